@@ -1,0 +1,102 @@
+# One build for native code and WebAssembly. ./dev configures it; docs/building.md lists the targets and settings.
+cmake_minimum_required(VERSION 3.25)
+project(tilekern VERSION 0.1.0 LANGUAGES CXX)
+
+set(TK_TOOLS "$ENV{CONDA_PREFIX}" CACHE PATH "Prefix that holds the libraries, libdevice, opt and llc")
+set(TK_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Folder for what checkouts can share")
+option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+find_program(TK_PYTHON python3 REQUIRED)
+find_program(TK_OPT opt HINTS ${TK_TOOLS}/bin REQUIRED)
+find_program(TK_LLC llc HINTS ${TK_TOOLS}/bin REQUIRED)
+find_file(TK_LIBDEVICE libdevice.10.bc HINTS ${TK_TOOLS}/nvvm/libdevice NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+include(scripts/fast_compile.cmake)
+
+# ---- Flags
+
+# Contraction would let constant folding and the CPU devices round differently from one machine to the next.
+set(flags -std=c++20 -ffp-contract=off -ffunction-sections -fdata-sections -fPIC -isystem${TK_TOOLS}/include)
+if(TK_SANITIZE)
+  list(APPEND flags -fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR})
+tk_flags_with_headers(fast_code FLAGS ${flags} -O2 HEADERS ${TK_STANDARD_HEADERS})
+
+# ---- The core
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB_RECURSE library_files CONFIGURE_DEPENDS compiler/frontend/library/*.py)
+add_custom_command(
+  OUTPUT ${generated}/embedded_files.inc
+  COMMAND ${TK_PYTHON} -m scripts.embed_files ${generated}/embedded_files.inc ${library_files}
+  DEPENDS scripts/embed_files.py scripts/cpp_text.py ${library_files}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_custom_command(
+  OUTPUT ${generated}/libdevice.inc
+  COMMAND ${TK_PYTHON} -m scripts.embed_libdevice ${generated}/libdevice.inc ${TK_LIBDEVICE} ${TK_OPT} ${TK_LLC}
+          ${TK_CACHE}
+  DEPENDS scripts/embed_libdevice.py scripts/cpp_text.py ${TK_LIBDEVICE}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS compiler/*.cpp)
+add_library(core STATIC ${core_sources} ${generated}/embedded_files.inc ${generated}/libdevice.inc)
+target_include_directories(core PRIVATE ${PROJECT_BINARY_DIR})
+target_compile_options(core PRIVATE ${fast_code})
+
+# ---- Native programs
+
+# They are copied to GPU machines, so they need nothing but glibc.
+add_link_options(-static-libstdc++ -static-libgcc -no-pie LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id=fast)
+find_library(TK_ZLIB libz.a HINTS ${TK_TOOLS}/lib REQUIRED)
+target_link_libraries(core PUBLIC ${TK_ZLIB})
+
+set(runtime_flags -O1 "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
+list(REMOVE_ITEM fast_code -O2)
+set(runtime_flags ${fast_code} ${runtime_flags})
+
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime-native/*.cpp)
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(tkc|tkrun)/")
+set(runtime_library core)
+if(runtime_sources)
+  add_library(runtime STATIC ${runtime_sources})
+  target_compile_options(runtime PRIVATE ${runtime_flags})
+  target_link_libraries(runtime PUBLIC core)
+  set(runtime_library runtime)
+endif()
+
+foreach(program tkc tkrun)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime-native/${program}/*.cpp)
+  if(sources)
+    add_executable(${program} ${sources})
+    target_compile_options(${program} PRIVATE ${runtime_flags})
+    target_link_libraries(${program} PRIVATE ${runtime_library} pthread ${CMAKE_DL_LIBS})
+  endif()
+endforeach()
+
+# ---- Unit tests: one program a file, and `unit_tests` for all of them
+
+enable_testing()
+tk_flags_with_headers(test_flags FLAGS ${flags} -O0 HEADERS ${TK_STANDARD_HEADERS} ostream doctest/doctest.h)
+add_library(test_main OBJECT EXCLUDE_FROM_ALL tests/unit/main.cpp)
+target_compile_options(test_main PRIVATE ${flags} -O0)
+add_custom_target(unit_tests)
+file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*_test.cpp)
+foreach(source ${test_sources})
+  cmake_path(GET source STEM name)
+  file(STRINGS ${source} runtime_includes REGEX "#include \"runtime-native/")
+  set(library core)
+  if(runtime_includes)
+    set(library ${runtime_library})
+  endif()
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_compile_options(${name} PRIVATE ${test_flags})
+  target_link_libraries(${name} PRIVATE test_main ${library} pthread
+                                        ${CMAKE_DL_LIBS})
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

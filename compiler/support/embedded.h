@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace tk {
+
+// The text of a file that the build embedded: every .py file under compiler/frontend/library/. `path` is relative to
+// the repository's root. Empty when there is no such file.
+std::string_view embeddedFile(std::string_view path);
+
+}  // namespace tk

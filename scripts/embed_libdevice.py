@@ -1,0 +1,106 @@
+"""Compiles NVIDIA's libdevice to PTX and writes the tables behind compiler/targets/nvidia/libdevice.h.
+
+python -m scripts.embed_libdevice OUTPUT LIBDEVICE_BC OPT LLC CACHE_FOLDER
+"""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from scripts.common import digest, write_atomically
+from scripts.cpp_text import string_literal
+
+TARGET = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_60"]
+DTYPES = {"float": "f32", "double": "f64", "i16": "i16", "i32": "i32", "i64": "i64", "ptr": "ptr", "void": "void"}
+
+SIGNATURE = re.compile(r"^define .*?(\w+) @(__nv_\w+)\((.*)\)[^()]*\{$", re.MULTILINE)
+FUNCTION = re.compile(r"^(?:\.visible )?(\.func\s+(?:\([^)]*\)\s*)?(\w+)\([^)]*\)\s*\{\n.*?^\}\n)", re.M | re.DOTALL)
+TABLE = re.compile(r"^(\.(?:global|const) [^=;\n]*?([\w$]+)(?:\[\d+\])?(?: = [^;]*)?;\n)", re.MULTILINE)
+
+
+def pipe(command: list[str], text: str = "") -> str:
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def compile_library(bitcode: str, opt: str, llc: str) -> tuple[str, str]:
+    """Returns the library as LLVM IR and as PTX, with Triton's defaults: denormals flushed, and FMA contraction."""
+    module = pipe([opt, *TARGET, "-S", bitcode])
+    module += '\n!llvm.module.flags = !{!100000}\n!100000 = !{i32 4, !"nvvm-reflect-ftz", i32 1}\n'
+    optimised = pipe([opt, *TARGET, "-passes=default<O2>", "-S"], module)
+    return module, pipe([llc, *TARGET, "-O2", "-fp-contract=fast", "-asm-verbose=false"], optimised)
+
+
+def signatures(module: str) -> dict[str, tuple[str, str]]:
+    """Maps each public symbol to its parameter and result types, as in ("f32,i32", "f32")."""
+    return {
+        symbol: (",".join(DTYPES[parameter.split()[0]] for parameter in parameters.split(",")), DTYPES[result])
+        for result, symbol, parameters in SIGNATURE.findall(module)
+    }
+
+
+def tidy(definition: str) -> str:
+    """Drops comments and blank lines, and indents bodies so that only a function's own braces start a line."""
+    lines = [" ".join(line.split("//")[0].split()) for line in definition.splitlines()]
+    lines = [line for line in lines if line]
+    outer = {0, len(lines) - 1, *([lines.index("{") - 1, lines.index("{")] if "{" in lines else [])}
+    return "".join(("" if at in outer or line.endswith(":") else "\t") + line + "\n" for at, line in enumerate(lines))
+
+
+def definitions(ptx: str) -> dict[str, str]:
+    """Maps every function and table to its text. A function runs up to the brace that balances its first."""
+    found = {symbol: tidy(text) for text, symbol in TABLE.findall(ptx)}
+    for match in FUNCTION.finditer(ptx):
+        end = match.end(1)
+        while ptx.count("{", match.start(1), end) != ptx.count("}", match.start(1), end):
+            end = ptx.index("\n}\n", end - 1) + 3
+        found[match[2]] = tidy(ptx[match.start(1) : end])
+    return found
+
+
+def needs(symbol: str, texts: dict[str, str]) -> list[str]:
+    """Everything that `symbol` reaches, each before its users. libdevice has no recursion."""
+    order: list[str] = []
+    for word in dict.fromkeys(re.findall(r"[\w$]+", texts[symbol])):
+        if word != symbol and word in texts:
+            order += [*needs(word, texts), word]
+    return list(dict.fromkeys(order))
+
+
+def tables(types: dict[str, tuple[str, str]], texts: dict[str, str]) -> str:
+    """The C++ tables. They hold offsets, not pointers, so loading the program relocates nothing."""
+    if missing := sorted(types.keys() - texts.keys()):
+        raise SystemExit(f"no PTX definition was found for {', '.join(missing)}")
+    symbols = sorted(texts)
+    text = bytearray()
+    needed: list[int] = []
+    rows = []
+    for symbol in symbols:
+        ranges = []
+        for piece in (symbol, texts[symbol], *types.get(symbol, ("", ""))):
+            ranges.append((len(text), len(piece)))
+            text += piece.encode("ascii")
+        indices = [symbols.index(other) for other in needs(symbol, texts)]
+        ranges.append((len(needed), len(indices)))
+        needed += indices
+        rows.append("{" + ", ".join(f"{{{start}, {size}}}" for start, size in ranges) + "},\n")
+    return (
+        f"constexpr char kText[] =\n{string_literal(bytes(text))};\n"
+        f"constexpr uint16_t kNeeds[] = {{{', '.join(map(str, needed))}}};\n"
+        f"constexpr Entry kEntries[] = {{\n{''.join(rows)}}};\n"
+    )
+
+
+def main(output: str, bitcode: str, opt: str, llc: str, cache: str) -> None:
+    key = digest(Path(__file__).read_bytes(), Path(bitcode).read_bytes(), llc)
+    cached = Path(cache) / "libdevice" / f"{key}.inc"
+    if not cached.exists():
+        module, ptx = compile_library(bitcode, opt, llc)
+        write_atomically(cached, tables(signatures(module), definitions(ptx)))
+    write_atomically(Path(output), cached.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

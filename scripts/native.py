@@ -1,0 +1,54 @@
+"""The native build: build/bin/tkc, build/bin/tkrun and the unit tests."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from scripts.common import BUILD, ROOT, digest, has_stamp, jobs, locked, run, toolchain_cache
+from scripts.toolchains import NATIVE
+
+NATIVE_BUILD = BUILD / "native"
+SANITIZED_BUILD = BUILD / "sanitized"
+
+
+def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str, str] | None = None) -> None:
+    """Runs CMake, unless `folder` is already configured with these settings."""
+    tools = NATIVE.install()
+    shared: dict[str, str | Path] = {
+        "CMAKE_MAKE_PROGRAM": tools / "bin/ninja",
+        "TK_TOOLS": tools,
+        "TK_CACHE": toolchain_cache(),
+        "TK_PYTHON": sys.executable,
+    }
+    options = [f"-D{name}={value}" for name, value in {**shared, **settings}.items()]
+    # Which Python runs the generators does not change what they write.
+    key = digest(*(option for option in options if not option.startswith("-DTK_PYTHON=")))
+    stamp = folder / "configured"
+    if not has_stamp(stamp, key):
+        run([tools / "bin/cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", folder, *options], env=env, quiet=True)
+        stamp.write_text(key, encoding="utf-8")
+
+
+def configure_native(*, sanitize: bool = False) -> Path:
+    tools = NATIVE.install()
+    folder = SANITIZED_BUILD if sanitize else NATIVE_BUILD
+    settings: dict[str, str | Path] = {
+        "CMAKE_CXX_COMPILER": tools / "bin/clang++",
+        "CMAKE_CXX_FLAGS": "",
+        "CMAKE_EXE_LINKER_FLAGS": "-fuse-ld=lld",
+        "CMAKE_RUNTIME_OUTPUT_DIRECTORY": (folder if sanitize else BUILD) / "bin",
+        "TK_SANITIZE": "ON" if sanitize else "OFF",
+    }
+    configure(folder, settings)
+    return folder
+
+
+def build_native(targets: Sequence[str] = (), *, sanitize: bool = False) -> None:
+    """Builds CMake targets, or the objects of the .cpp files named. The default is tkc and tkrun."""
+    # To Ninja, FILE^ is the first thing built from FILE.
+    goals = [f"{Path(target).resolve()}^" if target.endswith(".cpp") else target for target in targets]
+    with locked(BUILD / ("sanitized.lock" if sanitize else "native.lock")):
+        folder = configure_native(sanitize=sanitize)
+        run([NATIVE.prefix / "bin/ninja", "-C", folder, f"-j{jobs()}", *goals])

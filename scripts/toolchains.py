@@ -1,0 +1,112 @@
+"""The conda-forge environments that hold every tool, made on first use and named by their package lists."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.common import ROOT, DevError, digest, locked, run, say, toolchain_cache
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    name: str
+    packages: tuple[str, ...]
+
+    @property
+    def prefix(self) -> Path:
+        return toolchain_cache() / "envs" / f"{self.name}-{digest(*sorted(self.packages))[:8]}"
+
+    def install(self) -> Path:
+        """Returns the environment's prefix, creating it if need be."""
+        # Conda packages hard-code their prefix, so an environment cannot be made elsewhere and renamed. The marker
+        # tells a finished one from an interrupted one.
+        marker = self.prefix / ".complete"
+        if marker.exists():
+            return self.prefix
+        with locked(toolchain_cache() / "locks" / "install"):
+            if not marker.exists():
+                say(f"installing the {self.name} tools into {self.prefix}")
+                shutil.rmtree(self.prefix, ignore_errors=True)
+                _create(self.prefix, self.packages)
+                marker.touch()
+        return self.prefix
+
+
+NATIVE = Toolchain(
+    "native",
+    (
+        "cmake>=3.28",
+        "ninja",
+        "ccache>=4.8",
+        "clangxx=19",
+        "lld=19.1.7",
+        "llvm-tools=19.1.7",
+        "libstdcxx-devel_linux-64=14",
+        "libgcc-devel_linux-64=14",
+        "sysroot_linux-64=2.28",
+        "binaryen=121",
+        "nlohmann_json=3.12",
+        "doctest=2",
+        "cli11=2",
+        "cpp-httplib=0.43",
+        "zlib=1.3",
+        "cuda-version=13.0",
+        "cuda-nvcc-tools",
+        "cuda-nvvm-tools",
+        "cuda-cudart-dev",
+    ),
+)
+WEB = Toolchain("web", ("emscripten=4.0.9",))
+TEST = Toolchain(
+    "test",
+    (
+        "python=3.12",
+        "pytest=9",
+        "pytest-xdist",
+        "numpy=2",
+        "pytorch-cpu",
+        "ruff=0.16",
+        "mypy=1.20",
+        "clang-tools=19",
+        "cuda-version=13.0",
+        "cuda-nvdisasm",
+        "cuda-cuobjdump",
+    ),
+)
+# ptxas 13 no longer assembles sm_60, sm_61 and sm_70.
+OLD_PTXAS = Toolchain("old-ptxas", ("cuda-nvcc-tools=12.4",))
+
+
+def environment(*folders: Path) -> dict[str, str]:
+    """The caller's environment with these folders first on PATH."""
+    path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+    return {**os.environ, "PATH": path}
+
+
+def _create(prefix: Path, packages: tuple[str, ...]) -> None:
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise DevError("the toolchains are for Linux on x86-64; docs/building.md shows how to use CMake directly")
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    for name in ("micromamba", "mamba", "conda"):
+        if solver := shutil.which(name):
+            options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+            run([solver, "create", *options, "--prefix", prefix, *packages], quiet=True)
+            return
+    env = {**os.environ, "PYTHONPATH": str(_install_rattler())}
+    run([sys.executable, "-m", "scripts.rattler_create", prefix, *packages], env=env, cwd=ROOT, quiet=True)
+
+
+def _install_rattler() -> Path:
+    """Gets a conda solver from PyPI, for machines that have none."""
+    folder = toolchain_cache() / f"rattler-{sys.implementation.cache_tag}"
+    if not (folder / ".complete").exists():
+        say("no micromamba, mamba or conda on PATH: getting py-rattler through pip")
+        shutil.rmtree(folder, ignore_errors=True)
+        run([sys.executable, "-m", "pip", "install", "--target", folder, "py-rattler"], quiet=True)
+        (folder / ".complete").touch()
+    return folder
