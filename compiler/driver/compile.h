@@ -1,0 +1,43 @@
+// From tile IR to a target's assembly.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/ir/thread.h"
+#include "compiler/ir/tile.h"
+#include "compiler/support/diagnostic.h"
+#include "compiler/targets/target.h"
+
+namespace tk {
+
+struct CompileOptions {
+  int32_t numWarps = 4;
+  int32_t numStages = 3;
+  int32_t maxRegisters = 0;     ///< For each thread; 0 leaves it to the assembler.
+  bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
+  bool verify = false;          ///< Check the IR after every pass.
+  bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.
+};
+
+/// Everything that a launcher needs besides the grid and the arguments.
+struct LaunchRecord {
+  std::string entry;
+  std::vector<thread::Parameter> parameters;
+  int32_t threads = 0;
+  int32_t sharedBytes = 0;  ///< Dynamic shared memory.
+};
+
+struct CompiledKernel {
+  LaunchRecord launch;
+  thread::Program program;
+  std::string assembly;
+  std::string layouts;  ///< The optimised tile IR with the layout of each value.
+  std::vector<Diagnostic> remarks;
+};
+
+/// Throws Error when the options are bad or the kernel does not fit the target.
+CompiledKernel compile(tile::Function function, const Target& target, const CompileOptions& options,
+                       const Sources& sources);
+
+}  // namespace tk

@@ -1,0 +1,52 @@
+// Something that runs kernels: the interpreter, the simulator or a GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "compiler/driver/compile.h"
+
+namespace tk {
+
+using Grid = std::array<uint32_t, 3>;
+
+/// A kernel that is ready to run on the device that loaded it. It must not outlive that device.
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+  /// Runs to the end, with one value for each parameter. An empty grid does nothing. A fault throws Error.
+  virtual void launch(Grid grid, std::span<const Bits> arguments) = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// As `--device` spells it: "cpu", "sim:sm_80", "cuda:0".
+  virtual std::string name() const = 0;
+  /// For people: "tile interpreter", or the GPU's model.
+  virtual std::string description() const = 0;
+  /// What kernels are compiled for. The interpreter has one too, to answer a kernel's questions about its target.
+  virtual const Target& target() const = 0;
+
+  /// An address aligned to 256 bytes, valid as long as the device. Fault messages call the buffer `label`.
+  virtual uint64_t allocate(uint64_t bytes, std::string label) = 0;
+  virtual void write(uint64_t address, std::span<const uint8_t> bytes) = 0;
+  virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;
+
+  /// `function` is as the frontend built it. `sources` must outlive the result.
+  virtual std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
+                                             const Sources& sources) = 0;
+};
+
+/// Called now and then during a long run on the CPU. It may throw Error to stop the run.
+using Progress = std::function<void(uint64_t programsDone, uint64_t programs)>;
+
+std::unique_ptr<Device> makeInterpreter(const Target& target, Progress progress = {});
+std::unique_ptr<Device> makeSimulator(const Target& target, Progress progress = {});
+
+}  // namespace tk

@@ -1,0 +1,138 @@
+// Thread IR: the program of one GPU thread, as a list of instructions on untyped virtual registers.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/dtype.h"
+#include "compiler/ir/scalar_op.h"
+#include "compiler/support/diagnostic.h"
+
+namespace tk::thread {
+
+enum class Reg : uint32_t { None = UINT32_MAX };
+
+/// A register is only bits; each instruction says how to read them.
+struct Register {
+  enum class Kind : uint8_t {
+    Value,     ///< Written by one instruction.
+    Variable,  ///< Written by several, to carry a value through control flow.
+    Constant,  ///< Never written: it holds `value`.
+  };
+
+  Bits value = 0;
+  uint8_t width = 32;  ///< 1, 8, 16, 32 or 64.
+  Kind kind = Kind::Value;
+  int32_t name = -1;  ///< An index into Program::strings, or -1.
+};
+
+enum class Space : uint8_t { Global, Shared };
+enum class Special : uint8_t { ThreadId, ProgramX, ProgramY, ProgramZ, ProgramsX, ProgramsY, ProgramsZ };
+enum class ShuffleMode : uint8_t {
+  Index,  ///< Read the lane given.
+  Xor,    ///< Read the lane whose number is this one's xor the operand.
+};
+
+/// A global address has 64 bits. A shared address has 32, and is an offset into the program's shared memory plus the
+/// result of SharedBase. Every access is aligned to its whole size. Attributes are the fields of `Instr` named here.
+enum class Opcode : uint8_t {
+  Move,        ///< (source) -> variable
+  Parameter,   ///< -> the parameter at `index`
+  Special,     ///< -> the 32-bit Special numbered `index`
+  SharedBase,  ///< -> the shared address of offset 0, a multiple of 1024
+  /// (operands) -> result: `op` from `type` to `resultType`. With `flag`, it works on two elements at once: each
+  /// register holds a pair of 16-bit floats, except that Convert takes two F32 operands, the low half first.
+  Scalar,
+  Pack,    ///< (pieces of equal width, lowest first) -> their concatenation
+  Unpack,  ///< (whole) -> pieces of equal width, lowest first
+
+  /// (address, fallback for each result?) -> 1, 2 or 4 consecutive words, of the results' width, at `offset` bytes
+  /// past the address in `space`, with `memory`. Where the guard is false, results take their fallbacks if there are
+  /// any and are otherwise unspecified.
+  Load,
+  Store,  ///< (address, 1, 2 or 4 words): as for Load.
+  /// (global address, value, expected?) -> old value?: `memory` on `type` at `offset`. With `flag`, on a pair of
+  /// 16-bit floats. Where the guard is false, the result is unspecified.
+  Atomic,
+  /// (shared address, global address, 32-bit byte count?): starts copying `index` (4, 8 or 16) bytes from the global
+  /// address plus `sourceOffset` to the shared address plus `offset`. A count of 0 reads nothing and writes zeros.
+  CopyStart,
+  CopyCommit,  ///< Closes this thread's group of copies.
+  CopyWait,    ///< Waits until at most `index` of this thread's groups are unfinished.
+
+  // ---- Executed by all lanes of a warp together
+  Shuffle,  ///< (32-bit value, 32-bit lane) -> the value in another lane, by the ShuffleMode `index`
+  /// (shared address) -> 1, 2 or 4 words: as many 8 x 8 matrices of 16-bit elements. Lane 8m + r gives the address,
+  /// plus `offset`, of row r of matrix m. Lane 4r + c receives elements 2c and 2c + 1 of row r, or with `flag` of
+  /// column r.
+  LoadMatrix,
+  /// (a words, b words, accumulator words) -> accumulator words: the target's MatrixInstruction numbered `index`.
+  /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.
+  Matrix,
+  Barrier,  ///< Waits for every thread of the program, and orders their memory accesses.
+
+  Call,  ///< (arguments) -> result: the device library function whose symbol is the string `index`.
+  /// (inputs) -> outputs: the string `index`, where $n is the nth of the outputs followed by the inputs. With `flag`
+  /// it is pure.
+  InlineAsm,
+  Trap,  ///< Stops the kernel because the assertion whose message is the string `index` failed.
+
+  Label,   ///< The place numbered `index`.
+  Branch,  ///< Goes to the label `index`. Lanes may disagree only in code without warp-wide instructions.
+  /// Announces accesses to the memory range numbered `index`. Placing barriers removes it, so it is never executed.
+  Access,
+};
+
+struct Instr {
+  Opcode code = Opcode::Move;
+  ScalarOp op = ScalarOp::Add;
+  DType type = DType::U32;
+  DType resultType = DType::U32;
+  Space space = Space::Global;
+  bool flag = false;
+  MemoryAttrs memory = {};
+  /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Branch.
+  Reg guard = Reg::None;
+  int32_t index = 0;
+  int32_t offset = 0;
+  int32_t sourceOffset = 0;
+  Loc loc = {};
+
+  uint32_t firstReg = 0;  ///< Where its results, then its operands, lie in Program::regLists.
+  uint16_t resultCount = 0;
+  uint16_t operandCount = 0;
+};
+
+struct Parameter {
+  std::string name;
+  DType type;  ///< Passed in `byteWidth(type)` bytes. An I1 arrives in an 8-bit register.
+};
+
+/// Runs from the first instruction until it passes the last. An instruction reads all operands before it writes.
+struct Program {
+  std::string name;
+  std::vector<Parameter> parameters;
+  int32_t threads = 0;
+  int32_t sharedBytes = 0;
+  int32_t labelCount = 0;
+
+  std::vector<Instr> code;
+  std::vector<Register> registers;
+  std::vector<Reg> regLists;
+  std::vector<std::string> strings;
+
+  const Register& operator[](Reg reg) const { return registers[static_cast<size_t>(reg)]; }
+  Register& operator[](Reg reg) { return registers[static_cast<size_t>(reg)]; }
+  std::span<const Reg> results(const Instr& instr) const {
+    return {regLists.data() + instr.firstReg, instr.resultCount};
+  }
+  std::span<const Reg> operands(const Instr& instr) const {
+    return {regLists.data() + instr.firstReg + instr.resultCount, instr.operandCount};
+  }
+};
+
+std::string print(const Program& program);
+
+}  // namespace tk::thread

@@ -1,0 +1,58 @@
+#include "compiler/ir/tile.h"
+
+#include <array>
+
+namespace tk::tile {
+
+int64_t elementCount(const Shape& shape) {
+  int64_t count = 1;
+  for (const int32_t length : shape) {
+    count *= length;
+  }
+  return count;
+}
+
+const Op* Function::definedBy(ValueId id, Opcode code) const {
+  const OpId definition = (*this)[id].definition;
+  return definition != OpId::None && (*this)[definition].code == code ? &(*this)[definition] : nullptr;
+}
+
+ValueId Function::addValue(Type type) {
+  values.push_back({std::move(type)});
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+RegionId Function::addRegion() {
+  regions.emplace_back();
+  return static_cast<RegionId>(regions.size() - 1);
+}
+
+ValueId Function::addArgument(RegionId region, Type type) {
+  const ValueId argument = addValue(std::move(type));
+  (*this)[region].arguments.push_back(argument);
+  return argument;
+}
+
+OpId Function::addOp(Op op, const std::vector<Type>& resultTypes) {
+  const auto id = static_cast<OpId>(ops.size());
+  op.results.clear();
+  for (const Type& type : resultTypes) {
+    op.results.push_back(addValue(type));
+    values.back().definition = id;
+  }
+  ops.push_back(std::move(op));
+  return id;
+}
+
+std::string_view name(Opcode code) {
+  static constexpr std::array<std::string_view, 35> kNames = {
+      "constant",       "program_id",   "num_programs", "arange",      "splat",       "broadcast",   "reshape",
+      "permute",        "join",         "split",        "gather",      "elementwise", "add_pointer", "extern",
+      "inline_asm",     "hint",         "load",         "store",       "atomic",      "dot",         "reduce",
+      "scan",           "for",          "while",        "if",          "barrier",     "assume",      "assert",
+      "convert_layout", "shared_alloc", "shared_write", "shared_read", "copy_start",  "copy_commit", "copy_wait"};
+  static_assert(kNames.size() == static_cast<size_t>(Opcode::CopyWait) + 1);
+  return kNames[static_cast<size_t>(code)];
+}
+
+}  // namespace tk::tile

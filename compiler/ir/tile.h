@@ -1,0 +1,178 @@
+// Tile IR: what one program of a kernel does, on whole tiles. SSA with structured control flow, in flat arrays.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/dtype.h"
+#include "compiler/ir/scalar_op.h"
+#include "compiler/support/diagnostic.h"
+
+namespace tk::tile {
+
+enum class ValueId : uint32_t { None = UINT32_MAX };
+enum class OpId : uint32_t { None = UINT32_MAX };
+enum class RegionId : uint32_t { None = UINT32_MAX };
+
+/// Empty for a scalar. Elements are in row-major order, and a length need not be a power of two.
+using Shape = std::vector<int32_t>;
+
+int64_t elementCount(const Shape& shape);
+
+struct Type {
+  DType element = DType::I32;
+  Shape shape = {};
+  DType pointee = DType::I1;  ///< What a Ptr element points at; otherwise left at I1.
+
+  bool isScalar() const { return shape.empty(); }
+  int rank() const { return static_cast<int>(shape.size()); }
+  Type withShape(Shape other) const { return {element, std::move(other), pointee}; }
+  bool operator==(const Type&) const = default;
+};
+
+/// Nothing is implicit: operands have exactly the shapes and types given here. `?` marks an operand that may be left
+/// off the end. Attributes are the fields of `Op` named in each comment.
+enum class Opcode : uint8_t {
+  // ---- Sources
+  Constant,     ///< Every element is `bits`.
+  ProgramId,    ///< An I32 scalar, along `axis`.
+  NumPrograms,  ///< An I32 scalar, along `axis`.
+  Arange,       ///< The one-dimensional I32 tile `bits`, `bits` + 1, ...
+
+  // ---- Shapes
+  Splat,      ///< (scalar): to any shape.
+  Broadcast,  ///< (tile): repeats dimensions of length 1. The rank stays.
+  Reshape,    ///< (tile): the same elements in the same order. A tile of one element may become a scalar.
+  Permute,    ///< (tile): the result's dimension i is the operand's `dims[i]`.
+  Join,       ///< (a, b): adds a last dimension of length 2. Scalars are allowed.
+  Split,      ///< (tile) -> a, b: undoes Join.
+  Gather,     ///< (source, indices): along `axis`; other dimensions agree. An index out of range gives some element.
+
+  // ---- Element by element; all operands and results have one shape
+  Elementwise,  ///< (operands of `scalarOp`). Between Ptr and other types only Bitcast converts.
+  AddPointer,   ///< (pointer, integer): advances by that many pointees, extended by the integer's own signedness.
+  Extern,       ///< (arguments): the pure device library function with the symbol `text`, such as "__nv_powf".
+  /// (arguments) -> results: the assembly `text` with `constraints`, on `count` elements at a time; `flag` if pure.
+  InlineAsm,
+  /// (value): the value itself, with a promise of kind `hint` for each dimension in `dims` (one entry for a scalar).
+  Hint,
+
+  // ---- Global memory, with `memory`. All operands have one shape. An I1 pointee is never accessed: use I8.
+  Load,    ///< (pointer, mask?, other?): a masked-off element without `other` is unspecified.
+  Store,   ///< (pointer, value, mask?)
+  Atomic,  ///< (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask.
+
+  // ---- Across elements
+  /// (a [B?, M, K], b [B?, K, N], accumulator [B?, M, N]): a and b share a type. The accumulator is I32 for I8, F64
+  /// for F64, F16 or F32 for F16, and F32 otherwise. With `flag`, F32 inputs may be cut to TF32.
+  Dot,
+  /// (tiles of one shape) -> the same without `axis`. The region takes scalars (left..., right...) and yields their
+  /// combination. It is associative and commutative, has no effects, and may use scalars from outside.
+  Reduce,
+  /// (tiles of one shape) -> inclusive prefixes along `axis`, from the far end with `flag`. The region is as for
+  /// Reduce but need not be commutative: left is what has been accumulated so far.
+  Scan,
+
+  // ---- Control flow. Conditions and bounds are scalars.
+  /// (start, stop, step, initial...) -> final...; the bounds share an integer type. The region takes (index,
+  /// carried...) and yields the next carried values. It runs as Python's range does, for a step of either sign, and
+  /// not at all for a step of zero. `count` is the loop's own num_stages, or 0.
+  For,
+  /// (initial...) -> final...; both regions take the carried values. The first yields one I1, whether to go on; the
+  /// second yields the next carried values.
+  While,
+  If,  ///< (condition) -> results; two regions without arguments, which each yield the results.
+
+  // ---- Effects
+  Barrier,  ///< Orders the program's global accesses before it with those after it.
+  Assume,   ///< (I1 condition): a promise to the compiler.
+  Assert,   ///< (I1 condition): a false element stops the kernel with the message `text`.
+
+  // ---- Made by passes only, so the interpreter never sees them
+  ConvertLayout,  ///< (tile): the same tile in the result's layout.
+  SharedAlloc,    ///< A buffer of `count` stages in shared memory, each a tile of the result's type.
+  SharedWrite,    ///< (buffer, I32 stage, tile)
+  SharedRead,     ///< (buffer, I32 stage) -> tile
+  /// (buffer, I32 stage, pointer, mask?): starts copying into the stage; masked-off elements become zero.
+  /// With `flag`, every warp is known to have finished with that stage.
+  CopyStart,
+  CopyCommit,  ///< Closes the group of copies started since the last commit.
+  CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.
+};
+
+enum class HintKind : uint8_t { MultipleOf, MaxContiguous, MaxConstancy };
+
+struct Op {
+  Opcode code = Opcode::Constant;
+  Loc loc = {};
+  std::vector<ValueId> operands = {};
+  std::vector<ValueId> results = {};
+  std::vector<RegionId> regions = {};
+
+  ScalarOp scalarOp = ScalarOp::Add;
+  HintKind hint = HintKind::MultipleOf;
+  MemoryAttrs memory = {};
+  bool flag = false;
+  int32_t axis = 0;
+  int32_t count = 0;
+  Bits bits = 0;
+  std::vector<int32_t> dims = {};
+  std::string text = {};
+  std::string constraints = {};
+
+  /// An optional operand: None when it was left off.
+  ValueId operandOrNone(size_t index) const { return index < operands.size() ? operands[index] : ValueId::None; }
+};
+
+/// A region may use any value defined before its operation in an enclosing region.
+struct Region {
+  std::vector<ValueId> arguments;
+  std::vector<OpId> ops;
+  std::vector<ValueId> yields;
+};
+
+struct Value {
+  Type type;
+  OpId definition = OpId::None;  ///< None for the argument of a region.
+  std::string name = {};         ///< The source variable that first held it, if any.
+};
+
+/// A run-time parameter. Its value is the body's argument at the same position.
+struct Parameter {
+  std::string name;
+  int32_t divisibility = 1;  ///< A power of two that divides the integer, or the pointer's address in bytes.
+};
+
+/// Only what the body reaches is part of the function; the arrays may also hold dropped entries.
+/// Adding to a function invalidates references into it.
+struct Function {
+  std::string name;
+  Loc loc;
+  std::vector<Parameter> parameters;
+  RegionId body = RegionId::None;
+
+  std::vector<Op> ops;
+  std::vector<Value> values;
+  std::vector<Region> regions;
+
+  Op& operator[](OpId id) { return ops[static_cast<size_t>(id)]; }
+  const Op& operator[](OpId id) const { return ops[static_cast<size_t>(id)]; }
+  Value& operator[](ValueId id) { return values[static_cast<size_t>(id)]; }
+  const Value& operator[](ValueId id) const { return values[static_cast<size_t>(id)]; }
+  Region& operator[](RegionId id) { return regions[static_cast<size_t>(id)]; }
+  const Region& operator[](RegionId id) const { return regions[static_cast<size_t>(id)]; }
+  const Type& type(ValueId id) const { return (*this)[id].type; }
+  /// The operation that defines `id` if it has this opcode, else null.
+  const Op* definedBy(ValueId id, Opcode code) const;
+
+  ValueId addValue(Type type);
+  RegionId addRegion();
+  ValueId addArgument(RegionId region, Type type);
+  /// Stores `op` with new results of these types. The caller puts it in a region.
+  OpId addOp(Op op, const std::vector<Type>& resultTypes);
+};
+
+std::string_view name(Opcode code);
+
+}  // namespace tk::tile

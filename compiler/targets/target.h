@@ -1,0 +1,92 @@
+// What a GPU can do. Shared passes ask these questions, never which GPU it is.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/dtype.h"
+#include "compiler/ir/scalar_op.h"
+
+namespace tk {
+
+class Sources;
+struct CompileOptions;
+struct Target;
+namespace thread {
+struct Program;
+}
+
+/// Where a warp keeps the elements of one small matrix: what each bit of an element's number within its thread, and
+/// each bit of the lane number, adds to the row and the column.
+struct Fragment {
+  struct Step {
+    int32_t row;
+    int32_t column;
+  };
+
+  std::vector<Step> elements;
+  std::vector<Step> lanes;
+};
+
+/// A warp-wide multiply-accumulate: [m, k] times [k, n] plus [m, n].
+struct MatrixInstruction {
+  std::string_view mnemonic;
+  int32_t m;
+  int32_t n;
+  int32_t k;
+  DType input;  ///< F32 stands for TF32: the low 13 bits of each input are ignored.
+  DType accumulator;
+  Fragment a;
+  Fragment b;
+  Fragment c;
+};
+
+/// How a target computes one scalar operation on one type.
+struct ScalarSupport {
+  enum class Way : uint8_t {
+    Native,   ///< An instruction, or a short sequence that the emitter knows.
+    Packed,   ///< Native, and also on two elements at once.
+    Widened,  ///< Through F32.
+    Library,  ///< By calling `symbol`.
+  };
+
+  Way way = Way::Native;
+  std::string_view symbol = {};
+};
+
+/// The functions that the targets of one vendor share.
+struct Backend {
+  std::string_view name;  ///< As Triton calls it: "cuda".
+  /// For Convert, `type` is the result's type, and Packed means that two F32 convert at once.
+  ScalarSupport (*scalarSupport)(const Target& target, ScalarOp op, DType type);
+  /// How an atomic add of `type` is done: Native, Packed, or anything else for a compare-and-swap loop.
+  ScalarSupport::Way (*atomicAddSupport)(const Target& target, DType type);
+  std::string (*emit)(const thread::Program& program, const Target& target, const CompileOptions& options,
+                      const Sources& sources);
+};
+
+struct Target {
+  std::string_view name;  ///< "sm_90a"
+  const Backend* backend = nullptr;
+  int32_t capability = 0;  ///< 90
+  int32_t warpSize = 32;
+  int32_t maxThreads = 1024;
+  int32_t maxSharedBytes = 0;   ///< For one program.
+  int32_t multiprocessors = 0;  ///< Of a typical chip, for host code that asks when there is no device.
+  bool hasAsyncCopy = false;
+  bool hasMatrixLoad = false;
+  int32_t smallestCompareExchange = 32;               ///< In bits.
+  std::vector<MatrixInstruction> matrixInstructions;  ///< Best first. Empty when dots use FMA.
+};
+
+std::span<const Target> allTargets();
+const Target& defaultTarget();
+/// Throws an Input error that lists the known targets.
+const Target& findTarget(std::string_view name);
+/// The best target whose code runs on an NVIDIA GPU of this compute capability (90 for 9.0), or null.
+const Target* nearestNvidiaTarget(int32_t capability);
+
+}  // namespace tk
