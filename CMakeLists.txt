@@ -44,7 +44,9 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS compiler/*.cpp)
-add_library(core STATIC ${core_sources} ${generated}/embedded_files.inc ${generated}/libdevice.inc)
+add_custom_target(generated_tables DEPENDS ${generated}/embedded_files.inc ${generated}/libdevice.inc)
+add_library(core STATIC ${core_sources})
+add_dependencies(core generated_tables)
 target_include_directories(core PRIVATE ${PROJECT_BINARY_DIR})
 target_compile_options(core PRIVATE ${fast_code})
 

@@ -4,31 +4,108 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from scripts.common import BUILD, ROOT, DevError, say
+from scripts.common import BUILD, DevError, say
+from scripts.lint import lint
 from scripts.native import build_native
-from scripts.toolchains import NATIVE, OLD_PTXAS, TEST, environment
+from scripts.outcome import summarise
+from scripts.testing import project_environment, test
+from scripts.toolchains import NATIVE, environment
+from scripts.web import build_site, build_system_libraries, build_wasm, install_node_modules
 
 
-def project_environment() -> dict[str, str]:
-    env = environment(BUILD / "bin", TEST.install() / "bin", NATIVE.install() / "bin")
-    env["TILEKERN_OLD_PTXAS"] = str(OLD_PTXAS.install() / "bin/ptxas")
-    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))
-    return env
+def build_everything() -> None:
+    NATIVE.install()
+    # The web side starts with downloads and ends with a link, and neither fills the cores.
+    with ThreadPoolExecutor() as pool:
+        steps: list[Callable[[], None]] = [build_native, install_node_modules, build_system_libraries, build_web]
+        for future in [pool.submit(step) for step in steps]:
+            future.result()
+
+
+def build_web() -> None:
+    build_wasm()
+    build_site()
+
+
+def become(command: list[str], env: dict[str, str]) -> int:
+    """Replaces this process, so that signals and the exit status belong to the command."""
+    try:
+        os.execvpe(command[0], command, env)
+    except OSError as error:
+        raise DevError(f"cannot run {command[0]}: {error.strerror}") from error
+
+
+def play_command(options: argparse.Namespace) -> int:
+    build_everything()
+    port = [] if options.port is None else ["--port", str(options.port)]
+    # The agent finds ptxas on PATH.
+    return become([str(BUILD / "bin/tkrun"), "serve", *port], environment(NATIVE.prefix / "bin"))
+
+
+def build_command(options: argparse.Namespace) -> int:
+    web_steps = {"wasm": build_wasm, "site": build_site, "web": build_web}
+    if not options.targets:
+        build_everything()
+    if native := [target for target in options.targets if target not in web_steps]:
+        build_native(native)
+    for target in options.targets:
+        if target in web_steps:
+            web_steps[target]()
+    return 0
+
+
+def test_command(options: argparse.Namespace) -> int:
+    build_everything()
+    return 0 if test(everything=options.all) else 1
+
+
+def lint_command(options: argparse.Namespace) -> int:
+    for path in options.paths:
+        if not path.exists():
+            raise DevError(f"no such file or folder: {path}")
+    return 0 if summarise(lint(options.paths, fix=options.fix)) else 1
+
+
+def exec_command(options: argparse.Namespace) -> int:
+    if not options.words:
+        raise DevError("exec needs a command, as in: ./dev exec pytest -k softmax")
+    return become(options.words, project_environment())
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev", description="Each command first sets up the tools that it needs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: Callable[[argparse.Namespace], int], summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(action=action)
+        return subparser
+
+    play = command("play", play_command, "build, then serve the playground and the agent")
+    play.add_argument("--port", type=int, help="the agent's port")
+    tests = command("test", test_command, "build, lint, and test without a GPU")
+    tests.add_argument("--all", action="store_true", help="add the slow tests and a run with sanitizers")
+    build = command("build", build_command, "build build/bin/tkc, build/bin/tkrun and build/web/")
+    build.add_argument("targets", nargs="*", metavar="TARGET", help="only these: tkc, web, a unit test, a .cpp file...")
+    linters = command("lint", lint_command, "run the formatters and linters")
+    linters.add_argument("--fix", action="store_true", help="reformat, and apply safe corrections")
+    linters.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these files and folders")
+    run = command("exec", exec_command, "run a command in the project's environment")
+    run.add_argument("words", nargs=argparse.REMAINDER, metavar="COMMAND")
+    return parser
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="./dev")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("build").add_argument("targets", nargs="*")
-    commands.add_parser("exec").add_argument("words", nargs=argparse.REMAINDER)
-    options = parser.parse_args(arguments)
+    options = make_parser().parse_args(arguments)
     try:
-        if options.command == "build":
-            build_native(options.targets)
-        else:
-            os.execvpe(options.words[0], options.words, project_environment())
+        status: int = options.action(options)
     except DevError as error:
         say(str(error))
         return 1
-    return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

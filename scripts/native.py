@@ -45,10 +45,10 @@ def configure_native(*, sanitize: bool = False) -> Path:
     return folder
 
 
-def build_native(targets: Sequence[str] = (), *, sanitize: bool = False) -> None:
+def build_native(targets: Sequence[str] = (), *, sanitize: bool = False, quiet: bool = False) -> None:
     """Builds CMake targets, or the objects of the .cpp files named. The default is tkc and tkrun."""
     # To Ninja, FILE^ is the first thing built from FILE.
     goals = [f"{Path(target).resolve()}^" if target.endswith(".cpp") else target for target in targets]
     with locked(BUILD / ("sanitized.lock" if sanitize else "native.lock")):
         folder = configure_native(sanitize=sanitize)
-        run([NATIVE.prefix / "bin/ninja", "-C", folder, f"-j{jobs()}", *goals])
+        run([NATIVE.prefix / "bin/ninja", "-C", folder, f"-j{jobs()}", *goals], quiet=quiet)

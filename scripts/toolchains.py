@@ -61,7 +61,7 @@ NATIVE = Toolchain(
         "cuda-cudart-dev",
     ),
 )
-WEB = Toolchain("web", ("emscripten=4.0.9",))
+WEB = Toolchain("web", ("emscripten=4.0.9", "nodejs=24", "python=3.12"))
 TEST = Toolchain(
     "test",
     (
