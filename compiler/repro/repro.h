@@ -1,0 +1,171 @@
+// A repro: source files, buffers, and the launches, writes and checks that happen to them. See docs/repro-format.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "compiler/repro/recipe.h"
+#include "compiler/support/diagnostic.h"
+
+namespace tk::repro {
+
+inline constexpr int64_t kFormatVersion = 1;
+/// For one buffer or one array.
+inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 35;
+
+/// An address stored in memory: the 8 bytes at `at` become the address of `buffer` plus `offset` bytes.
+struct Relocation {
+  int64_t at = 0;
+  uint32_t buffer = 0;
+  int64_t offset = 0;
+};
+
+struct Buffer {
+  std::string name;  ///< Unique, and safe as a file name: letters, digits, '_', '-' and '.'.
+  int64_t bytes = 0;
+  std::optional<RecipeId> data = {};  ///< Fills the buffer from its start. What it leaves is zero.
+  std::vector<Relocation> relocations = {};
+};
+
+/// A tensor: a window, counted in elements of `dtype`, on a buffer.
+struct View {
+  uint32_t buffer = 0;
+  DType dtype = DType::F32;
+  Window window = {};
+
+  bool operator==(const View&) const = default;
+};
+
+struct Argument;
+
+/// A function of the sources or of the language.
+struct FunctionRef {
+  std::string file;   ///< One of Repro::files, or empty for a dotted name such as "triton.language.exp".
+  std::string name;   ///< What the file calls it.
+  uint32_t line = 0;  ///< Of its `def`. Needed only when `name` does not lead to it from the top of the file.
+  std::vector<Argument> captures;  ///< What it reads from enclosing functions.
+};
+
+/// A Python value as it was passed. The kernel's parameter list decides what is constexpr, and Triton's rules give the
+/// rest their types.
+struct Argument {
+  enum class Kind : uint8_t {
+    None,
+    Bool,        ///< `bits`
+    Int,         ///< `bits`, read as `dtype`: I64, or U64 for what I64 cannot hold.
+    Float,       ///< `bits` of a double.
+    String,      ///< `text`
+    DType,       ///< `dtype`
+    Function,    ///< `function`
+    Tuple,       ///< `items`, which have names in a named tuple.
+    Constexpr,   ///< `items[0]`, wrapped in tl.constexpr.
+    Scalar,      ///< `bits` of exactly `dtype`.
+    Tensor,      ///< `view`
+    Descriptor,  ///< `view`, `block`, and the padding in `text`: "zero" or "nan".
+    Unknown,     ///< Only its type is known, in `text`, as a signature spells it: "*fp16:16".
+  };
+
+  std::string name = {};
+  Kind kind = Kind::None;
+  DType dtype = DType::I64;
+  Bits bits = 0;
+  std::string text = {};
+  View view = {};
+  Shape block = {};
+  FunctionRef function;
+  std::vector<Argument> items = {};
+};
+
+/// A line of one of Repro::files, for messages. Line 0 means nowhere.
+struct Place {
+  std::string file;
+  uint32_t line = 0;
+};
+
+struct Launch {
+  FunctionRef kernel;
+  std::array<uint32_t, 3> grid = {1, 1, 1};
+  std::vector<Argument> arguments;  ///< By name, with those that an autotune config or a heuristic supplied.
+  std::vector<Argument> options;    ///< By Triton's names: num_warps, num_stages, maxnreg, enable_fp_fusion, ...
+  std::string config;               ///< For people: which autotune config is pinned. Empty without autotuning.
+  std::string obstacle;             ///< When not empty: why this launch can be compiled but not run.
+  Place place;
+};
+
+/// The host stores `data`, which has the view's type and as many elements, into the view.
+struct Write {
+  View view;
+  RecipeId data = 0;
+  std::vector<Relocation> relocations = {};  ///< Applied afterwards, to the view's buffer.
+};
+
+/// Holds when |actual - expected| <= atol + rtol * |expected|, or the two are equal, for every element. The arrays have
+/// the same number of elements. Their types may differ; two integers are compared exactly.
+struct Check {
+  std::string label;  ///< What people call `actual`: usually a buffer's name.
+  RecipeId actual = 0;
+  RecipeId expected = 0;
+  double rtol = 0;
+  double atol = 0;
+  bool equalNan = false;
+  Place place = {};
+};
+
+using Step = std::variant<Launch, Write, Check>;
+
+/// A check of the original program that the repro does not hold.
+struct Unchecked {
+  Place place;
+  std::string reason;
+};
+
+/// What someone saw when they ran the repro.
+struct Observation {
+  struct Result {
+    View view;  ///< After the last step.
+    RecipeId data = 0;
+  };
+
+  std::string compiler;  ///< "triton 3.6.0"
+  std::string device;    ///< "NVIDIA H100 80GB HBM3"
+  std::string outcome;   ///< "matches", "differs", "not checked", "error", "fault" or "hang".
+  std::string message;
+  std::vector<std::pair<std::string, std::string>> versions;
+  std::vector<Result> results;
+};
+
+struct Repro {
+  std::vector<SourceFile> files;  ///< The first is the script. Module `a.b` is "a/b.py" or "a/b/__init__.py".
+  std::string call;               ///< The `--call` that led to the launches. Replaying does not evaluate it.
+  std::string target;             ///< The target that answered the script's device queries, if it asked any.
+  std::vector<Recipe> recipes;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  std::vector<Unchecked> unchecked;
+  std::vector<std::string> notes;  ///< What a person who runs it should know, such as that random inputs are recipes.
+  std::vector<Observation> observations;
+};
+
+/// Reads and validates. Throws an Input error that names the faulty part.
+Repro parseRepro(std::string_view json);
+std::string printRepro(const Repro& repro, bool indented = true);
+/// Throws an Input error unless every index, view, recipe, size and name is sound.
+void validate(const Repro& repro);
+
+/// The launches among the steps, in order.
+std::vector<const Launch*> launchesOf(const Repro& repro);
+/// Calls `visit` on each tensor and descriptor among the arguments, those within tuples included.
+void forEachView(const std::vector<Argument>& arguments, const std::function<void(const View&)>& visit);
+const Argument* findArgument(const std::vector<Argument>& arguments, std::string_view name);
+/// As Python would show it; a tensor is "fp16[32, 16]".
+std::string describe(const Argument& argument);
+/// "add.py:12", or "" for nowhere.
+std::string describe(const Place& place);
+
+}  // namespace tk::repro
