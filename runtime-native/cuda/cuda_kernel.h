@@ -1,0 +1,13 @@
+// Compiling, assembling, launching and timing one kernel on an NVIDIA GPU.
+#pragma once
+
+#include "runtime-native/cuda/cuda_context.h"
+#include "runtime-native/gpu_kernel.h"
+
+namespace tk {
+
+/// `context` must outlive the result.
+std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, tile::Function function, const Target& target,
+                                          const CompileOptions& options, const Sources& sources);
+
+}  // namespace tk

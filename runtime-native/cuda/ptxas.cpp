@@ -1,0 +1,145 @@
+#include "runtime-native/cuda/ptxas.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "compiler/support/text.h"
+#include "runtime-native/cache/disk_cache.h"
+#include "runtime-native/system/files.h"
+#include "runtime-native/system/process.h"
+
+namespace tk {
+namespace {
+
+std::vector<std::string> candidatePaths() {
+  if (std::string chosen = environment("TILEKERN_PTXAS"); !chosen.empty()) {
+    return {chosen};
+  }
+  std::vector<std::string> paths;
+  const std::string searchPath = environment("PATH") + ':';
+  for (size_t start = 0, end = 0; (end = searchPath.find(':', start)) != std::string::npos; start = end + 1) {
+    if (end > start) {
+      paths.push_back(searchPath.substr(start, end - start) + "/ptxas");
+    }
+  }
+  for (const std::string& home : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (!home.empty()) {
+      paths.push_back(home + "/bin/ptxas");
+    }
+  }
+  return paths;
+}
+
+/// 32 for ("Used 32 registers", " registers"), and 0 when the unit does not appear.
+int32_t numberBefore(std::string_view text, std::string_view unit) {
+  const size_t end = text.find(unit);
+  if (end == std::string_view::npos || end == 0) {
+    return 0;
+  }
+  const size_t start = text.find_last_not_of("0123456789", end - 1) + 1;
+  return static_cast<int32_t>(std::strtol(std::string(text.substr(start, end - start)).c_str(), nullptr, 10));
+}
+
+}  // namespace
+
+std::optional<Ptxas> Ptxas::probe(const std::string& path) {
+  if (!isRegularFile(path) || access(path.c_str(), X_OK) != 0) {
+    return std::nullopt;
+  }
+  try {
+    // "Cuda compilation tools, release 13.0, V13.0.88"
+    const std::string banner = runProcess({path, "--version"}, "").output;
+    const size_t marker = banner.find(", V");
+    if (marker == std::string::npos) {
+      return std::nullopt;
+    }
+    Ptxas ptxas;
+    ptxas.path_ = path;
+    const size_t start = marker + 3;
+    ptxas.version_ = banner.substr(start, banner.find_first_not_of("0123456789.", start) - start);
+    ptxas.help_ = runProcess({path, "--help"}, "").output;
+    return ptxas;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+const Ptxas* Ptxas::find() {
+  static const std::optional<Ptxas> kFound = []() -> std::optional<Ptxas> {
+    for (const std::string& path : candidatePaths()) {
+      if (std::optional<Ptxas> ptxas = probe(path)) {
+        return ptxas;
+      }
+    }
+    return std::nullopt;
+  }();
+  return kFound ? &*kFound : nullptr;
+}
+
+const Ptxas& Ptxas::require(const Target& target) {
+  const Ptxas* ptxas = find();
+  if (ptxas == nullptr) {
+    const std::string chosen = environment("TILEKERN_PTXAS");
+    fail(DiagnosticKind::Unavailable, {},
+         chosen.empty() ? "ptxas was not found" : concat("TILEKERN_PTXAS names ", chosen, ", which is not a ptxas"),
+         "put the CUDA Toolkit's ptxas on PATH, as `./dev exec` does, or name it in TILEKERN_PTXAS");
+  }
+  if (!ptxas->knows(target)) {
+    fail(DiagnosticKind::Unavailable, {}, concat(ptxas->name(), " does not know the target ", target.name),
+         "name one that does in TILEKERN_PTXAS; targets before sm_75 need CUDA 12");
+  }
+  return *ptxas;
+}
+
+int Ptxas::majorVersion() const { return static_cast<int>(std::strtol(version_.c_str(), nullptr, 10)); }
+
+bool Ptxas::knows(const Target& target) const { return help_.find(concat('\'', target.name, '\'')) != std::string::npos; }
+
+Assembled Ptxas::assemble(const std::string& ptx, const Target& target) const {
+  std::vector<std::string> command = {"--verbose", "--generate-line-info", concat("--gpu-name=", target.name)};
+  // The PTX is all that a build of Tilekern contributes, so builds that print the same PTX share an entry.
+  const std::string key = concat(name(), ' ', join(command, " "), '\n', ptx);
+  const DiskCache cache = DiskCache::fromEnvironment();
+  if (const std::optional<std::string> entry = cache.find(key)) {
+    const size_t logEnd = entry->find('\0');
+    return {entry->substr(logEnd + 1), entry->substr(0, logEnd)};
+  }
+  command.insert(command.begin(), path_);
+  command.insert(command.end(), {"--output-file", kChildOutputPath, kChildInputPath});
+  ProcessResult result = runProcess(command, ptx);
+  std::erase(result.errors, '\0');
+  if (!result.succeeded() || !result.output.starts_with("\177ELF")) {
+    return {"", result.errors.empty() ? concat("it ended with status ", result.code) : result.errors};
+  }
+  cache.store(key, concat(result.errors, '\0', result.output));
+  return {std::move(result.output), std::move(result.errors)};
+}
+
+KernelResources resourcesFromLog(const Ptxas& ptxas, std::string_view log, const LaunchRecord& launch) {
+  // Library functions have sections of their own in the log.
+  const size_t section = log.find(concat("Function properties for ", launch.entry, '\n'));
+  log.remove_prefix(section == std::string_view::npos ? 0 : section);
+  return {ptxas.name(), numberBefore(log, " registers"), numberBefore(log, " bytes stack frame"), launch.sharedBytes,
+          launch.threads};
+}
+
+bool hasInlineAssembly(const tile::Function& function) {
+  return std::any_of(function.ops.begin(), function.ops.end(),
+                     [](const tile::Op& op) { return op.code == tile::Opcode::InlineAsm; });
+}
+
+void failRejectedPtx(std::string_view assembler, std::string_view log, bool inlineAssembly, Loc kernel) {
+  constexpr size_t kMaxLog = 2000;
+  log = log.substr(0, kMaxLog);
+  const std::string message =
+      concat(assembler, " refused the kernel's PTX:\n", log.substr(0, log.find_last_not_of('\n') + 1));
+  if (inlineAssembly) {
+    fail(DiagnosticKind::Value, kernel, message, "check the kernel's inline assembly; tkc prints the PTX");
+  }
+  internalError(message);
+}
+
+}  // namespace tk

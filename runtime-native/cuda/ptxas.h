@@ -1,0 +1,48 @@
+// NVIDIA's assembler, from PTX to a cubin.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "compiler/driver/compile.h"
+#include "compiler/driver/measurement.h"
+
+namespace tk {
+
+struct Assembled {
+  std::string cubin;  ///< Empty when the assembler refused the PTX.
+  std::string log;
+};
+
+class Ptxas {
+ public:
+  /// TILEKERN_PTXAS if that is set, else the first on PATH or in a CUDA installation. Null when there is none that
+  /// runs. The search and the probe happen once in a process.
+  static const Ptxas* find();
+  /// Throws an Unavailable error unless there is one that knows `target`.
+  static const Ptxas& require(const Target& target);
+
+  /// "ptxas 13.0.88"
+  std::string name() const { return "ptxas " + version_; }
+  int majorVersion() const;
+  bool knows(const Target& target) const;
+  /// Through the disk cache.
+  Assembled assemble(const std::string& ptx, const Target& target) const;
+
+ private:
+  static std::optional<Ptxas> probe(const std::string& path);
+
+  std::string path_;
+  std::string version_;
+  std::string help_;  ///< It lists the targets.
+};
+
+/// The figures in the log of a successful `assemble`.
+KernelResources resourcesFromLog(const Ptxas& ptxas, std::string_view log, const LaunchRecord& launch);
+
+bool hasInlineAssembly(const tile::Function& function);
+/// Throws the error for PTX that an assembler refused: our bug, unless the kernel brought assembly of its own.
+[[noreturn]] void failRejectedPtx(std::string_view assembler, std::string_view log, bool inlineAssembly, Loc kernel);
+
+}  // namespace tk
