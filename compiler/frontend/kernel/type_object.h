@@ -1,0 +1,38 @@
+// The kernel language's types as Python values: `tl.float32`, `tl.pointer_type(tl.int8)`, `x.type`.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/frontend/python/evaluator.h"
+#include "compiler/ir/tile.h"
+
+namespace tk::frontend {
+
+class TypeObject final : public py::Object {
+ public:
+  explicit TypeObject(tile::Type value, std::string_view lacking = {})
+      : Object(py::Kind::Type), type(std::move(value)), unsupported(lacking) {}
+
+  std::string typeName() const override { return "dtype"; }
+  /// "tl.float32"
+  std::string repr(py::Evaluator& ev) override;
+  /// "fp32"
+  std::string str(py::Evaluator& ev) override;
+  py::Value attribute(py::Evaluator& ev, std::string_view name) override;
+  std::vector<std::string> attributeNames() override;
+  py::Value call(py::Evaluator& ev, const py::Arguments& arguments) override;
+  py::Value compare(py::Evaluator& ev, ast::CompareOp op, py::Value other) override;
+
+  const tile::Type type;
+  /// The name of a Triton type that tile IR lacks, such as "float8e5". It can be compared, but not computed with.
+  const std::string_view unsupported;
+};
+
+py::Value typeValue(py::Evaluator& ev, tile::Type type);
+/// The type called `name` in triton.language, or Absent.
+py::Value findType(py::Evaluator& ev, std::string_view name);
+void appendTypeNames(std::vector<std::string>& names);
+
+}  // namespace tk::frontend

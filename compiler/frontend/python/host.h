@@ -1,0 +1,50 @@
+// The evaluator's view of the world outside the source files. The defaults describe an empty world.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "compiler/frontend/python/value.h"
+
+namespace tk::py {
+
+class Function;
+
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// The module with this full dotted name ("torch", "torch.nn.functional", "triton.testing"), or Absent. Asked once a
+  /// name, after the evaluator's own modules and before source files. The evaluator's own are math, operator,
+  /// functools, itertools, collections, dataclasses, enum, typing, builtins, triton, triton.language and what lies
+  /// under it, and the FlagGems stand-ins.
+  virtual Value findModule(Evaluator& /*ev*/, std::string_view /*name*/) { return {}; }
+
+  /// A last chance for an attribute of any value, such as `autotune` of the Module "triton", or `warmup` of a jit
+  /// Function. Absent when the host has none either.
+  virtual Value missingAttribute(Evaluator& /*ev*/, Value /*object*/, std::string_view /*name*/) { return {}; }
+
+  /// `kernel[grid]` on a jit function: something to call.
+  virtual Value subscriptKernel(Evaluator& /*ev*/, Function& /*kernel*/, Value /*grid*/) { return {}; }
+
+  /// May answer a call of a Python function in its place, say to skip a benchmark. Absent lets it run.
+  virtual Value interceptCall(Evaluator& /*ev*/, Function& /*function*/, const Arguments& /*arguments*/) { return {}; }
+
+  /// Which way an `if` on an Unknown goes. Without an answer, neither branch runs and what they assign is Unknown; if
+  /// either could return, break or continue, the function ends there and gives the Unknown.
+  virtual std::optional<bool> decide(Evaluator& /*ev*/, const ast::If& /*statement*/, Value /*unknown*/) {
+    return std::nullopt;
+  }
+
+  /// A statement was not followed, or only in part: an `if`, loop or `assert` on an Unknown, an Unknown decorator
+  /// (which leaves its function as it is), or a top-level statement that failed.
+  virtual void skipped(Evaluator& /*ev*/, const ast::Stmt& /*statement*/, const Diagnostic& /*cause*/) {}
+
+  /// A call of an Unknown, which may have changed its arguments or launched kernels.
+  virtual void unknownCall(Evaluator& /*ev*/, Value /*callee*/, const Arguments& /*arguments*/) {}
+
+  /// Host code called `print`.
+  virtual void print(Evaluator& /*ev*/, const Arguments& /*arguments*/) {}
+};
+
+}  // namespace tk::py

@@ -1,0 +1,14 @@
+// Checks tile IR against the rules in tile.h.
+#pragma once
+
+#include <string_view>
+
+#include "compiler/ir/tile.h"
+
+namespace tk::tile {
+
+/// Checks operand counts, types, shapes and dominance. Throws an Internal error at the first faulty operation, which
+/// blames `producer`: "the frontend", or the name of a pass.
+void verify(const Function& function, std::string_view producer);
+
+}  // namespace tk::tile
