@@ -13,7 +13,7 @@ LOG2_E = 1.4426950408889634
 
 @triton.jit
 def absorb_keys(
-    state: tuple[tl.tensor, tl.tensor, tl.tensor],
+    state: tl.tuple,
     q: tl.tensor,
     query: tl.tensor,
     k_ptr: tl.tensor,
@@ -24,7 +24,7 @@ def absorb_keys(
     BLOCK_KEYS: tl.constexpr,
     CAUSAL: tl.constexpr,
     MASKED: tl.constexpr,
-) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+) -> tl.tuple:
     """Adds keys `begin` to `end` to the state. Unless MASKED, they fill whole blocks and every query sees them all."""
     peak, weight_sum, value_sum = state
     HEAD_DIM: tl.constexpr = q.shape[1]
