@@ -18,7 +18,13 @@ include(scripts/fast_compile.cmake)
 # ---- Flags
 
 # Contraction would let constant folding and the CPU devices round differently from one machine to the next.
-set(flags -std=c++20 -ffp-contract=off -ffunction-sections -fdata-sections -fPIC -isystem${TK_TOOLS}/include)
+set(flags -std=c++20 -ffp-contract=off -ffunction-sections -fdata-sections)
+if(EMSCRIPTEN)
+  # The prefix is searched last, so that it supplies header-only libraries but none of the host's system headers.
+  list(APPEND flags -fwasm-exceptions -idirafter${TK_TOOLS}/include)
+else()
+  list(APPEND flags -fPIC -isystem${TK_TOOLS}/include)
+endif()
 if(TK_SANITIZE)
   list(APPEND flags -fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
@@ -48,18 +54,23 @@ add_custom_target(generated_tables DEPENDS ${generated}/embedded_files.inc ${gen
 add_library(core STATIC ${core_sources})
 add_dependencies(core generated_tables)
 target_include_directories(core PRIVATE ${PROJECT_BINARY_DIR})
-target_compile_options(core PRIVATE ${fast_code})
+
+if(EMSCRIPTEN)
+  include(web/wasm.cmake)
+  return()
+endif()
 
 # ---- Native programs
+
+target_compile_options(core PRIVATE ${fast_code})
 
 # They are copied to GPU machines, so they need nothing but glibc.
 add_link_options(-static-libstdc++ -static-libgcc -no-pie LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id=fast)
 find_library(TK_ZLIB libz.a HINTS ${TK_TOOLS}/lib REQUIRED)
 target_link_libraries(core PUBLIC ${TK_ZLIB})
 
-set(runtime_flags -O1 "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
-list(REMOVE_ITEM fast_code -O2)
-set(runtime_flags ${fast_code} ${runtime_flags})
+tk_flags_with_headers(runtime_flags FLAGS ${flags} -O1 HEADERS ${TK_STANDARD_HEADERS})
+list(APPEND runtime_flags "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime-native/*.cpp)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(tkc|tkrun)/")

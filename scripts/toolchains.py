@@ -90,7 +90,7 @@ def environment(*folders: Path) -> dict[str, str]:
 
 def _create(prefix: Path, packages: tuple[str, ...]) -> None:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise DevError("the toolchains are for Linux on x86-64; docs/building.md shows how to use CMake directly")
+        raise DevError("the toolchains are for Linux on x86-64")
     prefix.parent.mkdir(parents=True, exist_ok=True)
     for name in ("micromamba", "mamba", "conda"):
         if solver := shutil.which(name):

@@ -1,0 +1,53 @@
+// The WebAssembly module, run by Node.js, against the native programs.
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { gzipSync } from "node:zlib";
+
+import { expect, test } from "@playwright/test";
+
+import { instantiate } from "../../web/module.ts";
+import type { Op, Request, Response } from "../../web/protocol.ts";
+import { exampleNames, readExample, root, run } from "./tools.ts";
+
+const wasm = readFileSync(path.join(root, "build/wasm/tilekern.wasm"));
+const respond = await instantiate(await WebAssembly.compile(wasm));
+const examples = path.join(root, "examples");
+
+function call<O extends Op>(request: Request<O>): Response<O> & { ok: true } {
+  const response = JSON.parse(respond(JSON.stringify(request))) as Response<O>;
+  if (!response.ok) {
+    throw new Error(response.error.rendered);
+  }
+  return response;
+}
+
+for (const name of exampleNames) {
+  const input = { name, text: readExample(name) };
+
+  test(`${name} gives the same PTX in both builds, for every target, launch and config`, () => {
+    const { targets } = call({ op: "targets" });
+    expect(targets).toEqual(expect.arrayContaining(["sm_60", "sm_90a", "sm_120"]));
+    for (const target of targets) {
+      const { launches } = call({ op: "list", input, target }).listing;
+      expect(launches.length).toBeGreaterThan(0);
+      for (const [launch, { configs }] of launches.entries()) {
+        for (const config of configs.length > 0 ? configs.keys() : [undefined]) {
+          const words = [name, "--target", target, "--launch", `${launch}`];
+          words.push(...(config === undefined ? [] : ["--config", `${config}`]));
+          const { compiled } = call({ op: "compile", input, target, choice: { launch, config } });
+          expect(compiled?.output.ptx, words.join(" ")).toBe(run("tkc", words, examples));
+        }
+      }
+    }
+  });
+
+  test(`${name} gives the same link and the same results in both builds`, () => {
+    expect(call({ op: "link", input }).link).toBe(run("tkrun", ["link", name], examples).trim());
+    const native = JSON.parse(run("tkrun", [name, "--device", "cpu", "--json"], examples)) as Response<"run">;
+    expect(call({ op: "run", input, device: "cpu" }).run?.tensors).toEqual(native.run?.tensors);
+  });
+}
+
+test("the module is at most 1.5 MB gzipped", () => {
+  expect(gzipSync(wasm).length).toBeLessThanOrEqual(1_500_000);
+});

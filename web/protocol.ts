@@ -1,0 +1,140 @@
+// The types of the JSON service, version 1. docs/service.md says what each member means.
+
+export interface Input {
+  /** Python source, a repro's JSON or a link. */
+  text: string;
+  name?: string;
+  files?: Record<string, string>;
+}
+
+export interface Choice {
+  kernel?: string;
+  launch?: number;
+  config?: number;
+  call?: string;
+  defines?: string[];
+  num_warps?: number;
+  num_stages?: number;
+  sig?: string;
+}
+
+export type Stage = "ir" | "layouts" | "thread" | "ptx";
+
+/** What to work on, as most requests say it. */
+export interface Subject {
+  input: Input;
+  choice?: Choice;
+  target?: string;
+}
+
+/** Counted in code points, from 1. */
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+  length: number;
+}
+
+export interface Diagnostic {
+  kind: string;
+  message: string;
+  help: string;
+  location: Location | null;
+  notes: { message: string; location: Location | null }[];
+  rendered: string;
+}
+
+export interface Listing {
+  kernels: { name: string; file: string; line: number; parameters: string[]; configs: string[] }[];
+  launches: { kernel: string; file: string; line: number; summary: string; configs: string[]; problem: string }[];
+  text: string;
+}
+
+export interface Compiled {
+  kernel: string;
+  target: string;
+  grid: [number, number, number];
+  launch: number;
+  config_index: number | null;
+  config: string;
+  arguments: Record<string, string>;
+  record?: { entry: string; threads: number; shared_bytes: number };
+  output: Partial<Record<Stage, string>>;
+}
+
+export interface Device {
+  name: string;
+  description: string;
+  target: string;
+}
+
+export interface TensorSummary {
+  name: string;
+  dtype: string;
+  shape: number[];
+  output: boolean;
+  min: number | string | null;
+  max: number | string | null;
+  mean: number | string | null;
+  nan: number;
+  inf: number;
+  first: string[];
+  summary: string;
+}
+
+export interface Run {
+  device: Device;
+  against: Device | null;
+  launches: { kernel: string; grid: [number, number, number]; config: string; num_warps: number }[];
+  tensors: TensorSummary[];
+  comparisons: { name: string; with: string; matches: boolean; summary: string }[];
+  unchecked: string[];
+  notes: string[];
+  text: string;
+}
+
+export interface Verdict {
+  outcome: "matches" | "differs" | "not checked";
+  reason: string;
+}
+
+/** Each operation's own members, in its request and in its response. */
+interface Operations {
+  targets: [unknown, { targets: string[]; default: string }];
+  devices: [unknown, { devices: (Device & { gpu: boolean })[]; gpu_problem: string }];
+  list: [Subject, { listing: Listing }];
+  compile: [Subject & { emit?: Stage[] }, { listing: Listing; compiled: Compiled | null }];
+  run: [Subject & { device?: string; against?: string }, { listing: Listing; run?: Run; verdict: Verdict }];
+  link: [Subject & { base?: string }, { link: string; repro: string; comfortable: boolean }];
+  open: [Subject, { files: { name: string; text: string }[]; call: string; target: string; notes: string[] }];
+}
+
+export type Op = keyof Operations;
+
+export type Request<O extends Op> = { op: O } & Operations[O][0];
+
+export interface Failure {
+  ok: false;
+  error: Diagnostic;
+  remarks?: Diagnostic[];
+}
+
+/** A failure keeps whatever was done before the error. */
+export type Response<O extends Op> =
+  ({ ok: true; remarks?: Diagnostic[] } & Operations[O][1]) | (Failure & Partial<Operations[O][1]>);
+
+/** A failure that happened on the way to the service or back, in the service's own form. */
+export function failure<O extends Op>(kind: string, message: string, help = ""): Response<O> {
+  const rendered = `error: ${message}\n${help && `  help: ${help}\n`}`;
+  return { ok: false, error: { kind, message, help, location: null, notes: [], rendered } };
+}
+
+export interface CallOptions {
+  /** Stops the work. The call then gives a failure of the kind "stopped". */
+  signal?: AbortSignal;
+  onProgress?: (programsDone: number, programs: number) => void;
+}
+
+export function stopped<O extends Op>(): Response<O> {
+  return failure("stopped", "stopped before the end");
+}
