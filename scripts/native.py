@@ -23,8 +23,9 @@ def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str
         "TK_PYTHON": sys.executable,
     }
     options = [f"-D{name}={value}" for name, value in {**shared, **settings}.items()]
-    # Which Python runs the generators does not change what they write.
-    key = digest(*(option for option in options if not option.startswith("-DTK_PYTHON=")))
+    # Which Python runs the generators does not matter. A cache made anew does: its precompiled headers are gone.
+    installed = str(NATIVE.marker.stat().st_mtime_ns)
+    key = digest(installed, *(option for option in options if not option.startswith("-DTK_PYTHON=")))
     stamp = folder / "configured"
     if not has_stamp(stamp, key):
         run([tools / "bin/cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", folder, *options], env=env, quiet=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import platform
 import shutil
@@ -21,19 +22,22 @@ class Toolchain:
     def prefix(self) -> Path:
         return toolchain_cache() / "envs" / f"{self.name}-{digest(*sorted(self.packages))[:8]}"
 
-    def install(self) -> Path:
-        """Returns the environment's prefix, creating it if need be."""
+    @property
+    def marker(self) -> Path:
         # Conda packages hard-code their prefix, so an environment cannot be made elsewhere and renamed. The marker
         # tells a finished one from an interrupted one.
-        marker = self.prefix / ".complete"
-        if marker.exists():
+        return self.prefix / ".complete"
+
+    def install(self) -> Path:
+        """Returns the environment's prefix, creating it if need be."""
+        if self.marker.exists():
             return self.prefix
         with locked(toolchain_cache() / "locks" / "install"):
-            if not marker.exists():
+            if not self.marker.exists():
                 say(f"installing the {self.name} tools into {self.prefix}")
                 shutil.rmtree(self.prefix, ignore_errors=True)
                 _create(self.prefix, self.packages)
-                marker.touch()
+                self.marker.touch()
         return self.prefix
 
 
@@ -105,6 +109,8 @@ def _install_rattler() -> Path:
     """Gets a conda solver from PyPI, for machines that have none."""
     folder = toolchain_cache() / f"rattler-{sys.implementation.cache_tag}"
     if not (folder / ".complete").exists():
+        if importlib.util.find_spec("pip") is None:
+            raise DevError("setting up needs pip (Debian's python3-pip), or micromamba, mamba or conda on PATH")
         say("no micromamba, mamba or conda on PATH: getting py-rattler through pip")
         shutil.rmtree(folder, ignore_errors=True)
         run([sys.executable, "-m", "pip", "install", "--target", folder, "py-rattler"], quiet=True)
