@@ -47,6 +47,8 @@ class Replay {
   Device& device_;
   std::unique_ptr<RecipeEvaluator> evaluator_;
   std::vector<uint64_t> addresses_;
+  std::vector<std::vector<RecipeId>> reads_;    ///< By step: the buffers to read just before it.
+  std::vector<std::vector<RecipeId>> expired_;  ///< By step: the recipes that neither it nor a later one needs.
   uint32_t position_ = 0;
 };
 

@@ -16,8 +16,10 @@
 namespace tk::repro {
 
 inline constexpr int64_t kFormatVersion = 1;
-/// For one buffer or one array.
 inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 35;
+/// For what a recipe gives, which the host has to hold.
+inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 33;
+inline constexpr size_t kMaxRank = 32;
 
 /// An address stored in memory: the 8 bytes at `at` become the address of `buffer` plus `offset` bytes.
 struct Relocation {
@@ -80,6 +82,12 @@ struct Argument {
   Shape block = {};
   FunctionRef function;
   std::vector<Argument> items = {};
+
+  static Argument of(Kind kind, DType dtype = DType::I64, Bits bits = 0);
+  static Argument ofBool(bool value) { return of(Kind::Bool, DType::I1, value ? 1 : 0); }
+  static Argument ofInt(int64_t value) { return of(Kind::Int, DType::I64, static_cast<Bits>(value)); }
+  static Argument ofFloat(double value);
+  static Argument ofText(Kind kind, std::string text);
 };
 
 /// A line of one of Repro::files, for messages. Line 0 means nowhere.
@@ -158,13 +166,20 @@ std::string printRepro(const Repro& repro, bool indented = true);
 /// Throws an Input error unless every index, view, recipe, size and name is sound.
 void validate(const Repro& repro);
 
+/// Whether the name stays within its folder, on every system.
+bool isSafeFileName(std::string_view name);
+
 /// The launches among the steps, in order.
 std::vector<const Launch*> launchesOf(const Repro& repro);
+/// The recipes that the step names directly.
+std::vector<RecipeId> recipesOf(const Step& step);
 /// Calls `visit` on each tensor and descriptor among the arguments, those within tuples included.
 void forEachView(const std::vector<Argument>& arguments, const std::function<void(const View&)>& visit);
 const Argument* findArgument(const std::vector<Argument>& arguments, std::string_view name);
 /// As Python would show it; a tensor is "fp16[32, 16]".
 std::string describe(const Argument& argument);
+/// "[32, 16]"
+std::string describe(const Shape& shape);
 /// "add.py:12", or "" for nowhere.
 std::string describe(const Place& place);
 
