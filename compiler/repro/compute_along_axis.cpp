@@ -103,7 +103,8 @@ void computeAs(RecipeOp op, std::span<const Array> inputs, ArrayWriter& out) {
   const auto rows = static_cast<size_t>(elementCount({input.shape.begin(), input.shape.end() - 1}));
   for (size_t index = 0; index < rows; ++index) {
     load(input, index * row.size(), std::span(row));
-    if (op == RecipeOp::Sum || op == RecipeOp::Product || op == RecipeOp::RunningSum || op == RecipeOp::RunningProduct) {
+    if (op == RecipeOp::Sum || op == RecipeOp::Product || op == RecipeOp::RunningSum ||
+        op == RecipeOp::RunningProduct) {
       accumulateRow(op, row, index, out);
     } else {
       orderRow(op, row, input.dtype == DType::U64, index, out);

@@ -18,7 +18,7 @@ double floorMod(double a, double b) {
 
 double applyToFloats(RecipeOp op, double a, double b) {
   switch (op) {
-    // clang-format off
+      // clang-format off
     case RecipeOp::Add: return a + b;
     case RecipeOp::Sub: return a - b;
     case RecipeOp::Mul: return a * b;
@@ -80,7 +80,7 @@ uint64_t applyToIntegers(RecipeOp op, uint64_t a, uint64_t b, bool isUnsigned) {
   const bool negative = !isUnsigned && static_cast<int64_t>(a) < 0;
   const auto shiftRight = [b](uint64_t value) { return b >= 64 ? 0 : value >> b; };
   switch (op) {
-    // clang-format off
+      // clang-format off
     case RecipeOp::Add: return a + b;
     case RecipeOp::Sub: return a - b;
     case RecipeOp::Mul: return a * b;

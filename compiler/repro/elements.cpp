@@ -104,7 +104,8 @@ void ArrayWriter::store(size_t first, std::span<const double> values) {
   if (dtype() == DType::F32) {
     uint8_t* out = data() + first * sizeof(float);
     for (size_t i = 0; i < values.size(); ++i) {
-      const float value = std::isnan(values[i]) ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(values[i]);
+      const float value =
+          std::isnan(values[i]) ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(values[i]);
       std::memcpy(out + i * sizeof(float), &value, sizeof(float));
     }
     return;

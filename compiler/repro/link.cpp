@@ -48,7 +48,9 @@ std::string percentDecoded(std::string_view text) {
 /// Without what wrapping, quoting and escaping put into a link: spaces of any kind, '>' and backslashes.
 std::string unwrapped(std::string_view text) {
   std::string out = percentDecoded(text);
-  std::erase_if(out, [](char c) { return static_cast<uint8_t>(c) <= ' ' || static_cast<uint8_t>(c) >= 0x7F || c == '>' || c == '\\'; });
+  std::erase_if(out, [](char c) {
+    return static_cast<uint8_t>(c) <= ' ' || static_cast<uint8_t>(c) >= 0x7F || c == '>' || c == '\\';
+  });
   return out;
 }
 
@@ -89,7 +91,8 @@ std::string inflated(Bytes packed) {
   }
   inflateEnd(&stream);
   if (json.size() > kMaxInflatedBytes) {
-    fail(DiagnosticKind::Input, {}, concat("this link inflates to more than the limit of ", kMaxInflatedBytes >> 20, " MiB"));
+    fail(DiagnosticKind::Input, {},
+         concat("this link inflates to more than the limit of ", kMaxInflatedBytes >> 20, " MiB"));
   }
   if (status != Z_STREAM_END) {
     fail(DiagnosticKind::Input, {},
@@ -129,15 +132,17 @@ Repro openLink(std::string_view text) {
   const std::string plain = unwrapped(text);
   const std::vector<Fragment> fragments = fragmentsOf(plain);
   if (fragments.empty()) {
-    fail(DiagnosticKind::Input, {}, "this link is cut off: it has no part that starts with #tk1.", std::string(kCopyHelp));
+    fail(DiagnosticKind::Input, {}, "this link is cut off: it has no part that starts with #tk1.",
+         std::string(kCopyHelp));
   }
   // Markdown shows a shortened copy before the real one.
-  const Fragment& longest = *std::max_element(fragments.begin(), fragments.end(), [](const Fragment& a, const Fragment& b) {
-    return a.payload.size() < b.payload.size();
-  });
+  const Fragment& longest =
+      *std::max_element(fragments.begin(), fragments.end(),
+                        [](const Fragment& a, const Fragment& b) { return a.payload.size() < b.payload.size(); });
   if (longest.version != "1") {
     fail(DiagnosticKind::Input, {},
-         concat("this link has format version ", longest.version.substr(0, 20), ", and this Tilekern reads up to version ", kFormatVersion),
+         concat("this link has format version ", longest.version.substr(0, 20),
+                ", and this Tilekern reads up to version ", kFormatVersion),
          "upgrade Tilekern to open it");
   }
   return parseRepro(inflated(decodeBase64(longest.payload).value_or(Bytes())));

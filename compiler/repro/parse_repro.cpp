@@ -239,7 +239,8 @@ class Reader {
   std::vector<Relocation> readRelocations(const Json& object) const {
     std::vector<Relocation> relocations;
     for (const Json& json : optionalList(object, "relocations")) {
-      relocations.push_back({readInteger(json.at("at")), findBuffer(json.at("buffer")), optionalInteger(json, "offset")});
+      relocations.push_back(
+          {readInteger(json.at("at")), findBuffer(json.at("buffer")), optionalInteger(json, "offset")});
     }
     return relocations;
   }
@@ -253,7 +254,10 @@ class Reader {
     const int64_t rest = whole - std::clamp<int64_t>(optionalInteger(json, "offset"), 0, std::max<int64_t>(whole, 0));
     const bool likeData = data != nullptr && data->dtype == dtype && elementCount(data->shape) == rest;
     const Json* shape = json.find("shape");
-    return {index, dtype, readWindow(json, shape != nullptr ? readShape(*shape) : likeData ? data->shape : Shape{rest})};
+    return {index, dtype,
+            readWindow(json, shape != nullptr ? readShape(*shape)
+                             : likeData       ? data->shape
+                                              : Shape{rest})};
   }
 
   RecipeId add(Recipe recipe) {
@@ -269,7 +273,12 @@ class Reader {
                                .shape = prefix ? view.window.shape : whole,
                                .buffer = view.buffer,
                                .step = static_cast<uint32_t>(repro_.steps.size())});
-    return prefix ? read : add({.op = RecipeOp::View, .dtype = view.dtype, .shape = view.window.shape, .inputs = {read}, .window = view.window});
+    return prefix ? read
+                  : add({.op = RecipeOp::View,
+                         .dtype = view.dtype,
+                         .shape = view.window.shape,
+                         .inputs = {read},
+                         .window = view.window});
   }
 
   RecipeId readRecipe(const Json& json) {
@@ -331,8 +340,8 @@ class Reader {
       return {repro_.files[0].name, json.asString(), 0, {}};
     }
     const Json* line = json.find("line");
-    return {json.find("file") != nullptr ? json.at("file").asString() : repro_.files[0].name, json.at("name").asString(),
-            line != nullptr ? readIndex(*line) : 0, readNamed(json.find("captures"))};
+    return {json.find("file") != nullptr ? json.at("file").asString() : repro_.files[0].name,
+            json.at("name").asString(), line != nullptr ? readIndex(*line) : 0, readNamed(json.find("captures"))};
   }
 
   std::vector<Argument> readNamed(const Json* object) const {
@@ -394,7 +403,8 @@ class Reader {
       argument.kind = Kind::Function;
       argument.function = readFunction(*function);
     } else if (const Json* descriptor = json.find("descriptor")) {
-      argument = Argument::ofText(Kind::Descriptor, json.find("padding") != nullptr ? json.at("padding").asString() : "zero");
+      argument =
+          Argument::ofText(Kind::Descriptor, json.find("padding") != nullptr ? json.at("padding").asString() : "zero");
       argument.view = readView(*descriptor);
       argument.block = readShape(json.at("block"));
     } else if (json.find("buffer") != nullptr) {
@@ -423,7 +433,9 @@ class Reader {
   }
 
   void readStep(const Json& json) {
-    const auto tolerance = [&](std::string_view key) { return json.find(key) != nullptr ? readFloat(json.at(key)) : 0; };
+    const auto tolerance = [&](std::string_view key) {
+      return json.find(key) != nullptr ? readFloat(json.at(key)) : 0;
+    };
     if (json.find("launch") != nullptr) {
       repro_.steps.emplace_back(readLaunch(json));
     } else if (const Json* view = json.find("write")) {

@@ -21,7 +21,9 @@ Json printInteger(int64_t value) {
   return value >= -kLargestSafeInteger && value <= kLargestSafeInteger ? Json(value) : Json(concat(value));
 }
 
-Json printUnsigned(uint64_t value) { return value <= uint64_t{kLargestSafeInteger} ? Json(value) : Json(concat(value)); }
+Json printUnsigned(uint64_t value) {
+  return value <= uint64_t{kLargestSafeInteger} ? Json(value) : Json(concat(value));
+}
 
 Json printFloat(double value) {
   if (value == 0 && std::signbit(value)) {
@@ -107,7 +109,7 @@ class Printer {
     Json root = Json::object().set("tilekern", kFormatVersion).set("files", std::move(files));
     setText(root, "call", repro_.call);
     setText(root, "target", repro_.target);
-    const auto printOne = [this](const auto& item) { return print(item); };
+    const auto printOne = [this](const auto& item) { return this->print(item); };
     setList(root, "recipes", printEach(repro_.recipes, printOne));
     setList(root, "buffers", printEach(repro_.buffers, printOne));
     setList(root, "steps", printEach(repro_.steps, [&](const Step& step) { return std::visit(printOne, step); }));

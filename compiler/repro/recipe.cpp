@@ -15,14 +15,17 @@ struct OpInfo {
 };
 
 constexpr auto kOps = std::to_array<OpInfo>({
-    {"literal", 0}, {"fill", 0}, {"iota", 0}, {"uniform", 0}, {"normal", 0}, {"integers", 0}, {"read", 0},
-    {"view", 1}, {"update", 2}, {"take", 2}, {"put", 3}, {"bitcast", 1},
-    {"sum", 1}, {"product", 1}, {"largest", 1}, {"smallest", 1}, {"arg_largest", 1}, {"arg_smallest", 1},
-    {"running_sum", 1}, {"running_product", 1}, {"arg_sort", 1}, {"matmul", 2},
-    {"cast", 1}, {"where", 3}, {"add", 2}, {"sub", 2}, {"mul", 2}, {"div", 2}, {"floor_div", 2}, {"mod", 2},
-    {"rem", 2}, {"pow", 2}, {"min", 2}, {"max", 2}, {"and", 2}, {"or", 2}, {"xor", 2}, {"shl", 2}, {"shr", 2},
-    {"eq", 2}, {"ne", 2}, {"lt", 2}, {"le", 2}, {"neg", 1}, {"abs", 1}, {"floor", 1}, {"round", 1}, {"sqrt", 1},
-    {"exp", 1}, {"log", 1}, {"sin", 1}, {"cos", 1}, {"tanh", 1}, {"erf", 1},
+    {"literal", 0},  {"fill", 0},        {"iota", 0},         {"uniform", 0},     {"normal", 0},
+    {"integers", 0}, {"read", 0},        {"view", 1},         {"update", 2},      {"take", 2},
+    {"put", 3},      {"bitcast", 1},     {"sum", 1},          {"product", 1},     {"largest", 1},
+    {"smallest", 1}, {"arg_largest", 1}, {"arg_smallest", 1}, {"running_sum", 1}, {"running_product", 1},
+    {"arg_sort", 1}, {"matmul", 2},      {"cast", 1},         {"where", 3},       {"add", 2},
+    {"sub", 2},      {"mul", 2},         {"div", 2},          {"floor_div", 2},   {"mod", 2},
+    {"rem", 2},      {"pow", 2},         {"min", 2},          {"max", 2},         {"and", 2},
+    {"or", 2},       {"xor", 2},         {"shl", 2},          {"shr", 2},         {"eq", 2},
+    {"ne", 2},       {"lt", 2},          {"le", 2},           {"neg", 1},         {"abs", 1},
+    {"floor", 1},    {"round", 1},       {"sqrt", 1},         {"exp", 1},         {"log", 1},
+    {"sin", 1},      {"cos", 1},         {"tanh", 1},         {"erf", 1},
 });
 static_assert(kOps.size() == static_cast<size_t>(RecipeOp::Erf) + 1);
 

@@ -5,8 +5,8 @@
 
 namespace tk::repro {
 
-/// Blanks the comments and the top-level statements that no kernel can reach by name, and drops files that are left
-/// without use. Every line keeps its number. A file that does not parse stays as it is.
+/// Blanks the comments and the top-level statements that no kernel can reach by name. Every line keeps its
+/// number. Nothing changes when a file does not parse.
 Repro trimSources(Repro repro);
 
 }  // namespace tk::repro

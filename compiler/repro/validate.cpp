@@ -16,7 +16,9 @@ bool isSafeBufferName(std::string_view name) {
 
 int64_t bytesOf(const Recipe& recipe) { return elementCount({elementCount(recipe.shape), byteWidth(recipe.dtype)}); }
 
-Shape withoutLast(const Shape& shape, size_t axes) { return {shape.begin(), shape.end() - static_cast<ptrdiff_t>(axes)}; }
+Shape withoutLast(const Shape& shape, size_t axes) {
+  return {shape.begin(), shape.end() - static_cast<ptrdiff_t>(axes)};
+}
 
 class Validator {
  public:
@@ -169,8 +171,9 @@ class Validator {
   void checkRecipe(RecipeId id) {
     const Recipe& recipe = repro_.recipes[id];
     require(recipe.shape.size() <= kMaxRank, "it has more than 32 axes");
-    require(std::all_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n >= 0 && n <= kMaxArrayBytes; }),
-            "a length is negative or too large");
+    require(
+        std::all_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n >= 0 && n <= kMaxArrayBytes; }),
+        "a length is negative or too large");
     require(bytesOf(recipe) <= kMaxArrayBytes, "it gives more than 8 GiB");
     require(recipe.inputs.size() == arity(recipe.op), "it has the wrong number of inputs");
     lastRead_.push_back(recipe.op == RecipeOp::Read ? int64_t{recipe.step} : kNoRead);

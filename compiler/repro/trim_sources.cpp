@@ -1,0 +1,245 @@
+// Reaching is by spelling alone, across all files, so it keeps too much rather than too little.
+#include "compiler/repro/trim_sources.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "compiler/syntax/parser.h"
+
+namespace tk::repro {
+namespace {
+
+using Names = std::set<std::string_view>;
+
+bool isWordCharacter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+         static_cast<uint8_t>(c) >= 0x80;
+}
+
+/// The lines of a text, each without its comment.
+std::vector<std::string_view> codeLines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  std::string_view quote;  // Of the string that is open.
+  size_t start = 0;
+  size_t comment = std::string_view::npos;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    if (at == text.size() || text[at] == '\n') {
+      const std::string_view line = text.substr(start, std::min(at, comment) - start);
+      lines.push_back(comment > at ? line : line.substr(0, line.find_last_not_of(" \t") + 1));
+      start = at + 1;
+      comment = std::string_view::npos;
+    } else if (!quote.empty()) {
+      if (text[at] == '\\' && at + 1 < text.size() && text[at + 1] != '\n') {
+        ++at;
+      } else if (text.substr(at).starts_with(quote)) {
+        at += std::exchange(quote, {}).size() - 1;
+      }
+    } else if (comment == std::string_view::npos && text[at] == '#') {
+      comment = at;
+    } else if (comment == std::string_view::npos && (text[at] == '"' || text[at] == '\'')) {
+      quote = text.substr(at, text.substr(at, 3) == std::string(3, text[at]) ? 3 : 1);
+      at += quote.size() - 1;
+    }
+  }
+  return lines;
+}
+
+void addWords(std::string_view text, Names& words) {
+  for (auto at = text.begin(); (at = std::find_if(at, text.end(), isWordCharacter)) != text.end();) {
+    const auto start = std::exchange(at, std::find_if_not(at, text.end(), isWordCharacter));
+    words.emplace(start, at);
+  }
+}
+
+/// The names that a target binds and, with `changed`, the one at the root of `a.b[c]`.
+void addTarget(const ast::Expr& target, bool changed, Names& names) {
+  if (const auto* name = target.tryAs<ast::Name>()) {
+    names.insert(name->id);
+  } else if (target.is<ast::Tuple>() || target.is<ast::List>()) {
+    for (const ast::Expr* item :
+         target.is<ast::Tuple>() ? target.as<ast::Tuple>().items : target.as<ast::List>().items) {
+      addTarget(*item, changed, names);
+    }
+  } else if (const auto* starred = target.tryAs<ast::Starred>()) {
+    addTarget(*starred->value, changed, names);
+  } else if (changed && (target.is<ast::Attribute>() || target.is<ast::Subscript>())) {
+    addTarget(target.is<ast::Attribute>() ? *target.as<ast::Attribute>().object : *target.as<ast::Subscript>().object,
+              changed, names);
+  }
+}
+
+void addAliases(ast::Seq<ast::Alias> aliases, Names& names) {
+  for (const ast::Alias& alias : aliases) {
+    names.insert(alias.asName.text.empty() ? alias.name.text.substr(0, alias.name.text.find('.')) : alias.asName.text);
+  }
+}
+
+std::vector<ast::Block> blocksOf(const ast::Stmt& statement) {
+  std::vector<ast::Block> blocks;
+  if (const auto* branch = statement.tryAs<ast::If>()) {
+    blocks = {branch->body, branch->orElse};
+  } else if (const auto* loop = statement.tryAs<ast::For>()) {
+    blocks = {loop->body, loop->orElse};
+  } else if (const auto* repeat = statement.tryAs<ast::While>()) {
+    blocks = {repeat->body, repeat->orElse};
+  } else if (const auto* with = statement.tryAs<ast::With>()) {
+    blocks = {with->body};
+  } else if (const auto* attempt = statement.tryAs<ast::Try>()) {
+    blocks = {attempt->body, attempt->orElse, attempt->finalBody};
+    for (const ast::Handler& handler : attempt->handlers) {
+      blocks.push_back(handler.body);
+    }
+  } else if (const auto* match = statement.tryAs<ast::Match>()) {
+    for (const ast::MatchCase& option : match->cases) {
+      blocks.push_back(option.body);
+    }
+  }
+  return blocks;
+}
+
+/// The names that a statement binds and, with `changed`, those whose objects it may change.
+void addWritten(const ast::Stmt& statement, bool changed, Names& names) {
+  if (const auto* assign = statement.tryAs<ast::Assign>()) {
+    for (const ast::Expr* target : assign->targets) {
+      addTarget(*target, changed, names);
+    }
+  } else if (const auto* update = statement.tryAs<ast::AugAssign>()) {
+    addTarget(*update->target, changed, names);
+  } else if (const auto* annotated = statement.tryAs<ast::AnnAssign>()) {
+    addTarget(*annotated->target, changed, names);
+  } else if (const auto* loop = statement.tryAs<ast::For>()) {
+    addTarget(*loop->target, changed, names);
+  } else if (const auto* function = statement.tryAs<ast::FunctionDef>()) {
+    names.insert(function->name.text);
+  } else if (const auto* type = statement.tryAs<ast::ClassDef>()) {
+    names.insert(type->name.text);
+  } else if (const auto* import = statement.tryAs<ast::Import>()) {
+    addAliases(import->names, names);
+  } else if (const auto* from = statement.tryAs<ast::ImportFrom>()) {
+    addAliases(from->names, names);
+  } else if (const auto* expression = statement.tryAs<ast::ExpressionStmt>()) {
+    const auto* call = expression->value->tryAs<ast::Call>();
+    const auto* method = call != nullptr ? call->callee->tryAs<ast::Attribute>() : nullptr;
+    if (changed && method != nullptr && method->object->is<ast::Name>()) {
+      addTarget(*method->object, changed, names);
+    }
+  }
+  for (const ast::Block block : blocksOf(statement)) {
+    for (const ast::Stmt* inner : block) {
+      addWritten(*inner, changed, names);
+    }
+  }
+}
+
+struct File {
+  std::string_view name;
+  ast::Module tree;
+  std::vector<std::string_view> lines;
+  std::vector<bool> kept;  ///< By statement.
+};
+
+/// The words of a statement, without a function's own variables.
+Names namesReadBy(const ast::Stmt& statement, const File& file) {
+  Names words;
+  for (uint32_t line = statement.firstLine; line <= statement.lastLine; ++line) {
+    addWords(file.lines[line - 1], words);
+  }
+  const auto* function = statement.tryAs<ast::FunctionDef>();
+  if (function == nullptr || words.contains("global")) {
+    return words;
+  }
+  Names locals;
+  for (const ast::Stmt* inner : function->body) {
+    addWritten(*inner, false, locals);
+  }
+  for (const ast::Parameter& parameter : function->parameters) {
+    locals.insert(parameter.name.text);
+  }
+  std::erase_if(words, [&](std::string_view word) { return locals.contains(word); });
+  for (const ast::Parameter& parameter : function->parameters) {
+    if (const ast::Expr* value = parameter.defaultValue) {
+      addWords(file.tree.text.substr(value->offset, value->loc.length), words);
+    }
+  }
+  return words;
+}
+
+void addFunctions(const std::vector<Argument>& arguments, std::vector<const FunctionRef*>& functions) {
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::Function) {
+      functions.push_back(&argument.function);
+      addFunctions(argument.function.captures, functions);
+    }
+    addFunctions(argument.items, functions);
+  }
+}
+
+void markReached(std::vector<File>& files, const std::vector<const FunctionRef*>& roots) {
+  Names needed = {"*", "__all__"};
+  for (const FunctionRef* root : roots) {
+    addWords(root->name, needed);
+  }
+  for (size_t known = 0; std::exchange(known, needed.size()) != needed.size();) {
+    for (File& file : files) {
+      for (size_t i = file.kept.size(); i-- > 0;) {
+        const ast::Stmt& statement = *file.tree.body[i];
+        Names written;
+        addWritten(statement, true, written);
+        const auto holds = [&](const FunctionRef* root) {
+          return root->file == file.name && root->line >= statement.firstLine && root->line <= statement.lastLine;
+        };
+        const auto isNeeded = [&](std::string_view name) { return needed.contains(name); };
+        if (!file.kept[i] &&
+            (std::any_of(written.begin(), written.end(), isNeeded) || std::any_of(roots.begin(), roots.end(), holds))) {
+          file.kept[i] = true;
+          needed.merge(namesReadBy(statement, file));
+        }
+      }
+    }
+  }
+}
+
+std::string keptText(const File& file) {
+  std::string text;
+  uint32_t written = 0;
+  for (size_t i = 0; i < file.kept.size(); ++i) {
+    const ast::Stmt& statement = *file.tree.body[i];
+    for (; file.kept[i] && written < statement.lastLine; ++written) {
+      text.append(written + 1 >= statement.firstLine ? file.lines[written] : "").append("\n");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Repro trimSources(Repro repro) {
+  std::vector<const FunctionRef*> roots;
+  for (const Launch* launch : launchesOf(repro)) {
+    roots.push_back(&launch->kernel);
+    addFunctions(launch->kernel.captures, roots);
+    addFunctions(launch->arguments, roots);
+  }
+  std::vector<File> files;
+  for (const SourceFile& source : repro.files) {
+    try {
+      files.push_back({source.name, ast::parseModule(source.text, 0), codeLines(source.text), {}});
+    } catch (const Error&) {
+      return repro;
+    }
+    const ast::Block body = files.back().tree.body;
+    if (roots.empty() || (!body.empty() && body.back()->lastLine > files.back().lines.size())) {
+      return repro;  // Nothing to go by, or lines that end in a lone carriage return.
+    }
+    files.back().kept.resize(body.size());
+  }
+  markReached(files, roots);
+  for (size_t i = 0; i < files.size(); ++i) {
+    repro.files[i].text = keptText(files[i]);
+  }
+  repro.call.clear();
+  return repro;
+}
+
+}  // namespace tk::repro
