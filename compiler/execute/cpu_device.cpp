@@ -1,0 +1,173 @@
+#include "compiler/execute/cpu_device.h"
+
+#include <algorithm>
+
+#include "compiler/support/text.h"
+
+namespace tk::execute {
+namespace {
+
+constexpr uint64_t kStepsPerReport = uint64_t{1} << 20;
+constexpr uint64_t kStepsPerProgress = uint64_t{1} << 25;
+constexpr uint64_t kFirstBudget = uint64_t{1} << 24;
+/// How long all programs may spin on memory that stays the same.
+constexpr uint64_t kIdleLimit = uint64_t{1} << 27;
+constexpr int kPollsBeforeWaiting = 3;
+constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
+constexpr uint64_t kMostResidents = 8192;
+
+class GridRunner {
+ public:
+  GridRunner(Launch& launch, uint64_t bytesPerProgram, const std::function<std::unique_ptr<RunningProgram>()>& make)
+      : launch_(launch),
+        make_(make),
+        capacity_(std::clamp<uint64_t>(kResidentBytes / (bytesPerProgram + 1), 2, kMostResidents)) {}
+
+  void run() {
+    uint64_t idleSince = 0;
+    while (launch_.programsDone < launch_.programs()) {
+      const uint64_t changes = launch_.device.memory.changes();
+      const bool allWaiting = runRound();
+      // Doubling brings a whole grid to a barrier in a few rounds.
+      const bool admitted = admit(allWaiting ? std::max<size_t>(residents_.size(), 1) : 1);
+      if (admitted || !allWaiting || changes != launch_.device.memory.changes()) {
+        idleSince = launch_.steps;
+      } else if (launch_.steps - idleSince > kIdleLimit) {
+        failDeadlock();
+      }
+    }
+  }
+
+ private:
+  /// Gives each resident a turn, and says whether all of them spent it waiting.
+  bool runRound() {
+    bool allWaiting = true;
+    for (std::unique_ptr<RunningProgram>& program : residents_) {
+      const Turn turn = program->takeTurn();
+      allWaiting = allWaiting && turn == Turn::Waiting;
+      if (turn == Turn::Finished) {
+        ++launch_.programsDone;
+        spares_.push_back(std::move(program));
+      }
+    }
+    std::erase(residents_, nullptr);
+    return allWaiting;
+  }
+
+  bool admit(size_t count) {
+    const uint64_t before = started_;
+    for (; count > 0 && started_ < launch_.programs() && residents_.size() < capacity_; --count, ++started_) {
+      if (spares_.empty()) {
+        spares_.push_back(make_());
+      }
+      residents_.push_back(std::move(spares_.back()));
+      spares_.pop_back();
+      const Grid& grid = launch_.grid;
+      residents_.back()->start({static_cast<uint32_t>(started_ % grid[0]),
+                                static_cast<uint32_t>(started_ / grid[0] % grid[1]),
+                                static_cast<uint32_t>(started_ / grid[0] / grid[1])});
+    }
+    return started_ != before;
+  }
+
+  [[noreturn]] void failDeadlock() const {
+    const RunningProgram& first = *residents_.front();
+    if (started_ < launch_.programs()) {
+      fail(DiagnosticKind::Limit, first.stoppedAt(),
+           concat(first.name(), " keeps waiting in this loop, and only ", capacity_,
+                  " programs of this kernel can be under way at once"),
+           "a GPU also runs only so many programs at once, so a program must not wait for one far later in the grid");
+    }
+    fail(DiagnosticKind::Fault, first.stoppedAt(),
+         concat(first.name(), " never leaves this loop: it waits for a change that no program makes"),
+         "check that the condition can change, and that every lock is released");
+  }
+
+  Launch& launch_;
+  const std::function<std::unique_ptr<RunningProgram>()>& make_;
+  uint64_t capacity_;
+  uint64_t started_ = 0;
+  std::vector<std::unique_ptr<RunningProgram>> residents_;
+  std::vector<std::unique_ptr<RunningProgram>> spares_;
+};
+
+}  // namespace
+
+uint8_t* CpuDevice::hostAccess(uint64_t address, uint64_t size) const {
+  uint8_t* place = memory.find(address, size);
+  if (place == nullptr) {
+    fail(DiagnosticKind::Input, {}, concat("cannot copy ", size, " bytes at ", memory.describe(address, DType::U8)));
+  }
+  return place;
+}
+
+void CpuDevice::write(uint64_t address, std::span<const uint8_t> bytes) {
+  std::copy(bytes.begin(), bytes.end(), hostAccess(address, bytes.size()));
+}
+
+void CpuDevice::read(uint64_t address, std::span<uint8_t> bytes) {
+  std::copy_n(hostAccess(address, bytes.size()), bytes.size(), bytes.begin());
+}
+
+void RunningProgram::start(Grid id) {
+  id_ = id;
+  steps_ = kStepsPerInstruction;
+  reportedSteps_ = 0;
+  reset();
+}
+
+Turn RunningProgram::takeTurn() {
+  // Each budget doubles the program's total, so a long program lets only a few others start.
+  budgetEnd_ = std::max(2 * steps_, kFirstBudget);
+  nextReport_ = steps_ + kStepsPerReport;
+  polls_ = 0;
+  stoppedAt_ = {};
+  const Turn turn = resume();
+  report(stoppedAt_);
+  return turn;
+}
+
+void RunningProgram::report(Loc loc) {
+  launch_.steps += steps_ - reportedSteps_;
+  reportedSteps_ = steps_;
+  nextReport_ = steps_ + kStepsPerReport;
+  if (steps_ > kStepLimit) {
+    fail(DiagnosticKind::Limit, loc,
+         concat(name(), " has not ended after ", kStepLimit, " steps, the limit for one program on the CPU"),
+         "check that this loop ends, or use a smaller problem");
+  }
+  if (launch_.steps >= launch_.stepsAtProgress + kStepsPerProgress) {
+    launch_.stepsAtProgress = launch_.steps;
+    if (launch_.device.progress) {
+      launch_.device.progress(launch_.programsDone, launch_.programs());
+    }
+  }
+}
+
+std::string RunningProgram::name() const { return concat("program (", id_[0], ", ", id_[1], ", ", id_[2], ")"); }
+
+void RunningProgram::notePoll(uint64_t address) {
+  if (polls_ == 0 || changesAtPoll_ != memory_.changes()) {
+    polledAddress_ = address;
+    changesAtPoll_ = memory_.changes();
+    polls_ = 0;
+  }
+  polls_ += address == polledAddress_ ? 1 : 0;
+}
+
+bool RunningProgram::isSpinning() const { return polls_ >= kPollsBeforeWaiting && changesAtPoll_ == memory_.changes(); }
+
+void RunningProgram::failAssertion(Loc loc, std::string_view message, std::string_view where) const {
+  fail(DiagnosticKind::Assertion, loc,
+       concat("device assertion failed in ", name(), where, message.empty() ? "" : ": ", message));
+}
+
+void runGrid(Launch& launch, uint64_t bytesPerProgram, const std::function<std::unique_ptr<RunningProgram>()>& make) {
+  const Grid& grid = launch.grid;
+  if (grid[2] != 0 && uint64_t{grid[0]} * grid[1] > UINT64_MAX / grid[2]) {
+    fail(DiagnosticKind::Limit, {}, concat("the grid (", grid[0], ", ", grid[1], ", ", grid[2], ") is too large"));
+  }
+  GridRunner(launch, bytesPerProgram, make).run();
+}
+
+}  // namespace tk::execute

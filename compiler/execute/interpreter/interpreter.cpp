@@ -1,0 +1,51 @@
+// The device that runs tile IR as the frontend built it, and so defines what a kernel means.
+#include <algorithm>
+
+#include "compiler/execute/interpreter/tile_program.h"
+
+namespace tk {
+namespace execute {
+namespace {
+
+class InterpretedKernel final : public LoadedKernel {
+ public:
+  InterpretedKernel(CpuDevice& device, tile::Function function) : device_(device) {
+    kernel_.function = std::move(function);
+    kernel_.plan = makePlan(kernel_.function);
+    const std::vector<MatrixInstruction>& instructions = device.target().matrixInstructions;
+    kernel_.hasTf32 = std::any_of(instructions.begin(), instructions.end(),
+                                  [](const MatrixInstruction& instruction) { return instruction.input == DType::F32; });
+  }
+
+  void launch(Grid grid, std::span<const Bits> arguments) override {
+    ensure(arguments.size() == kernel_.plan.parameters.size(), "a launch has one argument for each parameter");
+    Launch launch = {device_, grid, arguments};
+    runGrid(launch, uint64_t{kernel_.plan.elements} * sizeof(Bits),
+            [&] { return std::make_unique<TileProgram>(launch, kernel_); });
+  }
+
+ private:
+  CpuDevice& device_;
+  TileKernel kernel_;
+};
+
+class Interpreter final : public CpuDevice {
+ public:
+  using CpuDevice::CpuDevice;
+
+  std::string name() const override { return "cpu"; }
+  std::string description() const override { return "tile interpreter"; }
+  std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& /*options*/,
+                                     const Sources& /*sources*/) override {
+    return std::make_unique<InterpretedKernel>(*this, std::move(function));
+  }
+};
+
+}  // namespace
+}  // namespace execute
+
+std::unique_ptr<Device> makeInterpreter(const Target& target, Progress progress) {
+  return std::make_unique<execute::Interpreter>(target, std::move(progress));
+}
+
+}  // namespace tk

@@ -1,0 +1,203 @@
+#include "compiler/execute/interpreter/tile_program.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "compiler/execute/interpreter/shapes.h"
+#include "compiler/ir/arithmetic.h"
+#include "compiler/support/text.h"
+
+namespace tk::execute {
+
+using tile::Opcode;
+
+void TileProgram::reset() {
+  position_ = 0;
+  const std::vector<tile::ValueId>& parameters = kernel_.function[kernel_.function.body].arguments;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const int width = bitWidth(kernel_.function.type(parameters[i]).element);
+    *at(kernel_.plan.parameters[i]) = truncateBits(launch().arguments[i], width);
+  }
+}
+
+Turn TileProgram::resume() {
+  const std::vector<Step>& steps = kernel_.plan.steps;
+  while (position_ < steps.size()) {
+    const uint32_t from = position_;
+    position_ = advance(from, 1);
+    if (position_ > from) {
+      continue;
+    }
+    const Step& loop = steps[from];
+    if (loop.kind == Step::Kind::WhileNext && (repeats_ || isSpinning())) {
+      return stop(Turn::Waiting, loop.op->loc);
+    }
+    if (isOverBudget()) {
+      return stop(Turn::Paused, loop.op->loc);
+    }
+  }
+  return Turn::Finished;
+}
+
+uint32_t TileProgram::advance(uint32_t position, uint32_t lanes) {
+  const Step& step = kernel_.plan.steps[position];
+  const size_t count = size_t{step.count} * lanes;
+  charge(kStepsPerInstruction + count);
+  switch (step.kind) {
+    case Step::Kind::Operation:
+      operate(step, count);
+      return step.op->regions.empty() ? position + 1 : kernel_.plan.combiners[step.target].end;
+    case Step::Kind::Carry:
+      carriedChange_ = carriedChange_ || !std::equal(out(step), out(step) + count, in(step, 0));
+      [[fallthrough]];
+    case Step::Kind::Copy:
+      std::copy_n(in(step, 0), count, out(step));
+      break;
+    case Step::Kind::Jump:
+      return step.target;
+    case Step::Kind::JumpUnless:
+      return *in(step, 0) != 0 ? position + 1 : step.target;
+    case Step::Kind::ForStart:
+      return startFor(step) ? position + 1 : step.target;
+    case Step::Kind::ForNext:
+      checkpoint(step.op->loc);
+      *out(step) = truncateBits(*out(step) + *in(step, 0), bitWidth(inType(step, 0).element));
+      return --*out(step, 1) != 0 ? step.target : position + 1;
+    case Step::Kind::WhileStart:
+      *out(step) = memory().changes();
+      break;
+    case Step::Kind::WhileNext:
+      checkpoint(step.op->loc);
+      repeats_ = !std::exchange(carriedChange_, false) && *in(step, 0) == memory().changes();
+      return step.target;
+  }
+  return position + 1;
+}
+
+/// Counting the trips first keeps a loop that ends near the type's limit from wrapping around.
+bool TileProgram::startFor(const Step& step) {
+  const DType type = inType(step, 0).element;
+  Bits from = *in(step, 0);
+  Bits to = *in(step, 1);
+  Bits stride = *in(step, 2);
+  *out(step) = from;
+  if (evaluate(ScalarOp::Lt, DType::I1, type, stride, 0) != 0) {
+    std::swap(from, to);
+    stride = evaluate(ScalarOp::Neg, type, type, stride);
+  }
+  if (stride == 0 || evaluate(ScalarOp::Lt, DType::I1, type, from, to) == 0) {
+    return false;
+  }
+  *out(step, 1) = (evaluate(ScalarOp::Sub, type, type, to, from) - 1) / stride + 1;
+  return true;
+}
+
+void TileProgram::operate(const Step& step, size_t count) {
+  const tile::Op& op = *step.op;
+  switch (op.code) {
+    case Opcode::Constant:
+      std::fill_n(out(step), count, op.bits);
+      return;
+    case Opcode::ProgramId:
+      *out(step) = id()[op.axis];
+      return;
+    case Opcode::NumPrograms:
+      *out(step) = launch().grid[op.axis];
+      return;
+    case Opcode::Arange:
+      std::generate_n(out(step), count, [next = static_cast<uint32_t>(op.bits)]() mutable { return next++; });
+      return;
+    case Opcode::Reshape:
+    case Opcode::Hint:
+      std::copy_n(in(step, 0), count, out(step));
+      return;
+    case Opcode::Elementwise:
+      // The last operand has the operand type even for Select.
+      return evaluateEach(op.scalarOp, outType(step).element, inType(step, step.in.size() - 1).element, count,
+                          out(step), in(step, 0), in(step, 1), in(step, 2));
+    case Opcode::AddPointer:
+      return addPointer(step, count);
+    case Opcode::Extern:
+      return callExtern(step, count);
+    case Opcode::InlineAsm:
+      return runInlineAsm(step);
+    case Opcode::Load:
+      return load(step);
+    case Opcode::Store:
+      return store(step);
+    case Opcode::Atomic:
+      return atomic(step);
+    case Opcode::Dot:
+      return dot(step);
+    case Opcode::Reduce:
+      return reduce(step);
+    case Opcode::Scan:
+      return scan(step);
+    case Opcode::Assert:
+      return checkAssertion(step);
+    default:
+      return rearrange(step);
+  }
+}
+
+void TileProgram::rearrange(const Step& step) {
+  const tile::Op& op = *step.op;
+  const Bits* source = in(step, 0);
+  switch (op.code) {
+    case Opcode::Splat:
+      std::fill_n(out(step), step.count, *source);
+      return;
+    case Opcode::Broadcast:
+      return broadcast(out(step), outType(step).shape, source, inType(step, 0).shape);
+    case Opcode::Permute:
+      return permute(out(step), source, inType(step, 0).shape, op.dims);
+    case Opcode::Gather:
+      return gather(out(step), source, {inType(step, 0).shape, op.axis}, in(step, 1), {outType(step).shape, op.axis});
+    case Opcode::Join:
+      for (size_t i = 0; i < step.count; ++i) {
+        out(step)[i] = in(step, i % 2)[i / 2];
+      }
+      return;
+    case Opcode::Split:
+      for (size_t i = 0; i < size_t{2} * step.count; ++i) {
+        out(step, i % 2)[i / 2] = source[i];
+      }
+      return;
+    default:
+      internalError(concat("the interpreter cannot run ", tile::name(op.code)));
+  }
+}
+
+void TileProgram::addPointer(const Step& step, size_t count) {
+  const DType type = inType(step, 1).element;
+  const Bits sign = isSigned(type) ? Bits{1} << (bitWidth(type) - 1) : 0;
+  const int shift = std::countr_zero(static_cast<unsigned>(byteWidth(inType(step, 0).pointee)));
+  std::transform(in(step, 0), in(step, 0) + count, in(step, 1), out(step),
+                 [=](Bits pointer, Bits offset) { return pointer + (((offset ^ sign) - sign) << shift); });
+}
+
+void TileProgram::dot(const Step& step) {
+  const tile::Type& left = inType(step, 0);
+  const tile::Type& result = outType(step);
+  const size_t m = left.shape[left.rank() - 2];
+  const size_t k = left.shape.back();
+  const size_t n = result.shape.back();
+  const ProductShape shape = {m, n, k, left.element, result.element, step.op->flag && kernel_.hasTf32};
+  for (size_t batch = 0; batch * m * n < step.count; ++batch) {
+    kernel_.product.run(shape, out(step) + batch * m * n, in(step, 0) + batch * m * k, in(step, 1) + batch * k * n,
+                        in(step, 2) + batch * m * n);
+  }
+  charge(uint64_t{step.count} * k / 8);
+}
+
+void TileProgram::checkAssertion(const Step& step) {
+  const Bits* conditions = in(step, 0);
+  const size_t index = std::find(conditions, conditions + step.count, 0) - conditions;
+  if (index < step.count) {
+    const tile::Shape& shape = inType(step, 0).shape;
+    failAssertion(step.op->loc, step.op->text, shape.empty() ? "" : ", element " + coordinates(index, shape));
+  }
+}
+
+}  // namespace tk::execute

@@ -1,0 +1,50 @@
+#include "compiler/execute/memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "compiler/support/diagnostic.h"
+#include "compiler/support/text.h"
+
+namespace tk::execute {
+
+static_assert(std::endian::native == std::endian::little, "words are copied to and from buffers as they are");
+
+void Memory::Free::operator()(uint8_t* bytes) const { std::free(bytes); }
+
+uint64_t Memory::allocate(uint64_t bytes, std::string label) {
+  constexpr uint64_t kHalfWindow = uint64_t{1} << (kWindowBits - 1);
+  std::unique_ptr<uint8_t, Free> storage;
+  if (bytes <= std::min<uint64_t>(kHalfWindow / 2, PTRDIFF_MAX)) {
+    // With calloc, pages that are never touched cost nothing.
+    storage.reset(static_cast<uint8_t*>(std::calloc(std::max<size_t>(bytes, 1), 1)));
+  }
+  if (!storage) {
+    fail(DiagnosticKind::Limit, {}, concat("there is not enough memory for buffer '", label, "' of ", bytes, " bytes"));
+  }
+  // Starting just below a multiple of 2^32 exposes address arithmetic that drops a carry.
+  const uint64_t address = (static_cast<uint64_t>(buffers_.size() + 1) << kWindowBits) + kHalfWindow - 256;
+  buffers_.push_back({address, bytes, std::move(storage), std::move(label)});
+  return address;
+}
+
+std::string Memory::describe(uint64_t address, DType element) const {
+  const uint64_t index = (address >> kWindowBits) - 1;
+  if (index >= buffers_.size()) {
+    std::string text = "address 0x";
+    appendHex(text, address, 16);
+    return text + ", which is in no buffer";
+  }
+  const Buffer& buffer = buffers_[index];
+  const auto offset = static_cast<int64_t>(address - buffer.address);
+  const int size = byteWidth(element);
+  if (size == 1 || offset % size != 0 || buffer.size % size != 0) {
+    return concat("byte ", offset, " of buffer '", buffer.label, "', which has ", buffer.size, " bytes");
+  }
+  const uint64_t length = buffer.size / size;
+  return concat("offset ", offset / size, " of buffer '", buffer.label, "', which has ", length, " ", longName(element),
+                length == 1 ? " element" : " elements");
+}
+
+}  // namespace tk::execute
