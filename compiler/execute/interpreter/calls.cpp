@@ -89,8 +89,9 @@ void TileProgram::runInlineAsm(const Step& step) {
       operands[output] = operands[input];
     }
     routine->run(operands, *this);
-    eachElement(0, outputs,
-                [](Bits& element, Bits word, size_t shift, int width) { element = truncateBits(word >> shift, width); });
+    eachElement(0, outputs, [](Bits& element, Bits word, size_t shift, int width) {
+      element = truncateBits(word >> shift, width);
+    });
   }
 }
 
