@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 
+#include "compiler/driver/footprint.h"
 #include "runtime-native/cuda/ptxas.h"
 
 namespace tk {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <vector>
 
@@ -124,11 +123,6 @@ KernelResources resourcesFromLog(const Ptxas& ptxas, std::string_view log, const
   log.remove_prefix(section == std::string_view::npos ? 0 : section);
   return {ptxas.name(), numberBefore(log, " registers"), numberBefore(log, " bytes stack frame"), launch.sharedBytes,
           launch.threads};
-}
-
-bool hasInlineAssembly(const tile::Function& function) {
-  return std::any_of(function.ops.begin(), function.ops.end(),
-                     [](const tile::Op& op) { return op.code == tile::Opcode::InlineAsm; });
 }
 
 void failRejectedPtx(std::string_view assembler, std::string_view log, bool inlineAssembly, Loc kernel) {

@@ -41,7 +41,6 @@ class Ptxas {
 /// The figures in the log of a successful `assemble`.
 KernelResources resourcesFromLog(const Ptxas& ptxas, std::string_view log, const LaunchRecord& launch);
 
-bool hasInlineAssembly(const tile::Function& function);
 /// Throws the error for PTX that an assembler refused: our bug, unless the kernel brought assembly of its own.
 [[noreturn]] void failRejectedPtx(std::string_view assembler, std::string_view log, bool inlineAssembly, Loc kernel);
 

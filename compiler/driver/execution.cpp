@@ -1,0 +1,150 @@
+#include "compiler/driver/execution.h"
+
+#include <algorithm>
+
+#include "compiler/support/text.h"
+
+namespace tk {
+namespace {
+
+void refuseObstacles(const repro::Repro& repro) {
+  for (const repro::Launch* launch : launchesOf(repro)) {
+    if (!launch->obstacle.empty()) {
+      const std::string place = describe(launch->place);
+      fail(DiagnosticKind::Input, {},
+           concat("cannot run ", launch->kernel.name, place.empty() ? "" : concat(" (", place, ")"), ": ",
+                  launch->obstacle),
+           "the launch still compiles; --call supplies host code with other inputs");
+    }
+  }
+}
+
+/// The buffers whose addresses are stored in memory.
+void markPointedAt(const repro::Repro& repro, std::vector<bool>& buffers) {
+  const auto mark = [&](const std::vector<repro::Relocation>& relocations) {
+    for (const repro::Relocation& relocation : relocations) {
+      buffers[relocation.buffer] = true;
+    }
+  };
+  for (const repro::Buffer& buffer : repro.buffers) {
+    mark(buffer.relocations);
+  }
+  for (const repro::Step& step : repro.steps) {
+    if (const auto* write = std::get_if<repro::Write>(&step)) {
+      mark(write->relocations);
+    }
+  }
+}
+
+}  // namespace
+
+Execution::Execution(const repro::Repro& repro, Device& device, Sources& sources) : repro_(repro), device_(device) {
+  refuseObstacles(repro);
+  KernelBuilder builder(repro, device.target(), sources);
+  for (const repro::Step& step : repro.steps) {
+    const auto* launch = std::get_if<repro::Launch>(&step);
+    if (launch == nullptr) {
+      continue;
+    }
+    Specialization specialization = builder.specialize(*launch);
+    Kernel& kernel = kernels_[specialization.key];
+    if (kernel.loaded == nullptr) {
+      tile::Function function = builder.build(*launch);
+      kernel.footprint = footprintOf(function);
+      kernel.loaded = device.load(std::move(function), specialization.options, sources);
+    }
+    ensure(kernel.footprint.writes.size() == specialization.parameters.size(), "a launch fills every parameter");
+    calls_.emplace(indexOf(step), Call{&kernel, std::move(specialization)});
+  }
+}
+
+void Execution::run(const Platform& platform, const std::vector<uint32_t>& timedSteps, RunReport& report) {
+  replay_.emplace(repro_, device_);
+  while (const repro::Step* step = replay_->next()) {
+    if (const auto* next = std::get_if<repro::Launch>(step)) {
+      const bool timed = std::find(timedSteps.begin(), timedSteps.end(), indexOf(*step)) != timedSteps.end();
+      report.launches.push_back(launch(*next, calls_.at(indexOf(*step)), platform, timed));
+    } else {
+      report.comparisons.push_back(check(std::get<repro::Check>(*step)));
+    }
+  }
+}
+
+void Execution::runQuietly() {
+  replay_.emplace(repro_, device_);
+  while (const repro::Step* step = replay_->next()) {
+    if (const auto* next = std::get_if<repro::Launch>(step)) {
+      const Call& call = calls_.at(indexOf(*step));
+      call.kernel->loaded->launch(next->grid, replay_->bind(call.specialization.parameters));
+    }
+  }
+}
+
+LaunchReport Execution::launch(const repro::Launch& launch, const Call& call, const Platform& platform, bool timed) {
+  LoadedKernel& kernel = *call.kernel->loaded;
+  const std::vector<Bits> arguments = replay_->bind(call.specialization.parameters);
+  LaunchReport report = {launch.kernel.name, launch.grid, launch.config, call.specialization.options,
+                         platform.resources(kernel)};
+  if (timed) {
+    std::vector<bool> buffers(repro_.buffers.size());
+    markWritten(call, buffers);
+    std::vector<MemoryRange> written;
+    for (uint32_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i] && repro_.buffers[i].bytes > 0) {
+        written.push_back({replay_->address(i), static_cast<uint64_t>(repro_.buffers[i].bytes)});
+      }
+    }
+    report.timing = platform.benchmark({device_, kernel, launch.grid, arguments, written});
+  }
+  kernel.launch(launch.grid, arguments);
+  return report;
+}
+
+Comparison Execution::check(const repro::Check& check) {
+  const repro::Array actual = replay_->evaluate(check.actual);
+  const repro::Array expected = replay_->evaluate(check.expected);
+  Comparison comparison = compare(actual, expected, {check.rtol, check.atol, check.equalNan});
+  const std::string place = describe(check.place);
+  comparison.name = check.label;
+  comparison.with = concat("the expected result", place.empty() ? "" : concat(" (", place, ")"));
+  return comparison;
+}
+
+void Execution::markWritten(const Call& call, std::vector<bool>& buffers) const {
+  const std::vector<repro::Argument>& parameters = call.specialization.parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (call.kernel->footprint.writes[i] && parameters[i].kind == repro::Argument::Kind::Tensor) {
+      buffers[parameters[i].view.buffer] = true;
+    }
+  }
+  if (call.kernel->footprint.indirectWrite) {
+    markPointedAt(repro_, buffers);
+  }
+}
+
+std::vector<bool> Execution::writtenBuffers() const {
+  std::vector<bool> buffers(repro_.buffers.size());
+  for (const auto& [step, call] : calls_) {
+    markWritten(call, buffers);
+  }
+  return buffers;
+}
+
+std::optional<DType> Execution::indirectWrite() const {
+  for (const auto& [step, call] : calls_) {
+    if (call.kernel->footprint.indirectWrite) {
+      return call.kernel->footprint.indirectWrite;
+    }
+  }
+  return std::nullopt;
+}
+
+Precision Execution::precision() const {
+  Precision coarsest = Precision::Exact;
+  for (const auto& [key, kernel] : kernels_) {
+    coarsest = std::max(coarsest, kernel.footprint.precision);
+  }
+  return coarsest;
+}
+
+}  // namespace tk

@@ -1,0 +1,141 @@
+#include "compiler/driver/job.h"
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <stdexcept>
+
+#include "compiler/driver/footprint.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk {
+namespace {
+
+constexpr std::array<std::string_view, 4> kStageNames = {"ir", "layouts", "thread", "ptx"};
+
+const Target& targetOf(const Job& job) { return job.target.empty() ? defaultTarget() : findTarget(job.target); }
+
+Selection selectFor(Job& job, const Target& target) {
+  Selection selection = select(job.input, job.choice, target, job.sources);
+  job.listing = std::move(selection.listing);
+  job.remarks = std::move(selection.remarks);
+  return selection;
+}
+
+std::string textOf(Stage stage, const CompiledKernel& kernel) {
+  if (stage == Stage::Thread) {
+    return thread::print(kernel.program);
+  }
+  return stage == Stage::Layouts ? kernel.layouts : kernel.assembly;
+}
+
+}  // namespace
+
+void attempt(Job& job, const std::function<void()>& work) {
+  try {
+    try {
+      work();
+    } catch (const Error&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      fail(DiagnosticKind::Limit, {}, "out of memory", "use smaller tensors or tiles");
+    } catch (const std::exception& unexpected) {
+      internalError(unexpected.what());
+    }
+  } catch (const Error& error) {
+    job.error = error.diagnostic;
+  }
+}
+
+std::string_view name(Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
+
+Stage parseStage(std::string_view text) {
+  const auto* found = std::find(kStageNames.begin(), kStageNames.end(), text);
+  if (found == kStageNames.end()) {
+    fail(DiagnosticKind::Input, {}, concat("cannot emit '", text, "'"),
+         "the stages are " + join({kStageNames.begin(), kStageNames.end()}, ", ") + ", and with tkc also cubin");
+  }
+  return static_cast<Stage>(found - kStageNames.begin());
+}
+
+void listLaunches(Job& job) { job.listing = list(job.input, job.choice, targetOf(job), job.sources); }
+
+std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const PhaseEnded& ended) {
+  const auto end = [&](std::string_view phase) {
+    if (ended) {
+      ended(phase);
+    }
+  };
+  const auto wanted = [&](Stage stage) { return std::find(stages.begin(), stages.end(), stage) != stages.end(); };
+  const Target& target = targetOf(job);
+  Selection selection = selectFor(job, target);
+  if (selection.chosen.empty()) {
+    return std::nullopt;
+  }
+  CompiledLaunch result = {std::move(selection.repro), selection.chosen[0], &target};
+  end("host");
+
+  KernelBuilder builder(result.repro, target, job.sources);
+  result.specialization = builder.specialize(result.launch());
+  tile::Function function = builder.build(result.launch());
+  result.parameters = function.parameters;
+  result.loc = function.loc;
+  result.hasInlineAssembly = hasInlineAssembly(function);
+  if (wanted(Stage::Ir)) {
+    result.output.emplace_back(Stage::Ir, tile::print(function));
+  }
+  end("frontend");
+  if (stages == std::vector{Stage::Ir}) {
+    return result;
+  }
+
+  CompileOptions options = result.specialization.options;
+  options.printLayouts = wanted(Stage::Layouts);
+  const CompiledKernel kernel = compile(std::move(function), target, options, job.sources);
+  result.record = kernel.launch;
+  job.remarks.insert(job.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
+  for (const Stage stage : {Stage::Layouts, Stage::Thread, Stage::Ptx}) {
+    if (wanted(stage)) {
+      result.output.emplace_back(stage, textOf(stage, kernel));
+    }
+  }
+  end("backend");
+  return result;
+}
+
+std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform) {
+  const Target* chosen = job.target.empty() ? nullptr : &findTarget(job.target);
+  const std::unique_ptr<Device> device = platform.openDevice(request.device, chosen);
+  if (chosen != nullptr && device->target().name != chosen->name) {
+    fail(DiagnosticKind::Input, {}, concat("the device ", device->name(), " contradicts the target ", chosen->name));
+  }
+  std::unique_ptr<Device> against;
+  if (!request.against.empty()) {
+    // A kernel that asks about its target must get the same answer from the interpreter.
+    against = platform.openDevice(request.against, request.against == "cpu" ? &device->target() : chosen);
+  }
+  const Selection selection = selectFor(job, device->target());
+  if (selection.chosen.empty()) {
+    return std::nullopt;
+  }
+  return runRepro({selection.repro, selection.chosen, request.options}, *device, against.get(), platform, job.sources);
+}
+
+repro::Repro makeRepro(Job& job) { return selectFor(job, targetOf(job)).repro; }
+
+Verdict verdictOf(const Job& job, const std::optional<RunReport>& report) {
+  if (report) {
+    return report->verdict;
+  }
+  return {Verdict::Outcome::NotChecked, job.error ? "the run failed" : "nothing was launched"};
+}
+
+int exitStatus(const Job& job, const std::optional<RunReport>& report) {
+  if (job.error) {
+    return exitStatus(job.error->kind);
+  }
+  return report && report->verdict.outcome == Verdict::Outcome::Differs ? 1 : 0;
+}
+
+}  // namespace tk

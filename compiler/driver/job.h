@@ -1,0 +1,69 @@
+// What the command lines and the JSON service can do with an input: list, compile, run, or make a repro of it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/driver/run.h"
+#include "compiler/driver/selection.h"
+
+namespace tk {
+
+/// A request, and what has come of it so far. That outlives an error, so a failed compile still has its listing.
+struct Job {
+  Input input;
+  Choice choice;
+  std::string target;  ///< Empty for the device's own, or the default.
+
+  Sources sources;
+  std::optional<Listing> listing;
+  std::vector<Diagnostic> remarks;
+  std::optional<Diagnostic> error;
+};
+
+/// Calls `work`, and puts whatever it throws in `job.error`.
+void attempt(Job& job, const std::function<void()>& work);
+
+enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx };
+
+std::string_view name(Stage stage);
+/// Throws an Input error that lists the stages.
+Stage parseStage(std::string_view text);
+
+struct CompiledLaunch {
+  repro::Repro repro;
+  uint32_t step = 0;
+  const Target* target = nullptr;
+  Specialization specialization;
+  std::vector<tile::Parameter> parameters;
+  Loc loc;
+  bool hasInlineAssembly = false;
+  std::optional<LaunchRecord> record;  ///< Absent when only the tile IR was asked for.
+  std::vector<std::pair<Stage, std::string>> output;
+
+  const repro::Launch& launch() const { return std::get<repro::Launch>(repro.steps[step]); }
+};
+
+/// Called as each phase of a compile ends: "host", "frontend", "backend".
+using PhaseEnded = std::function<void(std::string_view phase)>;
+
+struct RunRequest {
+  std::string device = "auto";
+  std::string against;  ///< Empty for none.
+  RunOptions options;
+};
+
+void listLaunches(Job& job);
+/// Compiles the first chosen launch. Nothing when the input launches nothing.
+std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const PhaseEnded& ended = {});
+/// Nothing when the input launches nothing.
+std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform);
+repro::Repro makeRepro(Job& job);
+
+/// A run's verdict, including that of one that failed or had nothing to do.
+Verdict verdictOf(const Job& job, const std::optional<RunReport>& report);
+int exitStatus(const Job& job, const std::optional<RunReport>& report = std::nullopt);
+
+}  // namespace tk

@@ -1,0 +1,26 @@
+// The service's responses, which `--json` prints too. docs/service.md gives their shapes.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "compiler/driver/job.h"
+#include "compiler/support/json.h"
+
+namespace tk {
+
+inline constexpr int64_t kServiceVersion = 1;
+
+/// What every response has, with the listing if the job got that far.
+Json baseResponse(const Job& job);
+Json errorResponse(Diagnostic error);
+Json compileResponse(const Job& job, const std::optional<CompiledLaunch>& compiled);
+Json runResponse(const Job& job, const std::optional<RunReport>& report);
+Json linkResponse(const Job& job, const repro::Repro& repro, std::string_view base);
+Json openResponse(const Job& job, const repro::Repro& repro);
+Json devicesResponse(const DeviceList& list);
+Json targetsResponse();
+
+Json toJson(const KernelResources& resources);
+
+}  // namespace tk

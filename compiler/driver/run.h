@@ -1,0 +1,69 @@
+// Running a repro on a device, and judging the result.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/driver/comparison.h"
+#include "compiler/driver/platform.h"
+#include "compiler/driver/summary.h"
+#include "compiler/repro/repro.h"
+
+namespace tk {
+
+struct RunOptions {
+  bool bench = false;
+  bool keepValues = false;  ///< Fill in TensorReport::values.
+};
+
+struct LaunchReport {
+  std::string kernel;
+  Grid grid = {};
+  std::string config;
+  CompileOptions options;
+  std::optional<KernelResources> resources;
+  std::optional<Timing> timing;
+};
+
+/// A tensor argument after the last step.
+struct TensorReport {
+  std::string name;  ///< Unique, and safe as a file name.
+  std::string buffer;
+  repro::View view;
+  bool output = false;  ///< A launch may write to its buffer.
+  Summary summary;
+  repro::Array values;
+};
+
+struct Verdict {
+  enum class Outcome : uint8_t { Matches, Differs, NotChecked };
+
+  Outcome outcome = Outcome::NotChecked;
+  std::string reason;
+};
+
+std::string_view name(Verdict::Outcome outcome);
+
+struct RunReport {
+  DeviceInfo device;
+  std::optional<DeviceInfo> against;
+  std::vector<LaunchReport> launches;
+  std::vector<TensorReport> tensors;
+  std::vector<Comparison> comparisons;  ///< The repro's checks, then each output against the other device.
+  std::vector<std::string> unchecked;
+  std::vector<std::string> notes;
+  Verdict verdict;
+};
+
+/// What to run: all of the repro, with an eye on the launches at the `chosen` steps.
+struct RunPlan {
+  const repro::Repro& repro;
+  const std::vector<uint32_t>& chosen;
+  RunOptions options;
+};
+
+/// Runs on `device`, and again on `against` unless that is null. The devices are used up: they keep the buffers.
+RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const Platform& platform, Sources& sources);
+
+}  // namespace tk

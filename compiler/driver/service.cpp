@@ -1,0 +1,184 @@
+#include "compiler/driver/service.h"
+
+#include <array>
+#include <map>
+
+#include "compiler/driver/report_json.h"
+#include "compiler/repro/link.h"
+#include "compiler/support/text.h"
+
+namespace tk {
+namespace {
+
+// ---- Reading a request
+
+/// Calls `read` on the member unless it is absent or null, and names the member in any error.
+void withMember(const Json& object, std::string_view key, const std::function<void(const Json&)>& read) {
+  const Json* member = object.find(key);
+  if (member == nullptr || member->isNull()) {
+    return;
+  }
+  try {
+    read(*member);
+  } catch (Error& error) {
+    error.diagnostic.message = concat('"', key, "\": ", error.diagnostic.message);
+    throw;
+  }
+}
+
+std::string stringMember(const Json& object, std::string_view key, std::string_view fallback = {}) {
+  std::string text;
+  withMember(object, key, [&](const Json& member) { text = member.asString(); });
+  return text.empty() ? std::string(fallback) : text;
+}
+
+std::optional<int32_t> countMember(const Json& object, std::string_view key) {
+  std::optional<int32_t> count;
+  withMember(object, key, [&](const Json& member) {
+    const int64_t value = member.asInteger();
+    if (value < 0 || value > INT32_MAX) {
+      fail(DiagnosticKind::Input, {}, concat(value, " is out of range"));
+    }
+    count = static_cast<int32_t>(value);
+  });
+  return count;
+}
+
+Input readInput(const Json& json) {
+  std::map<std::string, std::string> files;
+  withMember(json, "files", [&](const Json& member) {
+    for (size_t i = 0; i < member.keys().size(); ++i) {
+      files[member.keys()[i]] = member.values()[i].asString();
+    }
+  });
+  const auto loader = [files = std::move(files)](const std::string& path) {
+    const auto found = files.find(path);
+    return found != files.end() ? std::optional(found->second) : std::nullopt;
+  };
+  return {stringMember(json, "name", "kernel.py"), json.at("text").asString(), loader};
+}
+
+Choice readChoice(const Json& json) {
+  Choice choice = {.kernel = stringMember(json, "kernel"),
+                   .launch = countMember(json, "launch"),
+                   .config = countMember(json, "config"),
+                   .call = stringMember(json, "call"),
+                   .numWarps = countMember(json, "num_warps"),
+                   .numStages = countMember(json, "num_stages")};
+  withMember(json, "defines", [&](const Json& member) {
+    for (const Json& define : member.items()) {
+      choice.defines.push_back(define.asString());
+    }
+  });
+  if (std::string signature = stringMember(json, "sig"); !signature.empty()) {
+    choice.signature = std::move(signature);
+  }
+  return choice;
+}
+
+// ---- Operations
+
+struct Call {
+  const Json& request;
+  const Platform& platform;
+  Job& job;
+};
+
+Json answerList(const Call& call) {
+  listLaunches(call.job);
+  return baseResponse(call.job);
+}
+
+Json answerCompile(const Call& call) {
+  std::vector<Stage> stages = {Stage::Ptx};
+  withMember(call.request, "emit", [&](const Json& member) {
+    stages.clear();
+    for (const Json& stage : member.items()) {
+      stages.push_back(parseStage(stage.asString()));
+    }
+  });
+  std::optional<CompiledLaunch> compiled;
+  attempt(call.job, [&] { compiled = compileLaunch(call.job, stages); });
+  if (!call.job.listing) {
+    // The choice may be what failed, and whoever made it needs the listing to make a better one.
+    Job listing = {call.job.input, call.job.choice, call.job.target};
+    attempt(listing, [&] { listLaunches(listing); });
+    call.job.listing = std::move(listing.listing);
+  }
+  return compileResponse(call.job, compiled);
+}
+
+Json answerRun(const Call& call) {
+  std::optional<RunReport> report;
+  attempt(call.job, [&] {
+    RunRequest run = {stringMember(call.request, "device", "auto"), stringMember(call.request, "against")};
+    withMember(call.request, "bench", [&](const Json& member) { run.options.bench = member.asBool(); });
+    report = runLaunches(call.job, run, call.platform);
+  });
+  return runResponse(call.job, report);
+}
+
+Json answerLink(const Call& call) {
+  const repro::Repro repro = makeRepro(call.job);
+  return linkResponse(call.job, repro, stringMember(call.request, "base", kDefaultLinkBase));
+}
+
+Json answerOpen(const Call& call) {
+  const std::string& text = call.job.input.text;
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  const bool isJson = start != std::string::npos && text[start] == '{';
+  return openResponse(call.job, isJson ? repro::parseRepro(text) : repro::openLink(text));
+}
+
+struct Operation {
+  std::string_view name;
+  bool takesInput;
+  Json (*answer)(const Call& call);
+};
+
+constexpr std::array<Operation, 7> kOperations = {{
+    {"targets", false, [](const Call&) { return targetsResponse(); }},
+    {"devices", false, [](const Call& call) { return devicesResponse(call.platform.listDevices()); }},
+    {"list", true, answerList},
+    {"compile", true, answerCompile},
+    {"run", true, answerRun},
+    {"link", true, answerLink},
+    {"open", true, answerOpen},
+}};
+
+const Operation& findOperation(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Operation& operation : kOperations) {
+    if (operation.name == name) {
+      return operation;
+    }
+    names.emplace_back(operation.name);
+  }
+  fail(DiagnosticKind::Input, {}, concat("unknown op '", name, "'"), "the ops are " + join(names, ", "));
+}
+
+Json answer(const Call& call) {
+  if (const int32_t version = countMember(call.request, "version").value_or(1); version > kServiceVersion) {
+    fail(DiagnosticKind::Input, {},
+         concat("the request has version ", version, ", and this Tilekern knows version ", kServiceVersion),
+         "upgrade Tilekern");
+  }
+  const Operation& operation = findOperation(stringMember(call.request, "op"));
+  if (operation.takesInput) {
+    call.job.input = readInput(call.request.at("input"));
+    withMember(call.request, "choice", [&](const Json& member) { call.job.choice = readChoice(member); });
+    call.job.target = stringMember(call.request, "target");
+  }
+  return operation.answer(call);
+}
+
+}  // namespace
+
+std::string respond(std::string_view request, const Platform& platform) {
+  Job job;
+  std::string response;
+  attempt(job, [&] { response = answer({Json::parse(request), platform, job}).dump(); });
+  return response.empty() ? baseResponse(job).dump() : response;
+}
+
+}  // namespace tk

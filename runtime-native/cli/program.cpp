@@ -1,0 +1,151 @@
+#include "runtime-native/cli/program.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "compiler/driver/report_json.h"
+#include "compiler/driver/report_text.h"
+#include "compiler/repro/link.h"
+#include "compiler/support/text.h"
+#include "runtime-native/system/files.h"
+
+namespace tk {
+namespace {
+
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool kSanitized = true;
+#elif defined(__has_feature)
+constexpr bool kSanitized = __has_feature(address_sanitizer);
+#else
+constexpr bool kSanitized = false;
+#endif
+
+void reportCrash(int /*signal*/) {
+  writeAll(STDERR_FILENO,
+           "error: internal error: Tilekern crashed\n"
+           "  help: this is a bug in Tilekern; please report it with a link to the kernel\n");
+  _exit(exitStatus(DiagnosticKind::Internal));
+}
+
+void catchCrashes() {
+  // A stack of its own lets the handler run after an overflow.
+  static std::array<char, size_t{64} << 10> handlerStack;
+  const stack_t stack = {.ss_sp = handlerStack.data(), .ss_flags = 0, .ss_size = handlerStack.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action = {};
+  action.sa_handler = reportCrash;
+  action.sa_flags = SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) {
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+FileLoader loaderFor(std::vector<std::string> folders) {
+  return [folders = std::move(folders)](const std::string& path) -> std::optional<std::string> {
+    for (const std::string& folder : folders) {
+      if (const std::string candidate = concat(folder, '/', path); isRegularFile(candidate)) {
+        return readFile(candidate);
+      }
+    }
+    return std::nullopt;
+  };
+}
+
+}  // namespace
+
+int runProgram(int argc, char** argv, const std::function<int(const Arguments&)>& command) {
+  if (!kSanitized) {
+    catchCrashes();
+  }
+  Job job;
+  int status = 0;
+  attempt(job, [&] { status = command({argv + 1, argv + argc}); });
+  printDiagnostics(job);
+  return job.error ? exitStatus(job) : status;
+}
+
+void InputOptions::declare(CommandLine& commandLine, Job& job) {
+  Choice& choice = job.choice;
+  commandLine.add({"INPUT", "", "A .py file, a .tk.json repro, a link, or - for standard input"}, input);
+  commandLine.add({"--target", "TARGET", "The GPU architecture to compile for, such as sm_80"}, job.target);
+  commandLine.flag("--json", "Print one JSON document", json);
+  commandLine.group("CHOICE");
+  commandLine.flag("--list", "List the kernels, launches and autotune configs, and stop", list);
+  commandLine.add({"--kernel", "NAME", "Take only the launches of this kernel"}, choice.kernel);
+  commandLine.add({"--launch", "N", "Take this launch, counted from 0"}, choice.launch, 0, INT32_MAX);
+  commandLine.add({"--config", "N", "Take this autotune config; 0 by default"}, choice.config, 0, INT32_MAX);
+  commandLine.add({"--call", "CODE", "Host code to follow, such as 'add(torch.randn(8), torch.randn(8))'"}, choice.call);
+  commandLine.add({"-D", "NAME=VALUE", "Set a constexpr"}, choice.defines);
+  commandLine.add({"--num-warps", "N", "Override num_warps"}, choice.numWarps, 1, INT32_MAX);
+  commandLine.add({"--num-stages", "N", "Override num_stages"}, choice.numStages, 0, INT32_MAX);
+  commandLine.add({"-I", "DIR", "Also look for imports here"}, importFolders);
+  commandLine.flag("--strict", "Refuse what Triton refuses", choice.strict);
+}
+
+void InputOptions::load(Job& job) const {
+  std::vector<std::string> folders = {"."};
+  if (input == "-") {
+    std::optional<std::string> text = readAll(STDIN_FILENO);
+    if (!text) {
+      fail(DiagnosticKind::Input, {}, "cannot read standard input: " + systemError());
+    }
+    job.input = {"stdin.py", std::move(*text)};
+  } else if (!isRegularFile(input) && repro::looksLikeLink(input)) {
+    job.input = {"link", input};
+  } else if (input.starts_with("http://") || input.starts_with("https://")) {
+    fail(DiagnosticKind::Input, {}, "this link is cut off, or is not Tilekern's: it has no #tk1. part",
+         "copy the whole link; Tilekern downloads nothing");
+  } else {
+    job.input = {input, readFile(input)};
+    folders = {parentFolder(input)};
+  }
+  for (const std::string& folder : importFolders) {
+    if (!resolvePath(folder + "/.")) {
+      fail(DiagnosticKind::Input, {}, concat("-I names ", folder, ", which is not a folder"));
+    }
+    folders.push_back(folder);
+  }
+  job.input.loader = loaderFor(std::move(folders));
+}
+
+int listCommand(const InputOptions& options, Job& job) {
+  attempt(job, [&] {
+    options.load(job);
+    listLaunches(job);
+  });
+  printDiagnostics(job);
+  if (options.json) {
+    printJson(baseResponse(job));
+  } else if (job.listing) {
+    printOutput(printable(render(*job.listing)));
+  }
+  return exitStatus(job);
+}
+
+void printOutput(std::string_view text) {
+  if (!writeAll(STDOUT_FILENO, text)) {
+    fail(DiagnosticKind::Input, {}, "cannot write to standard output: " + systemError());
+  }
+}
+
+void printJson(const Json& json) { printOutput(json.dump(true) + '\n'); }
+
+void printNote(std::string_view text) { writeAll(STDERR_FILENO, printable(concat("note: ", text, '\n'))); }
+
+void printDiagnostics(const Job& job) {
+  for (const Diagnostic& remark : job.remarks) {
+    writeAll(STDERR_FILENO, render(remark, job.sources));
+  }
+  if (job.error) {
+    writeAll(STDERR_FILENO, render(*job.error, job.sources));
+  }
+}
+
+void printKernels(const Job& job, std::string_view advice) {
+  printOutput(printable(render(*job.listing)));
+  printNote(concat(job.input.name, " launches no kernel; ", advice));
+}
+
+}  // namespace tk

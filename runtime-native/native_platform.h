@@ -1,0 +1,19 @@
+// The devices of this machine: the core's own, and its GPUs.
+#pragma once
+
+#include "compiler/driver/platform.h"
+
+namespace tk {
+
+class NativePlatform final : public Platform {
+ public:
+  DeviceList listDevices() const override;
+  std::unique_ptr<Device> openDevice(std::string_view name, const Target* target) const override;
+  std::optional<KernelResources> resources(const LoadedKernel& kernel) const override;
+  Timing benchmark(const ReadyLaunch& launch) const override;
+};
+
+/// Of at least one value.
+double median(std::vector<double> values);
+
+}  // namespace tk

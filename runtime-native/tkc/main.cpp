@@ -1,0 +1,131 @@
+// tkc: compiles one launch of a kernel. See docs/commands.md.
+#include <unistd.h>
+
+#include "compiler/driver/report_json.h"
+#include "compiler/support/text.h"
+#include "runtime-native/cli/program.h"
+#include "runtime-native/cuda/ptxas.h"
+#include "runtime-native/system/files.h"
+#include "runtime-native/tkc/compile_times.h"
+
+namespace tk {
+namespace {
+
+constexpr std::string_view kAdvice = "give host code with --call, or argument types with --kernel and --sig";
+
+struct Options {
+  InputOptions common;
+  std::string emit = "ptx";
+  std::string outputPath;
+  bool time = false;
+
+  bool toFile() const { return !outputPath.empty() && outputPath != "-"; }
+};
+
+struct Result {
+  std::optional<CompiledLaunch> compiled;
+  std::string output;
+  std::optional<KernelResources> resources;
+  std::optional<CompileTimes> times;
+};
+
+void assemble(const CompiledLaunch& compiled, Result& result) {
+  const Ptxas& ptxas = Ptxas::require(*compiled.target);
+  Assembled assembled = ptxas.assemble(result.output, *compiled.target);
+  if (assembled.cubin.empty()) {
+    failRejectedPtx(ptxas.name(), assembled.log, compiled.hasInlineAssembly, compiled.loc);
+  }
+  result.resources = resourcesFromLog(ptxas, assembled.log, *compiled.record);
+  result.output = std::move(assembled.cubin);
+}
+
+void compileInput(const Options& options, Job& job, Result& result) {
+  const bool cubin = options.emit == "cubin";
+  if (cubin && !options.toFile() && (options.common.json || isatty(STDOUT_FILENO) != 0)) {
+    fail(DiagnosticKind::Input, {}, "a cubin is not text", "name a file with -o");
+  }
+  const std::vector<Stage> stages = {cubin ? Stage::Ptx : parseStage(options.emit)};
+  options.common.load(job);
+  Stopwatch stopwatch;
+  result.compiled = compileLaunch(job, stages, [&](std::string_view phase) { stopwatch.endPhase(phase); });
+  if (!result.compiled) {
+    if (options.toFile()) {
+      fail(DiagnosticKind::Input, {}, concat("nothing to write: ", job.input.name, " launches no kernel"),
+           std::string(kAdvice));
+    }
+    return;
+  }
+  if (options.time) {
+    result.times = measureCompile(job, stages, stopwatch);
+  }
+  result.output = result.compiled->output[0].second;
+  if (cubin) {
+    assemble(*result.compiled, result);
+  }
+  if (options.toFile()) {
+    writeFile(options.outputPath, result.output);
+  }
+}
+
+void printAsJson(const Job& job, const Result& result) {
+  Json response = compileResponse(job, result.compiled);
+  if (result.resources) {
+    response.set("resources", toJson(*result.resources));
+  }
+  if (result.times) {
+    response.set("time", toJson(*result.times));
+  }
+  printJson(response);
+}
+
+void printAsText(const Options& options, const Job& job, const Result& result) {
+  if (!result.compiled) {
+    printKernels(job, kAdvice);
+    return;
+  }
+  if (!options.toFile()) {
+    printOutput(result.output);
+  }
+  const Choice& choice = job.choice;
+  const size_t launches = job.listing->launches.size();
+  if (launches > 1 && !choice.launch && choice.kernel.empty() && !choice.signature) {
+    printNote(concat("compiled ", result.compiled->launch().kernel.name, ", one of ", launches,
+                     " launches; --list shows them, and --launch N picks one"));
+  }
+  if (result.times) {
+    writeAll(STDERR_FILENO, render(*result.times));
+  }
+}
+
+int compileCommand(const Arguments& arguments) {
+  Options options;
+  Job job;
+  CommandLine commandLine("tkc", "Compiles a Triton kernel, as the file's host code launches it or as --sig says.");
+  commandLine.add({"--emit", "STAGE", "ir, layouts, thread, ptx (the default) or cubin"}, options.emit);
+  commandLine.add({"--sig", "TYPES", "The arguments that are not constexpr, such as '*fp16:16,i32'"},
+                  job.choice.signature);
+  commandLine.add({"-o", "FILE", "Write here and not to standard output"}, options.outputPath);
+  commandLine.flag("--time", "Report the time of each phase, cold and warm", options.time);
+  options.common.declare(commandLine, job);
+  if (!commandLine.parse(arguments)) {
+    return 0;
+  }
+  if (options.common.list) {
+    return listCommand(options.common, job);
+  }
+
+  Result result;
+  attempt(job, [&] { compileInput(options, job, result); });
+  printDiagnostics(job);
+  if (options.common.json) {
+    printAsJson(job, result);
+  } else if (!job.error) {
+    printAsText(options, job, result);
+  }
+  return exitStatus(job);
+}
+
+}  // namespace
+}  // namespace tk
+
+int main(int argc, char** argv) { return tk::runProgram(argc, argv, tk::compileCommand); }

@@ -1,0 +1,13 @@
+// The commands of tkrun. Each takes the arguments after its name, and gives the exit status.
+#pragma once
+
+#include "runtime-native/cli/program.h"
+
+namespace tk {
+
+int runCommand(const Arguments& arguments);
+int linkCommand(const Arguments& arguments);
+int devicesCommand(const Arguments& arguments);
+int serveCommand(const Arguments& arguments);
+
+}  // namespace tk

@@ -1,0 +1,34 @@
+// tkrun: runs kernels, makes links, and serves the agent. See docs/commands.md.
+#include <array>
+
+#include "runtime-native/agent/worker.h"
+#include "runtime-native/tkrun/commands.h"
+
+namespace tk {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments& arguments);
+};
+
+constexpr std::array<Command, 4> kCommands = {{
+    {"link", linkCommand},
+    {"devices", devicesCommand},
+    {"serve", serveCommand},
+    {kWorkerArgument, [](const Arguments&) { return serveOneRequest(); }},
+}};
+
+int dispatch(const Arguments& arguments) {
+  for (const Command& command : kCommands) {
+    if (!arguments.empty() && arguments[0] == command.name) {
+      return command.run({arguments.begin() + 1, arguments.end()});
+    }
+  }
+  return runCommand(arguments);
+}
+
+}  // namespace
+}  // namespace tk
+
+int main(int argc, char** argv) { return tk::runProgram(argc, argv, tk::dispatch); }

@@ -1,0 +1,77 @@
+#include "compiler/driver/report_json.h"
+#include "compiler/driver/report_text.h"
+#include "compiler/support/text.h"
+#include "runtime-native/native_platform.h"
+#include "runtime-native/system/files.h"
+#include "runtime-native/tkrun/commands.h"
+#include "runtime-native/tkrun/npy.h"
+
+namespace tk {
+namespace {
+
+constexpr std::string_view kAdvice = "give host code with --call";
+constexpr const char* kOtherCommands =
+    "Other commands, each with its own --help:\n"
+    "  tkrun link INPUT    Print a link, or save a repro\n"
+    "  tkrun devices       List the devices\n"
+    "  tkrun serve         Serve the playground, and run its kernels on this machine's GPU";
+
+void save(const Job& job, const std::optional<RunReport>& report, const std::string& folder) {
+  if (!report) {
+    fail(DiagnosticKind::Input, {}, concat("nothing to save: ", job.input.name, " launches no kernel"),
+         std::string(kAdvice));
+  }
+  if (!makeFolders(folder)) {
+    const std::string reason = systemError();
+    fail(DiagnosticKind::Input, {}, concat("cannot create ", folder, ": ", reason));
+  }
+  for (const TensorReport& tensor : report->tensors) {
+    writeFile(concat(folder, '/', tensor.name, ".npy"), encodeNpy(tensor.values));
+  }
+}
+
+}  // namespace
+
+int runCommand(const Arguments& arguments) {
+  InputOptions common;
+  RunRequest request;
+  std::string folder;
+  Job job;
+  CommandLine commandLine("tkrun", "Runs the launches of a Triton script, a repro or a link, and ends with a verdict.",
+                          kOtherCommands);
+  commandLine.add({"--device", "DEVICE", "auto (a GPU, else the CPU), cuda[:N], cpu or sim:TARGET"}, request.device);
+  commandLine.add({"--against", "DEVICE", "Run there too, and compare the outputs"}, request.against);
+  commandLine.flag("--bench", "Time each launch", request.options.bench);
+  commandLine.add({"--save", "DIR", "Save each tensor as DIR/<argument name>.npy"}, folder);
+  common.declare(commandLine, job);
+  if (!commandLine.parse(arguments)) {
+    return 0;
+  }
+  if (common.list) {
+    return listCommand(common, job);
+  }
+
+  request.options.keepValues = !folder.empty();
+  std::optional<RunReport> report;
+  attempt(job, [&] {
+    common.load(job);
+    report = runLaunches(job, request, NativePlatform());
+    if (!folder.empty()) {
+      save(job, report, folder);
+    }
+  });
+  printDiagnostics(job);
+  if (common.json) {
+    printJson(runResponse(job, report));
+  } else if (report) {
+    printOutput(render(*report));
+  } else {
+    if (!job.error) {
+      printKernels(job, kAdvice);
+    }
+    printOutput(render(verdictOf(job, report)));
+  }
+  return exitStatus(job, report);
+}
+
+}  // namespace tk
