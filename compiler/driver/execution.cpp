@@ -19,6 +19,19 @@ void refuseObstacles(const repro::Repro& repro) {
   }
 }
 
+/// One kernel is built for each specialisation and each device, and says the same every time.
+void addNewRemarks(const std::vector<Diagnostic>& remarks, const RunPlan& plan) {
+  for (const Diagnostic& remark : remarks) {
+    const auto same = [&](const Diagnostic& earlier) {
+      return earlier.message == remark.message && earlier.loc.line == remark.loc.line &&
+             earlier.loc.column == remark.loc.column;
+    };
+    if (std::none_of(plan.remarks.begin(), plan.remarks.end(), same)) {
+      plan.remarks.push_back(remark);
+    }
+  }
+}
+
 /// The buffers whose addresses are stored in memory.
 void markPointedAt(const repro::Repro& repro, std::vector<bool>& buffers) {
   const auto mark = [&](const std::vector<repro::Relocation>& relocations) {
@@ -38,10 +51,10 @@ void markPointedAt(const repro::Repro& repro, std::vector<bool>& buffers) {
 
 }  // namespace
 
-Execution::Execution(const repro::Repro& repro, Device& device, Sources& sources) : repro_(repro), device_(device) {
-  refuseObstacles(repro);
-  KernelBuilder builder(repro, device.target(), sources);
-  for (const repro::Step& step : repro.steps) {
+Execution::Execution(const RunPlan& plan, Device& device) : repro_(plan.repro), device_(device) {
+  refuseObstacles(repro_);
+  KernelBuilder builder(repro_, device.target(), plan.sources, plan.strict);
+  for (const repro::Step& step : repro_.steps) {
     const auto* launch = std::get_if<repro::Launch>(&step);
     if (launch == nullptr) {
       continue;
@@ -49,9 +62,11 @@ Execution::Execution(const repro::Repro& repro, Device& device, Sources& sources
     Specialization specialization = builder.specialize(*launch);
     Kernel& kernel = kernels_[specialization.key];
     if (kernel.loaded == nullptr) {
-      tile::Function function = builder.build(*launch);
+      std::vector<Diagnostic> remarks;
+      tile::Function function = builder.build(*launch, &remarks);
+      addNewRemarks(remarks, plan);
       kernel.footprint = footprintOf(function);
-      kernel.loaded = device.load(std::move(function), specialization.options, sources);
+      kernel.loaded = device.load(std::move(function), specialization.options, plan.sources);
     }
     ensure(kernel.footprint.writes.size() == specialization.parameters.size(), "a launch fills every parameter");
     calls_.emplace(indexOf(step), Call{&kernel, std::move(specialization)});

@@ -17,7 +17,7 @@ namespace tk {
 class Execution {
  public:
   /// Builds and loads every kernel, so that a compile error comes before any buffer is filled.
-  Execution(const repro::Repro& repro, Device& device, Sources& sources);
+  Execution(const RunPlan& plan, Device& device);
 
   /// Carries out the steps, adding the launches and the checks to `report`. Times the launches at `timedSteps`.
   void run(const Platform& platform, const std::vector<uint32_t>& timedSteps, RunReport& report);

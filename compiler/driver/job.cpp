@@ -76,9 +76,9 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
   CompiledLaunch result = {std::move(selection.repro), selection.chosen[0], &target};
   end("host");
 
-  KernelBuilder builder(result.repro, target, job.sources);
+  KernelBuilder builder(result.repro, target, job.sources, job.choice.strict);
   result.specialization = builder.specialize(result.launch());
-  tile::Function function = builder.build(result.launch());
+  tile::Function function = builder.build(result.launch(), &job.remarks);
   result.parameters = function.parameters;
   result.loc = function.loc;
   result.hasInlineAssembly = hasInlineAssembly(function);
@@ -119,7 +119,9 @@ std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const 
   if (selection.chosen.empty()) {
     return std::nullopt;
   }
-  return runRepro({selection.repro, selection.chosen, request.options}, *device, against.get(), platform, job.sources);
+  const RunPlan plan = {selection.repro,   selection.chosen, request.options,
+                        job.choice.strict, job.sources,      job.remarks};
+  return runRepro(plan, *device, against.get(), platform);
 }
 
 repro::Repro makeRepro(Job& job) { return selectFor(job, targetOf(job)).repro; }

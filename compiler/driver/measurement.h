@@ -12,8 +12,8 @@ struct MemoryRange {
 };
 
 struct KernelResources {
-  std::string assembler;  ///< "ptxas 13.0.88" or "driver JIT 13.0"
-  int32_t registers = 0;  ///< For each thread.
+  std::string assembler;   ///< "ptxas 13.0.88" or "driver JIT 13.0"
+  int32_t registers = 0;   ///< For each thread.
   int32_t spillBytes = 0;  ///< Local memory for each thread: spilled registers and stack.
   int32_t sharedBytes = 0;
   int32_t threads = 0;

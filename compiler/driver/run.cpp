@@ -93,9 +93,9 @@ Verdict judge(const RunReport& report, size_t checks) {
 }
 
 /// Says which of the two devices an error belongs to.
-void runReference(const repro::Repro& repro, Device& device, Sources& sources, std::optional<Execution>& execution) {
+void runReference(const RunPlan& plan, Device& device, std::optional<Execution>& execution) {
   try {
-    execution.emplace(repro, device, sources).runQuietly();
+    execution.emplace(plan, device).runQuietly();
   } catch (Error& error) {
     error.diagnostic.notes.push_back({{}, concat("this happened on ", device.name(), ", the device to compare with")});
     throw;
@@ -109,20 +109,20 @@ std::string_view name(Verdict::Outcome outcome) {
   return kNames[static_cast<size_t>(outcome)];
 }
 
-RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const Platform& platform, Sources& sources) {
+RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const Platform& platform) {
   RunReport report = {.device = infoOf(device), .notes = plan.repro.notes};
   for (const repro::Unchecked& unchecked : plan.repro.unchecked) {
     const std::string place = describe(unchecked.place);
     report.unchecked.push_back(place.empty() ? unchecked.reason : concat(place, ": ", unchecked.reason));
   }
-  Execution execution(plan.repro, device, sources);
+  Execution execution(plan, device);
   execution.run(platform, plan.options.bench ? plan.chosen : std::vector<uint32_t>(), report);
   const size_t checks = report.comparisons.size();
 
   std::optional<Execution> other;
   if (against != nullptr) {
     report.against = infoOf(*against);
-    runReference(plan.repro, *against, sources, other);
+    runReference(plan, *against, other);
   }
   reportTensors(plan, execution, other ? &*other : nullptr, report);
   report.verdict = judge(report, checks);

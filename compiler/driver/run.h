@@ -61,9 +61,12 @@ struct RunPlan {
   const repro::Repro& repro;
   const std::vector<uint32_t>& chosen;
   RunOptions options;
+  bool strict;  ///< What Triton refuses is an error, not a remark.
+  Sources& sources;
+  std::vector<Diagnostic>& remarks;  ///< Receives each of the frontend's remarks once.
 };
 
 /// Runs on `device`, and again on `against` unless that is null. The devices are used up: they keep the buffers.
-RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const Platform& platform, Sources& sources);
+RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const Platform& platform);
 
 }  // namespace tk

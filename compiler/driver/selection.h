@@ -33,6 +33,7 @@ struct Choice {
   std::optional<int32_t> numWarps;
   std::optional<int32_t> numStages;
   std::optional<std::string> signature;
+  bool strict = false;  ///< For KernelBuilder: what Triton refuses is an error, not a remark.
 };
 
 struct Listing {
@@ -85,12 +86,13 @@ struct Specialization {
 /// Builds the kernels of one repro, parsing its files once. All three arguments must outlive it.
 class KernelBuilder {
  public:
-  KernelBuilder(const repro::Repro& repro, const Target& target, Sources& sources);
+  KernelBuilder(const repro::Repro& repro, const Target& target, Sources& sources, bool strict = false);
   ~KernelBuilder();
 
   /// Cheap: it does not evaluate the kernel's body.
   Specialization specialize(const repro::Launch& launch);
-  tile::Function build(const repro::Launch& launch);
+  /// Adds the frontend's remarks to `remarks`.
+  tile::Function build(const repro::Launch& launch, std::vector<Diagnostic>* remarks = nullptr);
 
  private:
   struct State;

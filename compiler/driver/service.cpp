@@ -70,6 +70,7 @@ Choice readChoice(const Json& json) {
       choice.defines.push_back(define.asString());
     }
   });
+  withMember(json, "strict", [&](const Json& member) { choice.strict = member.asBool(); });
   if (std::string signature = stringMember(json, "sig"); !signature.empty()) {
     choice.signature = std::move(signature);
   }

@@ -43,7 +43,9 @@ bool Guard::originIsAllowed(const HttpRequest& request) const {
          std::find(pairedOrigins.begin(), pairedOrigins.end(), origin) != pairedOrigins.end();
 }
 
-bool Guard::hasToken(const HttpRequest& request) const { return equalSecrets(request.authorization, "Bearer " + token); }
+bool Guard::hasToken(const HttpRequest& request) const {
+  return equalSecrets(request.authorization, "Bearer " + token);
+}
 
 std::string originOf(std::string_view address) {
   std::string origin = lowerCase(address);

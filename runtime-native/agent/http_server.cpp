@@ -15,8 +15,13 @@ HttpRequest convert(const httplib::Request& request, std::string_view body) {
   const auto header = [&](const char* name) {
     return request.get_header_value_count(name) == 1 ? request.get_header_value(name) : "";
   };
-  return {request.method,          request.path, header("Host"), header("Origin"),
-          header("Authorization"), body,         request.is_connection_closed};
+  return {request.method,
+          request.path,
+          header("Host"),
+          header("Origin"),
+          header("Authorization"),
+          body,
+          request.is_connection_closed};
 }
 
 void deliver(HttpResponse from, httplib::Response& to) {
@@ -67,18 +72,18 @@ void HttpServer::serve(const Screen& screen, const Handler& handler) {
     return Routing::Handled;
   });
   // With a reader the body stays as it is, whatever Content-Type the client gave it.
-  server_->Post(".*", [&](const httplib::Request& request, httplib::Response& response,
-                          const httplib::ContentReader& read) {
-    std::string body;
-    const auto collect = [&](const char* bytes, size_t count) {
-      return body.append(bytes, count).size() <= kMaxBodyBytes;
-    };
-    if (request.is_multipart_form_data()) {
-      response.status = httplib::StatusCode::UnsupportedMediaType_415;
-    } else if (read(collect)) {
-      deliver(handler(convert(request, body)), response);
-    }
-  });
+  server_->Post(".*",
+                [&](const httplib::Request& request, httplib::Response& response, const httplib::ContentReader& read) {
+                  std::string body;
+                  const auto collect = [&](const char* bytes, size_t count) {
+                    return body.append(bytes, count).size() <= kMaxBodyBytes;
+                  };
+                  if (request.is_multipart_form_data()) {
+                    response.status = httplib::StatusCode::UnsupportedMediaType_415;
+                  } else if (read(collect)) {
+                    deliver(handler(convert(request, body)), response);
+                  }
+                });
   server_->listen_after_bind();
 }
 

@@ -41,7 +41,8 @@ HttpResponse serveFile(const std::string& folder, const std::string& path) {
     return {404, "text/plain; charset=utf-8", "The playground is not built. Run ./dev build.\n"};
   }
   // Refusing ".." outright also keeps a path that leaves and comes back from revealing what lies outside.
-  const bool plain = path.starts_with('/') && path.find('\0') == std::string::npos && path.find("/..") == std::string::npos;
+  const bool plain =
+      path.starts_with('/') && path.find('\0') == std::string::npos && path.find("/..") == std::string::npos;
   const std::optional<std::string> file =
       plain ? resolvePath(*root + path + (path.ends_with('/') ? "index.html" : "")) : std::nullopt;
   std::optional<std::string> bytes =

@@ -26,7 +26,8 @@ std::optional<std::string> readPrivateToken(const std::string& path) {
     return std::nullopt;
   }
   const std::string token = readAll(file.get()).value_or("");
-  const bool sound = token.size() == 2 * kTokenBytes && token.find_first_not_of("0123456789ABCDEF") == std::string::npos;
+  const bool sound =
+      token.size() == 2 * kTokenBytes && token.find_first_not_of("0123456789ABCDEF") == std::string::npos;
   return sound ? std::optional(token) : std::nullopt;
 }
 

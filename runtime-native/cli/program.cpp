@@ -76,7 +76,8 @@ void InputOptions::declare(CommandLine& commandLine, Job& job) {
   commandLine.add({"--kernel", "NAME", "Take only the launches of this kernel"}, choice.kernel);
   commandLine.add({"--launch", "N", "Take this launch, counted from 0"}, choice.launch, 0, INT32_MAX);
   commandLine.add({"--config", "N", "Take this autotune config; 0 by default"}, choice.config, 0, INT32_MAX);
-  commandLine.add({"--call", "CODE", "Host code to follow, such as 'add(torch.randn(8), torch.randn(8))'"}, choice.call);
+  commandLine.add({"--call", "CODE", "Host code to follow, such as 'add(torch.randn(8), torch.randn(8))'"},
+                  choice.call);
   commandLine.add({"-D", "NAME=VALUE", "Set a constexpr"}, choice.defines);
   commandLine.add({"--num-warps", "N", "Override num_warps"}, choice.numWarps, 1, INT32_MAX);
   commandLine.add({"--num-stages", "N", "Override num_stages"}, choice.numStages, 0, INT32_MAX);

@@ -26,7 +26,8 @@ KernelOrigin originOf(const tile::Function& function) {
   KernelOrigin origin = {function.name, function.loc, hasInlineAssembly(function), {}};
   for (const tile::Op& op : function.ops) {
     const auto samePlace = [&](const Note& note) { return note.loc == op.loc; };
-    if (op.code == tile::Opcode::Assert && std::none_of(origin.assertions.begin(), origin.assertions.end(), samePlace)) {
+    if (op.code == tile::Opcode::Assert &&
+        std::none_of(origin.assertions.begin(), origin.assertions.end(), samePlace)) {
       origin.assertions.push_back({op.loc, op.text});
     }
   }

@@ -95,7 +95,9 @@ const Ptxas& Ptxas::require(const Target& target) {
 
 int Ptxas::majorVersion() const { return static_cast<int>(std::strtol(version_.c_str(), nullptr, 10)); }
 
-bool Ptxas::knows(const Target& target) const { return help_.find(concat('\'', target.name, '\'')) != std::string::npos; }
+bool Ptxas::knows(const Target& target) const {
+  return help_.find(concat('\'', target.name, '\'')) != std::string::npos;
+}
 
 Assembled Ptxas::assemble(const std::string& ptx, const Target& target) const {
   std::vector<std::string> command = {"--verbose", "--generate-line-info", concat("--gpu-name=", target.name)};

@@ -15,8 +15,9 @@ void printLink(const repro::Repro& repro, const std::string& base, bool saved) {
     printNote("the link holds source but no launch; give host code with --call");
   }
   if (link.size() > repro::kComfortableLinkLength && !saved) {
-    printNote(concat("at ", link.size(), " characters the link may be cut where it is pasted; -o FILE.tk.json saves "
-                                         "the repro as a file"));
+    printNote(concat("at ", link.size(),
+                     " characters the link may be cut where it is pasted; -o FILE.tk.json saves "
+                     "the repro as a file"));
   }
   if (base == kDefaultLinkBase && !saved) {
     printNote("whoever gets this link needs Tilekern: `tkrun LINK` runs it, and it opens while `tkrun serve` runs");
