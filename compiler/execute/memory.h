@@ -29,6 +29,7 @@ class Memory {
     return offset <= buffer.size && size <= buffer.size - offset ? buffer.bytes.get() + offset : nullptr;
   }
 
+  static bool sameOrigin(uint64_t a, uint64_t b) { return a >> kWindowBits == b >> kWindowBits; }
   /// "offset 12 of buffer 'x', which has 10 float32 elements", or in bytes where that would not be exact.
   std::string describe(uint64_t address, DType element) const;
 

@@ -1,0 +1,73 @@
+#include "compiler/execute/simulator/thread_block.h"
+
+#include <algorithm>
+
+#include "compiler/support/text.h"
+
+namespace tk::execute {
+
+ThreadBlock::ThreadBlock(Launch& launch, ThreadKernel& code)
+    : RunningProgram(launch), kernel(code), shared(*this, code.program, code.sharedGranule) {
+  warps_.reserve(kernel.program.threads / kernel.lanes);
+  for (int first = 0; first < kernel.program.threads; first += kernel.lanes) {
+    warps_.emplace_back(*this, first);
+  }
+}
+
+void ThreadBlock::reset() {
+  shared.reset();
+  ready_.clear();
+  for (Warp& warp : warps_) {
+    warp.reset();
+    ready_.push_back(&warp);
+  }
+  seed_ = id()[0] + (uint64_t{id()[1]} << 24) + (uint64_t{id()[2]} << 48);
+}
+
+uint32_t ThreadBlock::random() {
+  seed_ = seed_ * 6364136223846793005U + 1442695040888963407U;  // Knuth's MMIX generator
+  return static_cast<uint32_t>(seed_ >> 33);
+}
+
+Turn ThreadBlock::resume() {
+  while (!ready_.empty() || passBarrier()) {
+    const size_t chosen = random() % ready_.size();
+    Warp& warp = *ready_[chosen];
+    // From 1 to 2048 instructions, so that warps both interleave finely and drift far apart.
+    const Warp::Stop reason = warp.run(1U << (random() % 12));
+    if (reason == Warp::Stop::Barrier || reason == Warp::Stop::End) {
+      ready_[chosen] = ready_.back();
+      ready_.pop_back();
+    } else if (reason == Warp::Stop::Loop) {
+      return stop(isSpinning() ? Turn::Waiting : Turn::Paused, warp.loc());
+    }
+  }
+  return Turn::Finished;
+}
+
+bool ThreadBlock::passBarrier() {
+  const auto waiting = std::find_if(warps_.begin(), warps_.end(), [](const Warp& warp) { return !warp.hasEnded(); });
+  if (waiting == warps_.end()) {
+    return false;
+  }
+  for (const Warp& other : warps_) {
+    if (other.position() != waiting->position()) {
+      Diagnostic deadlock = {DiagnosticKind::Internal, waiting->loc(),
+                             concat("deadlock in ", name(), ": warp ", waiting - warps_.begin(),
+                                    " waits at a barrier (instruction ", waiting->position(), "), but warp ",
+                                    &other - warps_.data(), other.hasEnded() ? " has ended" : " waits at another")};
+      if (!other.hasEnded()) {
+        deadlock.notes.push_back({other.loc(), "the other barrier is here"});
+      }
+      throw Error(std::move(deadlock));
+    }
+  }
+  shared.passBarrier();
+  for (Warp& warp : warps_) {
+    warp.passBarrier();
+    ready_.push_back(&warp);
+  }
+  return true;
+}
+
+}  // namespace tk::execute

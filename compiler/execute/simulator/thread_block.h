@@ -1,0 +1,41 @@
+// One program in the simulator: its warps, and the seeded scheduler that interleaves them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/execute/simulator/shared_memory.h"
+#include "compiler/execute/simulator/thread_kernel.h"
+#include "compiler/execute/simulator/warp.h"
+
+namespace tk::execute {
+
+class ThreadBlock final : public RunningProgram {
+ public:
+  ThreadBlock(Launch& launch, ThreadKernel& code);
+
+  using RunningProgram::failAssertion;
+  using RunningProgram::id;
+  using RunningProgram::isOverBudget;
+  using RunningProgram::isSpinning;
+  using RunningProgram::launch;
+  using RunningProgram::notePoll;
+
+  ThreadKernel& kernel;
+  SharedMemory shared;
+  /// Room for the running instruction's results, and other values that last no longer.
+  std::vector<Bits> scratch;
+
+ private:
+  void reset() override;
+  Turn resume() override;
+  uint32_t random();
+  /// With no warp ready: lets all pass their barrier, or says false when all have ended.
+  bool passBarrier();
+
+  std::vector<Warp> warps_;
+  std::vector<Warp*> ready_;
+  uint64_t seed_ = 0;
+};
+
+}  // namespace tk::execute

@@ -1,0 +1,121 @@
+// A warp as a resumable state machine. Each instruction runs for all its active lanes at once.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "compiler/execute/simulator/shared_memory.h"
+#include "compiler/execute/simulator/thread_kernel.h"
+
+namespace tk::execute {
+
+class ThreadBlock;
+
+/// Bit i stands for lane i.
+using LaneMask = uint64_t;
+
+template <typename Visit>
+void forEachLane(LaneMask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    visit(std::countr_zero(lanes));
+  }
+}
+
+class Warp {
+ public:
+  enum class Stop : uint8_t {
+    Count,  ///< It ran as many instructions as it was given.
+    Loop,   ///< It went round a loop while the program was spinning or over its budget.
+    Barrier,
+    End,
+  };
+
+  Warp(ThreadBlock& block, int firstThread);
+
+  void reset();
+  Stop run(uint32_t count);
+  void passBarrier() { ++position_; }
+
+  uint32_t position() const { return position_; }
+  bool hasEnded() const { return position_ == program_.code.size(); }
+  /// Of the instruction that ran last.
+  Loc loc() const { return instr_->loc; }
+
+ private:
+  /// Lanes that wait at a later instruction. Running the earliest first brings them together again.
+  struct Path {
+    uint32_t position;
+    LaneMask lanes;
+  };
+  struct Copy {
+    SharedMemory::Access access;
+    uint64_t group;
+    std::array<uint8_t, 16> bytes;
+  };
+  struct CopyQueue {
+    std::vector<Copy> unfinished;
+    uint64_t committed = 0;
+  };
+
+  // warp.cpp
+  void branch();
+  void reconverge();
+  void execute();
+  LaneMask guarded() const;
+  void requireWholeWarp(std::string_view what) const;
+  /// Room for a row for each result and `extra` elements more. `commit` moves the rows to the active lanes.
+  Bits* stage(size_t extra = 0);
+  void commit();
+  void writeResult(size_t index, const Bits* values);
+  void setResult(Bits value, Bits stepPerLane = 0);
+  void special();
+  void scalar();
+  void scalarOnPairs();
+  void pack();
+  void unpack();
+  void call();
+
+  // warp_accesses.cpp
+  SharedMemory::Access sharedAccess(int lane, int size) const;
+  uint8_t* locateGlobal(Bits address, int size, int alignment, int lane) const;
+  [[noreturn]] void failGlobal(Bits address, int size, int alignment, int lane) const;
+  void load();
+  void store();
+  void atomic();
+  void startCopy();
+  void waitForCopies();
+
+  // warp_collectives.cpp
+  void shuffle();
+  void loadMatrix();
+  void matrix();
+
+  Bits* row(thread::Reg reg) const {
+    return registers_.get() + size_t{kernel_.rows[static_cast<size_t>(reg)]} * lanes_;
+  }
+  /// Null for an operand that was left off.
+  const Bits* in(size_t index) const {
+    return index < instr_->operandCount ? row(program_.operands(*instr_)[index]) : nullptr;
+  }
+  int inWidth(size_t index) const { return program_[program_.operands(*instr_)[index]].width; }
+  int outWidth(size_t index) const { return program_[program_.results(*instr_)[index]].width; }
+
+  ThreadBlock& block_;
+  ThreadKernel& kernel_;
+  const thread::Program& program_;
+  const size_t lanes_;
+  const int firstThread_;
+  const LaneMask allLanes_;
+
+  std::unique_ptr<Bits[]> registers_;
+  const thread::Instr* instr_ = nullptr;
+  uint32_t position_ = 0;
+  LaneMask active_ = 0;
+  std::vector<Path> parked_;  ///< The earliest is last.
+  std::vector<CopyQueue> copies_;
+};
+
+}  // namespace tk::execute

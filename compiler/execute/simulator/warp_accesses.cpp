@@ -1,0 +1,165 @@
+// A warp's loads, stores, atomics and asynchronous copies. Lanes access memory in order.
+#include <algorithm>
+
+#include "compiler/execute/simulator/thread_block.h"
+#include "compiler/execute/simulator/warp.h"
+#include "compiler/ir/arithmetic.h"
+#include "compiler/support/text.h"
+
+namespace tk::execute {
+namespace {
+
+using thread::Opcode;
+using thread::Space;
+
+/// Why the user, not the compiler, may be behind a misaligned access; empty when nothing suggests so.
+std::string excuseForMisalignment(const ThreadKernel& kernel, std::span<const Bits> arguments) {
+  for (size_t i = 0; i < kernel.facts.parameters.size(); ++i) {
+    const uint64_t alignment = kernel.facts.parameters[i].alignment;
+    if (arguments[i] % alignment != 0) {
+      return concat("the kernel was compiled for '", kernel.program.parameters[i].name, "' being a multiple of ",
+                    alignment, ", and it is not");
+    }
+  }
+  if (kernel.facts.hasHints) {
+    return "check that the promises made with tl.multiple_of, tl.max_contiguous and tl.assume hold";
+  }
+  return kernel.facts.castsPointers ? "check that every pointer that is made by a cast or loaded is aligned" : "";
+}
+
+}  // namespace
+
+SharedMemory::Access Warp::sharedAccess(int lane, int size) const {
+  return {static_cast<uint32_t>(in(0)[lane] + instr_->offset), static_cast<uint32_t>(size), position_,
+          static_cast<uint16_t>(firstThread_ + lane)};
+}
+
+inline uint8_t* Warp::locateGlobal(Bits address, int size, int alignment, int lane) const {
+  uint8_t* place = block_.memory().find(address, size);
+  if (place == nullptr || (address & (alignment - 1)) != 0) {
+    failGlobal(address, size, alignment, lane);
+  }
+  return place;
+}
+
+void Warp::failGlobal(Bits address, int size, int alignment, int lane) const {
+  const std::span<const Bits> arguments = block_.launch().arguments;
+  DType element = DType::U8;
+  for (size_t i = kernel_.facts.parameters.size(); i-- > 0;) {
+    if (Memory::sameOrigin(arguments[i], address)) {
+      element = kernel_.facts.parameters[i].pointee;
+    }
+  }
+  const Opcode code = instr_->code;
+  const std::string access = concat(code == Opcode::Store ? "store" : (code == Opcode::Atomic ? "atomic" : "load"),
+                                    " in ", block_.name(), ": thread ", firstThread_ + lane, " accesses ", size,
+                                    size == 1 ? " byte at " : " bytes at ", block_.memory().describe(address, element));
+  if (block_.memory().find(address, size) == nullptr) {
+    fail(DiagnosticKind::Fault, instr_->loc, "out-of-bounds " + access,
+         "check the offsets and the mask; the tile interpreter (--device cpu) names the element");
+  }
+  const std::string excuse = excuseForMisalignment(kernel_, arguments);
+  fail(excuse.empty() ? DiagnosticKind::Internal : DiagnosticKind::Fault, instr_->loc,
+       concat("misaligned ", access, ", and needs a multiple of ", alignment, " bytes"), excuse);
+}
+
+void Warp::load() {
+  const AccessSize size(program_, *instr_);
+  const LaneMask lanes = guarded();
+  Bits* words = stage();
+  for (int i = 0; lanes != active_ && i < size.words; ++i) {
+    if (const Bits* fallback = in(1 + i)) {
+      std::copy_n(fallback, lanes_, words + i * lanes_);
+    } else {
+      std::fill_n(words + i * lanes_, lanes_, truncateBits(kPoison, 8 * size.word));
+    }
+  }
+  const Bits* addresses = in(0);
+  forEachLane(lanes, [&](int lane) {
+    const uint8_t* place = instr_->space == Space::Shared
+                               ? block_.shared.read(sharedAccess(lane, size.whole))
+                               : locateGlobal(addresses[lane] + instr_->offset, size.whole, size.whole, lane);
+    for (int i = 0; i < size.words; ++i, place += size.word) {
+      words[i * lanes_ + lane] = readWord(place, size.word);
+    }
+  });
+  if (instr_->memory.isVolatile && lanes != 0) {
+    block_.notePoll(addresses[std::countr_zero(lanes)] + instr_->offset);
+  }
+  commit();
+}
+
+void Warp::store() {
+  const AccessSize size(program_, *instr_);
+  const Bits* addresses = in(0);
+  const std::array<const Bits*, 4> words = {in(1), in(2), in(3), in(4)};
+  const bool isShared = instr_->space == Space::Shared;
+  forEachLane(guarded(), [&](int lane) {
+    uint8_t* place = isShared ? block_.shared.write(sharedAccess(lane, size.whole))
+                              : locateGlobal(addresses[lane] + instr_->offset, size.whole, size.whole, lane);
+    for (int i = 0; i < size.words; ++i, place += size.word) {
+      if (isShared) {
+        writeWord(place, size.word, words[i][lane]);
+      } else {
+        block_.memory().write(place, size.word, words[i][lane]);
+      }
+    }
+  });
+}
+
+void Warp::atomic() {
+  const int width = bitWidth(instr_->type);
+  const int elements = instr_->flag ? 2 : 1;
+  const int size = elements * width / 8;
+  const LaneMask lanes = guarded();
+  const Bits* expected = in(2) != nullptr ? in(2) : in(1);
+  Bits* old = stage(lanes_);
+  std::fill_n(old, lanes_, truncateBits(kPoison, 8 * size));
+  bool changed = false;
+  forEachLane(lanes, [&](int lane) {
+    uint8_t* place = locateGlobal(in(0)[lane] + instr_->offset, size, size, lane);
+    old[lane] = readWord(place, size);
+    Bits updated = 0;
+    for (int shift = 0; shift < elements * width; shift += width) {
+      const auto part = [&](const Bits* words) { return truncateBits(words[lane] >> shift, width); };
+      updated |= evaluateAtomic(instr_->memory.atomic, instr_->type, part(old), part(in(1)), part(expected)) << shift;
+    }
+    changed = block_.memory().write(place, size, updated) || changed;
+  });
+  if (!changed && lanes != 0) {
+    block_.notePoll(in(0)[std::countr_zero(lanes)] + instr_->offset);
+  }
+  commit();
+}
+
+void Warp::startCopy() {
+  const int size = instr_->index;
+  ensure(size == 4 || size == 8 || size == 16, "an asynchronous copy has 4, 8 or 16 bytes");
+  const Bits* sources = in(1);
+  const Bits* counts = in(2);
+  forEachLane(guarded(), [&](int lane) {
+    Copy copy = {sharedAccess(lane, size), copies_[lane].committed, {}};
+    const Bits count = counts != nullptr ? counts[lane] : size;
+    ensure(count <= copy.access.size, "an asynchronous copy reads no more than it writes");
+    if (count != 0) {
+      const uint8_t* source = locateGlobal(sources[lane] + instr_->sourceOffset, static_cast<int>(count), size, lane);
+      std::copy_n(source, count, copy.bytes.begin());
+    }
+    block_.shared.startCopy(copy.access);
+    copies_[lane].unfinished.push_back(copy);
+  });
+}
+
+/// The data lands as late as it may, so that a missing wait shows.
+void Warp::waitForCopies() {
+  forEachLane(active_, [&](int lane) {
+    CopyQueue& queue = copies_[lane];
+    auto copy = queue.unfinished.begin();
+    for (; copy != queue.unfinished.end() && copy->group + instr_->index < queue.committed; ++copy) {
+      std::copy_n(copy->bytes.begin(), copy->access.size, block_.shared.finishCopy(copy->access));
+    }
+    queue.unfinished.erase(queue.unfinished.begin(), copy);
+  });
+}
+
+}  // namespace tk::execute
