@@ -1,0 +1,295 @@
+// A test double for libcuda.so.1. It enforces the driver API's documented rules and logs what it is asked, but runs no
+// GPU code: it acts out one kernel, `increment(int32* values, int32 count)`, and any other does nothing.
+//
+// FAKE_CUDA_LOG names the log. These set the machine: FAKE_CUDA_GPUS, FAKE_CUDA_CAPABILITY, FAKE_CUDA_VERSION,
+// FAKE_CUDA_MEMORY. These are errors to give: FAKE_CUDA_FAULT (after a launch), FAKE_CUDA_CUBIN_ERROR,
+// FAKE_CUDA_JIT_ERROR. With FAKE_CUDA_HANG, kernels whose name starts with "hang" never end.
+#include <cuda.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+struct CUfunc_st {
+  char name[128];
+  int dynamicSharedLimit;
+};
+
+struct CUevent_st {
+  double time;
+  bool recorded;
+};
+
+namespace {
+
+constexpr int kSharedOptIn = 227 << 10;
+constexpr size_t kFlushSize = size_t{128} << 20;
+
+struct Allocation {
+  CUdeviceptr start;
+  size_t bytes;
+};
+
+Allocation allocations[1024];
+int allocationCount = 0;
+bool initialised = false;
+bool contextIsCurrent = false;
+bool workIsPending = false;
+CUresult fault = CUDA_SUCCESS;
+double clockMs = 0;
+int launches = 0;
+
+long setting(const char* variable, long fallback) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::atol(text) : fallback;
+}
+
+template <typename... Values>
+void note(const char* format, Values... values) {
+  const char* path = std::getenv("FAKE_CUDA_LOG");
+  if (FILE* log = path != nullptr ? std::fopen(path, "a") : nullptr) {
+    std::fprintf(log, format, values...);
+    std::fclose(log);
+  }
+}
+
+CUresult state() { return !initialised ? CUDA_ERROR_NOT_INITIALIZED : !contextIsCurrent ? CUDA_ERROR_INVALID_CONTEXT : fault; }
+
+CUresult access(CUdeviceptr address, size_t bytes) {
+  for (int i = 0; i < allocationCount; ++i) {
+    if (address >= allocations[i].start && address + bytes <= allocations[i].start + allocations[i].bytes) {
+      return state();
+    }
+  }
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult copy(void* to, const void* from, size_t bytes, CUresult allowed) {
+  if (allowed == CUDA_SUCCESS) {
+    std::memcpy(to, from, bytes);
+  }
+  return allowed;
+}
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+void* host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+}  // namespace
+
+CUresult cuInit(unsigned flags) {
+  initialised = flags == 0;
+  return setting("FAKE_CUDA_GPUS", 1) > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = static_cast<int>(setting("FAKE_CUDA_VERSION", 13000));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  static char text[32];
+  std::snprintf(text, sizeof(text), "FAKE_%d", error);
+  *name = text;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the driver's words";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(setting("FAKE_CUDA_GPUS", 1));
+  return initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return ordinal < setting("FAKE_CUDA_GPUS", 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  std::snprintf(name, length, "Fake GPU %d", device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
+  const auto capability = static_cast<int>(setting("FAKE_CUDA_CAPABILITY", 90));
+  *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR            ? capability / 10
+           : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? capability % 10
+           : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT              ? 7
+           : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK       ? 48 << 10
+           : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? kSharedOptIn
+                                                                            : -1;
+  return *value >= 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
+  *bytes = setting("FAKE_CUDA_MEMORY", 1L << 30);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  note("open %d\n", device);
+  *context = reinterpret_cast<CUcontext>(allocations);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  note("close %d\n", device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  contextIsCurrent = context != nullptr;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() {
+  workIsPending = false;
+  return state();
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (bytes == 0) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  if (bytes > static_cast<size_t>(setting("FAKE_CUDA_MEMORY", 1L << 30))) {
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
+  note("allocate %zu\n", bytes);
+  *address = reinterpret_cast<CUdeviceptr>(std::aligned_alloc(256, (bytes + 255) / 256 * 256));
+  std::memset(host(*address), 0xAB, bytes < kFlushSize ? bytes : 0);
+  allocations[allocationCount++] = {*address, bytes};
+  return state();
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  for (int i = 0; i < allocationCount; ++i) {
+    if (allocations[i].start == address) {
+      note("free %zu\n", allocations[i].bytes);
+      std::free(host(address));
+      allocations[i] = allocations[--allocationCount];
+      return state();
+    }
+  }
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  return copy(host(to), from, bytes, access(to, bytes));
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
+  return copy(to, host(from), bytes, access(from, bytes));
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream /*stream*/) {
+  clockMs += 50;
+  return copy(host(to), host(from), bytes, access(to, bytes) != CUDA_SUCCESS ? access(to, bytes) : access(from, bytes));
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned /*value*/, size_t count, CUstream /*stream*/) {
+  clockMs += 50;
+  note("%s\n", 4 * count >= kFlushSize ? "flush" : "memset");
+  return access(to, 4 * count);
+}
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values) {
+  const auto* text = static_cast<const char*>(image);
+  *module = reinterpret_cast<CUmodule>(allocations);
+  if (std::strncmp(text, "\177ELF", 4) == 0) {
+    note("load %s\n", "cubin");
+    return static_cast<CUresult>(setting("FAKE_CUDA_CUBIN_ERROR", state()));
+  }
+  char target[16] = "";
+  std::sscanf(std::strstr(text, ".target"), ".target %15[a-z_0-9]", target);
+  note("load %s\n", target);
+  char* log = nullptr;
+  size_t logSize = 0;
+  for (unsigned i = 0; i < count; ++i) {
+    log = options[i] == CU_JIT_ERROR_LOG_BUFFER ? static_cast<char*>(values[i]) : log;
+    logSize = options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES ? reinterpret_cast<size_t>(values[i]) : logSize;
+  }
+  if (setting("FAKE_CUDA_JIT_ERROR", 0) != 0) {
+    std::snprintf(log, logSize, "line 7; error: the JIT's words\n");
+  }
+  return static_cast<CUresult>(setting("FAKE_CUDA_JIT_ERROR", state()));
+}
+
+CUresult cuModuleUnload(CUmodule /*module*/) { return state(); }
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+  static CUfunc_st functions[64];
+  static int count = 0;
+  *function = &functions[count++];
+  (*function)->dynamicSharedLimit = 48 << 10;
+  std::snprintf((*function)->name, sizeof((*function)->name), "%s", name);
+  return state();
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  *value = which == CU_FUNC_ATTRIBUTE_NUM_REGS                        ? 40
+           : which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES              ? 24
+           : which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK         ? 1024
+           : which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? function->dynamicSharedLimit
+                                                                      : 0;
+  return state();
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > kSharedOptIn) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  function->dynamicSharedLimit = value;
+  return state();
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threadsY,
+                        unsigned threadsZ, unsigned shared, CUstream /*stream*/, void** parameters, void** /*extra*/) {
+  if (x == 0 || y == 0 || z == 0 || y > 65535 || z > 65535 || threads * threadsY * threadsZ > 1024 ||
+      shared > static_cast<unsigned>(function->dynamicSharedLimit)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  const CUresult before = state();
+  note("launch %s %u %u %u %u %u\n", function->name, x, y, z, threads, shared);
+  if (std::strcmp(function->name, "increment") == 0) {
+    auto* values = *static_cast<int32_t**>(parameters[0]);
+    note("saw %d\n", values[0]);
+    for (int32_t i = 0; i < *static_cast<int32_t*>(parameters[1]); ++i) {
+      ++values[i];
+    }
+    fault = static_cast<CUresult>(setting("FAKE_CUDA_FAULT", 0));
+  }
+  while (setting("FAKE_CUDA_HANG", 0) != 0 && std::strncmp(function->name, "hang", 4) == 0) {
+    pause();
+  }
+  // Every fifth launch is slow, so that a median differs from a mean.
+  clockMs += ++launches % 5 == 0 ? 64 : 8;
+  workIsPending = true;
+  return before;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  *event = static_cast<CUevent>(std::calloc(1, sizeof(CUevent_st)));
+  return state();
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  std::free(event);
+  return state();
+}
+
+CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
+  *event = {clockMs, true};
+  return state();
+}
+
+// The driver exports this first version too, which cuda.h no longer declares.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  *milliseconds = static_cast<float>(end->time - start->time);
+  return !start->recorded || !end->recorded ? CUDA_ERROR_INVALID_HANDLE : workIsPending ? CUDA_ERROR_NOT_READY : state();
+}

@@ -1,0 +1,101 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.commands.support import KERNELS, SCRIPT, Shell
+
+TUNED = SCRIPT.replace(
+    "@triton.jit\ndef increment",
+    "@triton.autotune([triton.Config({'BLOCK': 64}, num_warps=1), triton.Config({'BLOCK': 256}, num_warps=8)], [])\n"
+    "@triton.jit\ndef increment",
+).replace("increment[(2,)](x, 100, BLOCK=64)", "increment[lambda meta: (triton.cdiv(100, meta['BLOCK']),)](x, 100)")
+
+
+def test_ptx_is_the_same_by_every_route(shell: Shell) -> None:
+    ptx = shell.tkc("script.py", "--target", "sm_80").expect(0).stdout
+    assert ".target sm_80" in ptx and ".entry increment" in ptx
+    assert shell.tkc("script.py", "--target", "sm_80", "-o", "out.ptx").expect(0).stdout == ""
+    assert (shell.folder / "out.ptx").read_text() == ptx
+    assert shell.tkc("script.py", "--target", "sm_80", "--json").json["compiled"]["output"] == {"ptx": ptx}
+    link = shell.tkrun("link", "script.py", "-o", "saved.tk.json").expect(0).stdout.strip()
+    assert shell.tkc(link, "--target", "sm_80").stdout == ptx
+    assert shell.tkc("saved.tk.json", "--target", "sm_80").stdout == ptx
+
+
+def test_each_stage_prints_something_else(shell: Shell) -> None:
+    texts = {shell.tkc("script.py", "--emit", stage).expect(0).stdout for stage in ("ir", "layouts", "thread", "ptx")}
+    assert len(texts) == 4 and all("increment" in text for text in texts)
+
+
+def test_json_has_what_a_launcher_needs(shell: Shell) -> None:
+    compiled = shell.tkc("script.py", "--num-warps", "2", "--json").expect(0).json["compiled"]
+    assert (compiled["kernel"], compiled["grid"], compiled["launch"]) == ("increment", [2, 1, 1], 0)
+    assert compiled["record"] == {"entry": "increment", "threads": 64, "shared_bytes": 0}
+    assert compiled["arguments"]["BLOCK"] == "64"
+    values, count = compiled["parameters"]
+    assert values | {"type": "ptr", "dtype": "i32", "shape": [100], "strides": [1], "buffer_bytes": 400} == values
+    assert count | {"name": "count", "type": "i32", "value": 100, "bits": "0x00000064"} == count
+
+
+def test_config_and_overrides(shell: Shell) -> None:
+    def choose(*options: str) -> tuple[int, int, int]:
+        compiled = shell.tkc("-", "--json", *options, stdin=TUNED).expect(0).json["compiled"]
+        return compiled["config_index"], compiled["grid"][0], compiled["record"]["threads"]
+
+    assert choose() == (0, 2, 32)
+    assert choose("--config", "1") == (1, 1, 256)
+    assert choose("--config", "1", "--num-warps", "4") == (1, 1, 128)
+    assert "BLOCK=256" in shell.tkc("-", "--list", stdin=TUNED).expect(0).stdout
+
+
+def test_several_launches(shell: Shell) -> None:
+    name = shell.write("two.py", SCRIPT + "copy[(1,)](x, torch.empty_like(x), 100, BLOCK=128)\n")
+    assert ".entry increment" in shell.tkc(name).expect(0, "one of 2 launches").stdout
+    for choice in (["--launch", "1"], ["--kernel", "copy"]):
+        compiled = shell.tkc(name, "--json", *choice).expect(0).json["compiled"]
+        assert (compiled["kernel"], compiled["launch"]) == ("copy", 1)
+
+
+def test_signature_needs_no_host_code(shell: Shell) -> None:
+    options = ["--kernel", "copy", "--sig", "*fp16:16,*fp16,i32:16", "-D", "BLOCK=128", "--json"]
+    parameters = shell.tkc("-", *options, stdin=KERNELS).expect(0).json["compiled"]["parameters"]
+    assert [(each["type"], each["divisibility"] == 16) for each in parameters] == [
+        ("ptr", True),
+        ("ptr", False),
+        ("i32", True),
+    ]
+
+
+def test_imports_come_from_the_scripts_folder_and_dash_i(shell: Shell) -> None:
+    shell.write("library/ops.py", KERNELS)
+    shell.write("app/sizes.py", "COUNT = 48\n")
+    main = "import torch\nfrom ops import increment\nfrom sizes import COUNT\n"
+    name = shell.write("app/main.py", main + "increment[(1,)](torch.zeros(COUNT), COUNT, BLOCK=64)\n")
+    assert shell.tkc(name, "-I", "library", "--json").expect(0).json["compiled"]["parameters"][1]["value"] == 48
+
+
+def test_time_reports_phases_and_leaves_the_output_alone(shell: Shell) -> None:
+    outcome = shell.tkc("script.py", "--time").expect(0, "frontend", "backend", "median of")
+    assert outcome.stdout == shell.tkc("script.py").stdout
+    time = shell.tkc("script.py", "--time", "--json").json["time"]
+    cold = time["cold_ms"]
+    assert list(cold) == list(time["warm_ms"]) == ["host", "frontend", "backend", "kernel", "total"]
+    assert cold["kernel"] == pytest.approx(cold["frontend"] + cold["backend"])
+    assert cold["total"] == pytest.approx(cold["host"] + cold["kernel"])
+
+
+def test_cubin(shell: Shell, ptxas: Path) -> None:
+    resources = shell.tkc("script.py", "--emit", "cubin", "-o", "k.cubin", "--json").expect(0).json["resources"]
+    assert (shell.folder / "k.cubin").read_bytes().startswith(b"\x7fELF")
+    assert resources["assembler"].startswith("ptxas ") and 0 < resources["registers"] < 64
+    assert resources["spill_bytes"] == 0
+
+
+def test_cubin_without_a_suitable_ptxas(shell: Shell, ptxas: Path) -> None:
+    options = ["script.py", "--emit", "cubin", "-o", "k.cubin", "--target", "sm_60"]
+    shell.tkc(*options).expect(3, "does not know the target sm_60")
+    shell.environment["TILEKERN_PTXAS"] = "/bin/true"
+    shell.tkc(*options).expect(3, "not a ptxas")
+    shell.environment["TILEKERN_PTXAS"] = os.environ["TILEKERN_OLD_PTXAS"]
+    shell.tkc(*options).expect(0)
