@@ -125,7 +125,7 @@ HttpResponse Agent::withHeaders(const HttpRequest& request, HttpResponse respons
                                                    {"Referrer-Policy", "same-origin"},
                                                    {"Cache-Control", "no-cache"},
                                                    {"Vary", "Origin"}});
-  if (settings_.guard.originIsAllowed(request)) {
+  if (Guard::hostIsLoopback(request) && settings_.guard.originIsAllowed(request)) {
     response.headers.emplace_back("Access-Control-Allow-Origin", request.origin);
   }
   return response;

@@ -1,6 +1,7 @@
 // Running another program to its end.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>

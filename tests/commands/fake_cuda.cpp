@@ -55,7 +55,9 @@ void note(const char* format, Values... values) {
   }
 }
 
-CUresult state() { return !initialised ? CUDA_ERROR_NOT_INITIALIZED : !contextIsCurrent ? CUDA_ERROR_INVALID_CONTEXT : fault; }
+CUresult state() {
+  return !initialised ? CUDA_ERROR_NOT_INITIALIZED : !contextIsCurrent ? CUDA_ERROR_INVALID_CONTEXT : fault;
+}
 
 CUresult access(CUdeviceptr address, size_t bytes) {
   for (int i = 0; i < allocationCount; ++i) {
@@ -291,5 +293,7 @@ CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
 #undef cuEventElapsedTime
 extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   *milliseconds = static_cast<float>(end->time - start->time);
-  return !start->recorded || !end->recorded ? CUDA_ERROR_INVALID_HANDLE : workIsPending ? CUDA_ERROR_NOT_READY : state();
+  return !start->recorded || !end->recorded ? CUDA_ERROR_INVALID_HANDLE
+         : workIsPending                    ? CUDA_ERROR_NOT_READY
+                                            : state();
 }

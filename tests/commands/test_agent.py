@@ -89,7 +89,7 @@ def test_token_host_and_origin_are_all_required(agent: Agent) -> None:
         (401, {"Origin": PAIRED, "Authorization": None}),
     ]
     for status, headers in refusals:
-        for reply in (agent.run(GOOD, **headers), agent.send("POST", "/api/v1/devices", **headers)):
+        for reply in (agent.run(GOOD, **headers), agent.send("POST", "/api/v1/devices", b"", **headers)):
             assert (reply.status, reply.json["ok"]) == (status, False), headers
             assert agent.token.encode() not in reply.body
             assert status == 401 or "Access-Control-Allow-Origin" not in reply.headers

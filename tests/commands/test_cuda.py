@@ -52,7 +52,9 @@ def test_a_driver_without_a_usable_gpu(shell: Shell, gpu: FakeGpu) -> None:
     ],
     ids=["unlisted", "same-family", "older-family", "unknown-to-ptxas", "older-driver", "cubin-refused"],
 )
-def test_ptxas_or_jit(shell: Shell, gpu: FakeGpu, machine: dict[str, int], options: list[str], loads: list[str]) -> None:
+def test_ptxas_or_jit(
+    shell: Shell, gpu: FakeGpu, machine: dict[str, int], options: list[str], loads: list[str]
+) -> None:
     gpu.set(**machine)
     text = shell.replay(VALUES, *options).expect(0).stdout
     assert gpu.log("load") == loads

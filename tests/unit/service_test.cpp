@@ -1,0 +1,67 @@
+// The operations that only the browser uses. tests/commands covers running, through the agent.
+#include "compiler/driver/service.h"
+
+#include <doctest/doctest.h>
+
+#include <string>
+
+#include "compiler/support/json.h"
+
+namespace tk {
+namespace {
+
+constexpr const char* kScript = R"(import torch, triton, triton.language as tl
+@triton.jit
+def fill(out, N: tl.constexpr):
+    tl.store(out + tl.arange(0, N), 1)
+fill[(1,)](torch.empty(8), N=8)
+)";
+
+Json request(const char* op, const std::string& text) {
+  return Json::object().set("op", op).set("input", Json::object().set("name", "fill.py").set("text", text));
+}
+
+Json ask(const Json& request) { return Json::parse(respond(request.dump(), Platform())); }
+
+TEST_CASE("one compile gives the listing and every stage asked for") {
+  const Json response =
+      ask(request("compile", kScript).set("target", "sm_80").set("emit", Json::array().push("ir").push("ptx")));
+  CHECK(response.at("listing").at("launches").items().size() == 1);
+  const Json& output = response.at("compiled").at("output");
+  CHECK(output.keys() == std::vector<std::string>{"ir", "ptx"});
+  CHECK(output.at("ptx").asString().find(".target sm_80") != std::string::npos);
+}
+
+TEST_CASE("a bad choice still gets the listing") {
+  const Json response = ask(request("compile", kScript).set("choice", Json::object().set("launch", 3)));
+  CHECK(response.at("status").asInteger() == 2);
+  CHECK(response.at("listing").at("launches").items().size() == 1);
+}
+
+TEST_CASE("a location counts characters") {
+  const Json location = ask(request("list", "x = ('é', $)\n")).at("error").at("location");
+  CHECK(location.dump() == R"({"file":"fill.py","line":1,"column":11,"length":1})");
+}
+
+TEST_CASE("a link and its repro open to the same source") {
+  const Json made = ask(request("link", kScript).set("base", "https://example.org/"));
+  CHECK(made.at("link").asString().starts_with("https://example.org/#tk1."));
+  for (const char* form : {"link", "repro"}) {
+    const Json opened = ask(request("open", made.at(form).asString()));
+    CHECK(opened.at("files").items().at(0).at("text").asString() == kScript);
+  }
+}
+
+TEST_CASE("what needs a native runtime is unavailable") {
+  CHECK(ask(request("run", kScript).set("device", "cuda")).at("status").asInteger() == 3);
+  CHECK(ask(request("run", kScript).set("bench", true)).at("status").asInteger() == 3);
+}
+
+TEST_CASE("a malformed request is an answer, not an exception") {
+  for (const char* text : {"", "nonsense", "7", "{}", R"({"op":"compile"})", R"({"op":"compile","input":[]})"}) {
+    CHECK(Json::parse(respond(text, Platform())).at("error").at("kind").asString() == "input");
+  }
+}
+
+}  // namespace
+}  // namespace tk
