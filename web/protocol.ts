@@ -54,7 +54,7 @@ export interface Compiled {
   kernel: string;
   target: string;
   grid: [number, number, number];
-  launch: number;
+  launch: number | null;
   config_index: number | null;
   config: string;
   arguments: Record<string, string>;
@@ -73,9 +73,9 @@ export interface TensorSummary {
   dtype: string;
   shape: number[];
   output: boolean;
-  min: number | string | null;
-  max: number | string | null;
-  mean: number | string | null;
+  min: number | null;
+  max: number | null;
+  mean: number | null;
   nan: number;
   inf: number;
   first: string[];

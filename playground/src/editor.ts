@@ -29,13 +29,14 @@ export function placeIn(file: string, diagnostic: Diagnostic): Location | undefi
 export class Editor {
   private readonly view: EditorView;
 
-  constructor(parent: HTMLElement, onEdit: (text: string) => void) {
+  constructor(parent: HTMLElement, onEdit: (text: string, replacedAll: boolean) => void) {
     this.view = new EditorView({
       parent,
       extensions: [
         lintGutter(),
         lineNumbers(),
         history(),
+        EditorView.lineWrapping,
         pythonLanguage,
         highlighting,
         indentUnit.of("    "),
@@ -50,7 +51,10 @@ export class Editor {
         EditorView.contentAttributes.of({ "aria-label": "Python source" }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged && !update.transactions.some((change) => change.annotation(notTyped))) {
-            onEdit(update.state.doc.toString());
+            const oldLength = update.startState.doc.length;
+            let removed = 0;
+            update.changes.iterChangedRanges((from, to) => (removed += to - from));
+            onEdit(update.state.doc.toString(), removed === oldLength);
           }
         }),
       ],

@@ -9,7 +9,7 @@ import { LiveCompiler } from "./live_compiler.ts";
 import { OutputPane } from "./output_pane.ts";
 import { pairFromAddress } from "./pairing.ts";
 import { diagnosticsOf, showProblems } from "./problems.ts";
-import { edited, openRepro, type Program, script, subjectOf } from "./program.ts";
+import { edited, openRepro, type Program, script, subjectOf, unnamed } from "./program.ts";
 import { Runner } from "./runner.ts";
 import { linkBase, showShareDialog } from "./share.ts";
 import { recall, remember } from "./storage.ts";
@@ -18,10 +18,10 @@ const exampleMenu = byId("example", "select");
 const callField = byId("call", "input");
 const filePicker = byId("file", "input");
 
-let program = script("kernel.py", "");
+let program = script(unnamed, "");
 
 const core = new Core();
-const editor = new Editor(byId("editor", "div"), (text) => change(edited(program, text)));
+const editor = new Editor(byId("editor", "div"), (text, all) => change(edited(program, text, all)));
 const output = new OutputPane(compile);
 const runner = new Runner({ subject, onFault: (error) => report([error]) });
 const compiler = new LiveCompiler(core, { onBusy: () => output.showBusy(), onResult: showCompiled });

@@ -20,12 +20,16 @@ interface Repro {
   hasHostCode: boolean;
 }
 
+export const unnamed = "kernel.py";
+
 export function script(name: string, text: string): Program {
   return { name, text, call: "", files: {} };
 }
 
-export function edited(program: Program, text: string): Program {
-  return { ...program, text, repro: program.repro?.hasHostCode ? undefined : program.repro };
+/** Text that replaces the whole script is another file, and should not be shared under the old one's name. */
+export function edited(program: Program, text: string, replacedAll: boolean): Program {
+  const repro = program.repro?.hasHostCode ? undefined : program.repro;
+  return { ...program, text, repro, name: replacedAll && !repro ? unnamed : program.name };
 }
 
 export function subjectOf({ name, text, call, files, repro }: Program): Subject {
@@ -53,7 +57,7 @@ export async function openRepro(core: Core, text: string): Promise<Failure | { o
   if (!saved.ok) {
     return saved;
   }
-  const [main = { name: "kernel.py", text: "" }, ...imports] = opened.files;
+  const [main = { name: unnamed, text: "" }, ...imports] = opened.files;
   const files = Object.fromEntries(imports.map((file) => [file.name, file.text]));
   const program: Program = { ...main, call: opened.call, files };
   const listed = await core.call({ op: "list", ...subjectOf(program) });

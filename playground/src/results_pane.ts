@@ -2,11 +2,8 @@
 import type { Response, Run, TensorSummary } from "../../web/protocol.ts";
 import { button, byId, duration, element, plural } from "./dom.ts";
 
-function statistic(value: TensorSummary["min"]): string {
-  if (typeof value === "number") {
-    return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
-  }
-  return value ?? "–";
+function statistic(value: number | null): string {
+  return value === null ? "–" : String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
 }
 
 function tensorRow(tensor: TensorSummary): HTMLElement {
