@@ -74,6 +74,7 @@ class Case:
     rng: np.random.Generator
     buffers: list[Buffer] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # The text of each module that has no file.
 
     def random(self, dtype: str, shape: Shape) -> Array:
         """Integers over their type's whole range, or floats from a normal distribution."""
@@ -140,7 +141,7 @@ class Case:
         return self.checked(np.full(sum(values.size for values in wanted.values()), UNWRITTEN), dtype, check)
 
     def launch(self, kernel: str, *positional: object, grid: Shape = 1, **named: object) -> None:
-        """`kernel` is "module.function", where the module is in inputs/ or examples/."""
+        """`kernel` is "module.function", where the module is in `sources`, inputs/ or examples/."""
         module, function = kernel.split(".")
         options = {name: named.pop(name) for name in ("num_stages", "enable_fp_fusion") if name in named}
         counts = (grid,) if isinstance(grid, int) else grid

@@ -22,8 +22,8 @@ def _source(module: str) -> str:
 
 
 @cache
-def _parameters(module: str) -> dict[str, list[str]]:
-    functions = [node for node in ast.parse(_source(module)).body if isinstance(node, ast.FunctionDef)]
+def _parameters(source: str) -> dict[str, list[str]]:
+    functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
     return {function.name: [parameter.arg for parameter in function.args.args] for function in functions}
 
 
@@ -50,8 +50,8 @@ def _argument(value: object, names: dict[int, str]) -> Any:
             return value
 
 
-def _step(launch: Launch, names: dict[int, str]) -> dict[str, Any]:
-    parameters = _parameters(launch.module)[launch.kernel][: len(launch.positional)]
+def _step(launch: Launch, source: str, names: dict[int, str]) -> dict[str, Any]:
+    parameters = _parameters(source)[launch.kernel][: len(launch.positional)]
     arguments = {**dict(zip(parameters, launch.positional, strict=True)), **launch.named}
     return {
         "launch": {"file": f"{launch.module}.py", "name": launch.kernel},
@@ -62,11 +62,12 @@ def _step(launch: Launch, names: dict[int, str]) -> dict[str, Any]:
 
 
 def make_repro(cases: Sequence[Case]) -> dict[str, Any]:
-    modules = [*(launch.module for case in cases for launch in case.launches), SHARED_MODULE]
-    buffers, steps = [], []
+    files, buffers, steps = {}, [], []
     for case_index, case in enumerate(cases):
         names = {id(buffer): buffer_name(case_index, index) for index, buffer in enumerate(case.buffers)}
         buffers += [_buffer(names[id(buffer)], buffer) for buffer in case.buffers]
-        steps += [_step(launch, names) for launch in case.launches]
-    files = {f"{module}.py": _source(module) for module in modules}
+        for launch in case.launches:
+            source = files[f"{launch.module}.py"] = case.sources.get(launch.module) or _source(launch.module)
+            steps.append(_step(launch, source, names))
+    files[f"{SHARED_MODULE}.py"] = _source(SHARED_MODULE)
     return {"tilekern": 1, "files": files, "buffers": buffers, "steps": steps}
