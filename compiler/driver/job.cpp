@@ -51,7 +51,7 @@ void attempt(Job& job, const std::function<void()>& work) {
 std::string_view name(Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
 
 Stage parseStage(std::string_view text) {
-  const auto* found = std::find(kStageNames.begin(), kStageNames.end(), text);
+  const auto found = std::find(kStageNames.begin(), kStageNames.end(), text);
   if (found == kStageNames.end()) {
     fail(DiagnosticKind::Input, {}, concat("cannot emit '", text, "'"),
          "the stages are " + join({kStageNames.begin(), kStageNames.end()}, ", ") + ", and with tkc also cubin");
