@@ -1,0 +1,138 @@
+#include "compiler/layout/standard_layouts.h"
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+// Hands out bits in order, then zeros.
+class BitQueue {
+ public:
+  explicit BitQueue(Basis bits) : bits_(std::move(bits)) {}
+
+  size_t left() const { return bits_.size() - next_; }
+  Index take() { return left() == 0 ? 0 : bits_[next_++]; }
+  Basis take(size_t count) {
+    Basis taken(count);
+    for (Index& bit : taken) {
+      bit = take();
+    }
+    return taken;
+  }
+  Basis rest() { return take(left()); }
+
+ private:
+  Basis bits_;
+  size_t next_ = 0;
+};
+
+Basis fragmentBits(const std::vector<Fragment::Step>& steps, int32_t rowLength) {
+  Basis bits;
+  for (const Fragment::Step step : steps) {
+    bits.push_back((step.row * rowLength) + step.column);
+  }
+  return bits;
+}
+
+// The bits of a dimension of `length` and `stride`, from the coordinate `from` up.
+Basis bitsFrom(int32_t from, int32_t length, int32_t stride) { return bitsOf((length - from) * stride); }
+
+// Where each index bit of the result goes in an operand; the other operand's dimension goes nowhere.
+Basis resultToOperand(DotShape shape, bool toA) {
+  Basis moves = bitsOf((shape.batch * shape.m * shape.n) - 1);
+  for (Index& bit : moves) {
+    bit = toA ? shape.aIndex(bit, 0) : shape.bIndex(bit, 0);
+  }
+  return moves;
+}
+
+Layout operandLayout(const Fragment& fragment, int32_t rowLength, const Layout& repeats, const Basis& alongK) {
+  return {concatenate(concatenate(fragmentBits(fragment.elements, rowLength), repeats.registers), alongK),
+          fragmentBits(fragment.lanes, rowLength), repeats.warps};
+}
+
+}  // namespace
+
+Basis memoryOrder(const tile::Shape& shape, int fastest) {
+  const Index first = shape.empty() ? 0 : dimensionBits(shape, fastest);
+  return concatenate(bitsOf(first), bitsOf(allBits(shape) & ~first));
+}
+
+Layout blockedLayout(const Basis& order, int vectorBits, ThreadCounts counts) {
+  BitQueue bits(order);
+  Layout layout;
+  layout.registers = without(bits.take(vectorBits), 0);
+  layout.lanes = bits.take(counts.laneBits);
+  layout.warps = bits.take(counts.warpBits);
+  layout.registers = concatenate(layout.registers, bits.rest());
+  return layout;
+}
+
+DotShape DotShape::of(const tile::Shape& a, const tile::Shape& b) {
+  return {.batch = a.size() == 3 ? a[0] : 1, .m = a[a.size() - 2], .n = b.back(), .k = a.back()};
+}
+
+const MatrixInstruction* chooseMatrixInstruction(const Target& target, DotShape shape, DType input, DType accumulator,
+                                                 bool allowTf32) {
+  if (input == DType::F32 && !allowTf32) {
+    return nullptr;
+  }
+  for (const MatrixInstruction& candidate : target.matrixInstructions) {
+    if (candidate.input == input && candidate.accumulator == accumulator && candidate.m <= shape.m &&
+        candidate.n <= shape.n && candidate.k <= shape.k) {
+      return &candidate;
+    }
+  }
+  return nullptr;
+}
+
+DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, ThreadCounts counts, bool wholeRows) {
+  BitQueue batches(bitsFrom(1, shape.batch, shape.m * shape.n));
+  BitQueue rows(bitsFrom(instruction.m, shape.m, shape.n));
+  BitQueue columns(bitsFrom(instruction.n, shape.n, 1));
+
+  // A square share for each warp reads the fewest operand elements.
+  Layout repeats;
+  for (int bit = 0; bit < counts.warpBits; ++bit) {
+    const bool taller = (instruction.m << rows.left()) >= (instruction.n << columns.left());
+    const bool splitRows = rows.left() > 0 && (wholeRows || taller || columns.left() == 0);
+    BitQueue& within = splitRows ? rows : columns;
+    repeats.warps.push_back(batches.left() > 0 ? batches.take() : within.take());
+  }
+  repeats.registers = concatenate(concatenate(columns.rest(), rows.rest()), batches.rest());
+
+  return {.a = operandLayout(instruction.a, shape.k, repeats.mapped(resultToOperand(shape, true)),
+                             bitsFrom(instruction.k, shape.k, 1)),
+          .b = operandLayout(instruction.b, shape.n, repeats.mapped(resultToOperand(shape, false)),
+                             bitsFrom(instruction.k, shape.k, shape.n)),
+          .result = operandLayout(instruction.c, shape.n, repeats, {})};
+}
+
+DotLayouts fmaLayouts(DotShape shape, ThreadCounts counts) {
+  BitQueue rows(bitsFrom(1, shape.batch * shape.m, shape.n));
+  BitQueue columns(bitsFrom(1, shape.n, 1));
+  const int threadBits = counts.laneBits + counts.warpBits;
+  const int patchBits = std::max(0, static_cast<int>(rows.left() + columns.left()) - threadBits);
+
+  // Up to four neighbouring columns stay together, so that reading b and storing the result are vector accesses.
+  Layout result;
+  result.registers = without(columns.take(std::min(2, (patchBits + 1) / 2)), 0);
+  Basis threads;
+  for (int bit = 0; bit < threadBits; ++bit) {
+    const bool splitColumns = columns.left() > 0 && columns.left() + result.registers.size() >= rows.left();
+    threads.push_back(splitColumns ? columns.take() : rows.take());
+  }
+  std::stable_partition(threads.begin(), threads.begin() + counts.laneBits,
+                        [&](Index bit) { return bit != 0 && bit < static_cast<Index>(shape.n); });
+  result.lanes.assign(threads.begin(), threads.begin() + counts.laneBits);
+  result.warps.assign(threads.begin() + counts.laneBits, threads.end());
+  result.registers = concatenate(concatenate(result.registers, columns.rest()), rows.rest());
+
+  Layout a = result.mapped(resultToOperand(shape, true));
+  Layout b = result.mapped(resultToOperand(shape, false));
+  a.registers = concatenate(bitsFrom(1, shape.k, 1), a.registers);
+  b.registers = concatenate(b.registers, bitsFrom(1, shape.k, shape.n));
+  return {a, b, result};
+}
+
+}  // namespace tk

@@ -1,0 +1,46 @@
+// The layouts that memory operations and dots ask for.
+#pragma once
+
+#include "compiler/layout/layout.h"
+#include "compiler/targets/target.h"
+
+namespace tk {
+
+/// All index bits, those of `fastest` first and then the other dimensions from last to first.
+Basis memoryOrder(const tile::Shape& shape, int fastest);
+
+/// Deals out `order`: `vectorBits` to registers, then lanes, then warps, and the rest to registers.
+Layout blockedLayout(const Basis& order, int vectorBits, ThreadCounts counts);
+
+/// The lengths of a dot: [batch, m, k] times [batch, k, n].
+struct DotShape {
+  int32_t batch;
+  int32_t m;
+  int32_t n;
+  int32_t k;
+
+  static DotShape of(const tile::Shape& a, const tile::Shape& b);
+  Index aIndex(Index resultIndex, Index along) const { return (resultIndex / n * k) + along; }
+  Index bIndex(Index resultIndex, Index along) const {
+    return (((resultIndex / n / m * k) + along) * n) + (resultIndex % n);
+  }
+};
+
+struct DotLayouts {
+  Layout a;
+  Layout b;
+  Layout result;
+};
+
+/// The target's best instruction for a dot, or null when it must use FMA.
+const MatrixInstruction* chooseMatrixInstruction(const Target& target, DotShape shape, DType input, DType accumulator,
+                                                 bool allowTf32);
+
+/// The first registers of each layout are one fragment, in the instruction's order. With `wholeRows`, warps share out
+/// rows and not columns where they can, so that the result can feed another dot without leaving its warp.
+DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, ThreadCounts counts, bool wholeRows);
+
+/// Each thread owns a patch of the result, and holds the whole rows and columns that it needs.
+DotLayouts fmaLayouts(DotShape shape, ThreadCounts counts);
+
+}  // namespace tk
