@@ -95,7 +95,7 @@ enum class Opcode : uint8_t {
   SharedWrite,    ///< (buffer, I32 stage, tile)
   SharedRead,     ///< (buffer, I32 stage) -> tile
   /// (buffer, I32 stage, pointer, mask?): starts copying into the stage; masked-off elements become zero.
-  /// With `flag`, every warp is known to have finished with that stage.
+  /// Accesses to a buffer of several stages are ordered among themselves only by CopyWait.
   CopyStart,
   CopyCommit,  ///< Closes the group of copies started since the last commit.
   CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.

@@ -1,0 +1,89 @@
+#include <array>
+
+#include "compiler/ir/thread.h"
+#include "compiler/support/text.h"
+
+namespace tk::thread {
+namespace {
+
+constexpr std::array<std::string_view, 23> kNames = {
+    "move",    "parameter", "special",    "shared_base", "scalar",    "pack",    "unpack",      "load",
+    "store",   "atomic",    "copy_start", "copy_commit", "copy_wait", "shuffle", "load_matrix", "matrix",
+    "barrier", "call",      "inline_asm", "trap",        "label",     "branch",  "access"};
+static_assert(kNames.size() == static_cast<size_t>(Opcode::Access) + 1);
+
+constexpr std::array<std::string_view, 7> kSpecials = {"thread_id",  "program_x",  "program_y", "program_z",
+                                                       "programs_x", "programs_y", "programs_z"};
+constexpr std::array<std::string_view, 8> kAtomics = {"add", "min", "max",      "and",
+                                                      "or",  "xor", "exchange", "compare_exchange"};
+
+std::string list(const Program& program, std::span<const Reg> regs, bool withWidths) {
+  std::vector<std::string> parts;
+  for (const Reg reg : regs) {
+    const Register& info = program[reg];
+    if (info.kind == Register::Kind::Constant) {
+      parts.push_back(concat(info.value));
+    } else {
+      parts.push_back(concat('%', info.name < 0 ? "" : program.strings[info.name] + '.', static_cast<uint32_t>(reg),
+                             withWidths ? concat(':', info.width) : ""));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::string heading(const Program& program, const Instr& instr) {
+  const std::string_view opcode = kNames[static_cast<size_t>(instr.code)];
+  switch (instr.code) {
+    case Opcode::Scalar:
+      return concat(name(instr.op), '.', name(instr.type),
+                    instr.resultType != instr.type ? concat('.', name(instr.resultType)) : "", instr.flag ? "x2" : "");
+    case Opcode::Parameter:
+      return concat(opcode, ' ', program.parameters[instr.index].name);
+    case Opcode::Special:
+      return std::string(kSpecials[instr.index]);
+    case Opcode::Load:
+    case Opcode::Store:
+      return concat(opcode, instr.space == Space::Global ? ".global" : ".shared");
+    case Opcode::Atomic:
+      return concat(opcode, '.', kAtomics[static_cast<size_t>(instr.memory.atomic)], '.', name(instr.type),
+                    instr.flag ? "x2" : "");
+    case Opcode::Shuffle:
+      return concat(opcode, static_cast<ShuffleMode>(instr.index) == ShuffleMode::Xor ? ".xor" : ".index");
+    case Opcode::LoadMatrix:
+      return concat(opcode, instr.flag ? ".transposed" : "");
+    case Opcode::CopyStart:
+    case Opcode::CopyWait:
+    case Opcode::Matrix:
+      return concat(opcode, '.', instr.index);
+    case Opcode::Branch:
+      return concat(opcode, " L", instr.index);
+    case Opcode::Call:
+    case Opcode::InlineAsm:
+    case Opcode::Trap:
+      return concat(opcode, " \"", program.strings[instr.index], '"');
+    default:
+      return std::string(opcode);
+  }
+}
+
+}  // namespace
+
+std::string print(const Program& program) {
+  std::string out =
+      concat("kernel ", program.name, ": ", program.threads, " threads, ", program.sharedBytes, " shared bytes\n");
+  for (const Instr& instr : program.code) {
+    if (instr.code == Opcode::Label) {
+      append(out, 'L', instr.index, ":\n");
+      continue;
+    }
+    append(out, "  ", list(program, program.results(instr), true), instr.resultCount > 0 ? " = " : "",
+           heading(program, instr));
+    append(out, instr.operandCount > 0 ? " " : "", list(program, program.operands(instr), false));
+    append(out, instr.offset != 0 ? concat(" offset ", instr.offset) : "");
+    append(out, instr.sourceOffset != 0 ? concat(" source_offset ", instr.sourceOffset) : "");
+    append(out, instr.guard != Reg::None ? " if " + list(program, {&instr.guard, 1}, false) : "", '\n');
+  }
+  return out;
+}
+
+}  // namespace tk::thread

@@ -1,0 +1,259 @@
+// Gives every value a layout. Each operation asks for its operands in the layout chosen for it; an operand that has no
+// home is computed there, next to its user, and any other is converted, outside the loops that it does not depend on.
+
+#include <algorithm>
+
+#include "compiler/layout/conversion.h"
+#include "compiler/layout/shared_access.h"
+#include "compiler/passes/choose_layouts.h"
+
+namespace tk {
+namespace {
+
+using namespace tile;
+
+// A loop-invariant dot operand stays in registers up to this size for each thread, and beyond it in shared memory.
+constexpr size_t kLargestResidentOperandBytes = 128;
+
+class Assigner {
+ public:
+  explicit Assigner(Compilation& compilation)
+      : compilation_(compilation),
+        function_(compilation.function),
+        placement_(compilation.placement),
+        facts_(analyseAlignment(function_)),
+        choice_(compilation, facts_),
+        scalar_(Layout::replicated(0, compilation.counts)) {}
+
+  void run() {
+    placement_.layouts = ValueTable<Layout>(scalar_);
+    placement_.accesses.resize(function_.ops.size());
+    rewriteRegion(function_.body, false, {});
+    swizzleBuffers();
+  }
+
+ private:
+  struct Scope {
+    RegionId region;
+    bool isLoop;
+    std::vector<OpId> ops = {};
+  };
+
+  // The same tile in another layout, or in a buffer. It can be used while `region` is open.
+  struct Copy {
+    ValueId value;
+    RegionId region;
+    bool isBuffer;
+  };
+
+  void place(ValueId value, const Layout& layout) {
+    if (!function_.type(value).isScalar()) {
+      placement_.layouts.at(value) = layout;
+      depths_.at(value) = scopes_.size() - 1;
+    }
+  }
+
+  // `carried` are the results whose layouts the region's last arguments, and its yields if `yieldsThem`, take.
+  void rewriteRegion(RegionId region, bool isLoop, const std::vector<ValueId>& carried, bool yieldsThem = true) {
+    scopes_.push_back({region, isLoop});
+    for (size_t i = 0; isLoop && i < carried.size(); ++i) {
+      const std::vector<ValueId>& arguments = function_[region].arguments;
+      place(arguments[arguments.size() - carried.size() + i], choice_.of(carried[i]));
+    }
+    for (const OpId id : std::vector<OpId>(function_[region].ops)) {
+      if (function_[id].results.empty() || !isDeferred(function_[id].results[0])) {
+        rewrite(id);
+        scopes_.back().ops.push_back(id);
+      }
+    }
+    for (size_t i = 0; yieldsThem && i < carried.size(); ++i) {
+      const ValueId yielded = use(function_[region].yields[i], choice_.of(carried[i]));
+      function_[region].yields[i] = yielded;
+    }
+    function_[region].ops = std::move(scopes_.back().ops);
+    scopes_.pop_back();
+  }
+
+  // Views wait for their users too, so that any conversion happens beneath them.
+  bool isDeferred(ValueId value) const {
+    const bool isView = function_.definedBy(value, Opcode::Permute) != nullptr ||
+                        function_.definedBy(value, Opcode::Reshape) != nullptr;
+    return choice_.isRecomputed(value) || (isView && !function_.type(value).isScalar());
+  }
+
+  void useOperand(OpId id, size_t position, const Layout& layout) {
+    const ValueId value = use(function_[id].operands[position], layout);
+    function_[id].operands[position] = value;
+  }
+
+  void rewrite(OpId id) {
+    const Op op = function_[id];
+    if (op.code == Opcode::For || op.code == Opcode::While || op.code == Opcode::If) {
+      rewriteControlFlow(id, op);
+    } else if (op.code == Opcode::Dot) {
+      rewriteDot(id, op);
+    } else if (op.code != Opcode::SharedAlloc) {
+      const bool byResult = op.code == Opcode::Reshape || (isElementwise(op) && !op.results.empty());
+      const Layout& layout = byResult ? choice_.of(op.results[0]) : choice_.of(id);
+      if (accessesGlobalMemory(op)) {
+        noteAccess(id, layout);
+      }
+      for (size_t i = op.code == Opcode::CopyStart ? 2 : 0; i < op.operands.size(); ++i) {
+        useOperand(id, i, op.code == Opcode::Gather && i == 0 ? choice_.of(op.operands[0]) : layout);
+      }
+      for (const ValueId result : op.results) {
+        if (!function_.type(result).isScalar()) {
+          place(result, resultLayout(function_, op, layout));
+        }
+      }
+    }
+  }
+
+  void noteAccess(OpId id, const Layout& layout) {
+    const Op& op = function_[id];
+    AccessPattern pattern = accessPattern(function_, facts_, op);
+    if (op.code == Opcode::CopyStart) {
+      copyRuns_.at(op.operands[0]) = pattern.run;
+    }
+    const Target& target = compilation_.target;
+    const bool oneByOne =
+        op.code == Opcode::Atomic &&
+        (op.memory.atomic != AtomicOp::Add ||
+         target.backend->atomicAddSupport(target, function_.type(op.results[0]).element) != ScalarSupport::Way::Packed);
+    pattern.run.resize(oneByOne ? 0 : pattern.vectorBitsIn(layout));
+    placement_.accesses[slot(id)] = {pattern.run, facts_[pointerOf(op)].parameter};
+  }
+
+  void rewriteControlFlow(OpId id, const Op& op) {
+    for (size_t i = 0; op.code != Opcode::If && i < op.results.size(); ++i) {
+      useOperand(id, boundCount(op) + i, choice_.of(op.results[i]));
+    }
+    for (const RegionId region : op.regions) {
+      rewriteRegion(region, op.code != Opcode::If, op.results, op.code != Opcode::While || region == op.regions[1]);
+    }
+    for (const ValueId result : op.results) {
+      place(result, choice_.of(result));
+    }
+  }
+
+  // Both operands are written to shared memory before either is read, so that one barrier serves.
+  void rewriteDot(OpId id, const Op& op) {
+    const DotLayouts layouts = choice_.ofDot(op);
+    stage(op.operands[0], layouts.a);
+    stage(op.operands[1], layouts.b);
+    useOperand(id, 2, layouts.result);
+    useOperand(id, 0, layouts.a);
+    useOperand(id, 1, layouts.b);
+    place(op.results[0], layouts.result);
+  }
+
+  // The scope just outside the loops that `value` is defined outside of.
+  Scope& invariantScope(ValueId value) {
+    size_t depth = depths_[value];
+    while (depth + 1 < scopes_.size() && !scopes_[depth + 1].isLoop) {
+      ++depth;
+    }
+    return scopes_[depth];
+  }
+
+  Loc locOf(ValueId value) const {
+    return function_[value].definition == OpId::None ? function_.loc : function_[function_[value].definition].loc;
+  }
+
+  // A null layout looks for a buffer.
+  ValueId findCopy(ValueId value, const Layout* layout) const {
+    for (auto copy = copies_[value].rbegin(); copy != copies_[value].rend(); ++copy) {
+      const bool fits =
+          layout == nullptr ? copy->isBuffer : !copy->isBuffer && placement_.layouts[copy->value] == *layout;
+      if (fits &&
+          std::any_of(scopes_.begin(), scopes_.end(), [&](const Scope& open) { return open.region == copy->region; })) {
+        return copy->value;
+      }
+    }
+    return ValueId::None;
+  }
+
+  void stage(ValueId value, Layout layout) {
+    while (!choice_.isRecomputed(value) && isDeferred(value)) {
+      const Op& view = function_[function_[value].definition];
+      layout = operandLayout(function_, view, layout);
+      value = view.operands[0];
+    }
+    if (choice_.isRecomputed(value) || compilation_.stageLimit == 0 || findCopy(value, nullptr) != ValueId::None ||
+        classifyConversion(placement_.layouts[value], layout) != ConversionKind::Shared) {
+      return;
+    }
+    const Type type = function_.type(value);
+    Scope& scope = invariantScope(value);
+    if (&scope != &scopes_.back() && layout.registerCount() * byteWidth(type.element) <= kLargestResidentOperandBytes) {
+      return;
+    }
+    Inserter at(function_, scope.ops, locOf(value));
+    const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .count = 1}, type);
+    at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
+    copies_.at(value).push_back({buffer, scope.region, true});
+  }
+
+  ValueId use(ValueId value, const Layout& layout) {
+    const bool deferred = isDeferred(value);
+    if (function_.type(value).isScalar() || (!deferred && placement_.layouts[value] == layout)) {
+      return value;
+    }
+    if (const ValueId copy = findCopy(value, &layout); copy != ValueId::None) {
+      return copy;
+    }
+    const ValueId buffer = findCopy(value, nullptr);
+    const size_t depth =
+        deferred || buffer != ValueId::None ? scopes_.size() - 1 : &invariantScope(value) - scopes_.data();
+    Op op{.code = Opcode::ConvertLayout, .operands = {value}};
+    if (deferred) {
+      op = function_[function_[value].definition];
+      const Layout inner = operandLayout(function_, op, layout);
+      for (size_t i = 0; op.code != Opcode::SharedRead && i < op.operands.size(); ++i) {
+        op.operands[i] = use(op.operands[i], inner);
+      }
+    }
+    Inserter at(function_, scopes_[depth].ops, locOf(value));
+    if (buffer != ValueId::None) {
+      op = {.code = Opcode::SharedRead, .operands = {buffer, at.int32(0)}};
+    }
+    const ValueId copy = at.make(std::move(op), function_.type(value));
+    function_[copy].name = function_[value].name;
+    placement_.layouts.at(copy) = layout;
+    copies_.at(value).push_back({copy, scopes_[depth].region, false});
+    return copy;
+  }
+
+  // Each buffer is laid out for its first writer and its first reader.
+  void swizzleBuffers() {
+    ValueTable<ValueId> written(ValueId::None);
+    walk(function_, function_.body, [&](OpId id) {
+      const Op& op = function_[id];
+      if (op.code == Opcode::SharedWrite || op.code == Opcode::CopyStart) {
+        written.at(op.operands[0]) = op.operands[2];
+      } else if (op.code == Opcode::SharedRead && placement_.buffers[op.operands[0]].offsets.empty()) {
+        const ValueId buffer = op.operands[0];
+        placement_.buffers.at(buffer) = chooseSharedLayout(
+            placement_.layouts[written[buffer]], placement_.layouts[op.results[0]],
+            byteWidth(function_.type(buffer).element), compilation_.target.hasMatrixLoad, copyRuns_[buffer]);
+      }
+    });
+  }
+
+  Compilation& compilation_;
+  Function& function_;
+  Placement& placement_;
+  FactTable facts_;
+  LayoutChoice choice_;
+  Layout scalar_;
+  std::vector<Scope> scopes_;
+  ValueTable<size_t> depths_;  // The scope that defines a tile with a home.
+  ValueTable<std::vector<Copy>> copies_;
+  ValueTable<Basis> copyRuns_;
+};
+
+}  // namespace
+
+void assignLayouts(Compilation& compilation) { Assigner(compilation).run(); }
+
+}  // namespace tk

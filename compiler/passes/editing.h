@@ -1,0 +1,97 @@
+// What passes share for reading and rewriting tile IR.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/tile.h"
+
+namespace tk::tile {
+
+template <typename Id>
+constexpr size_t slot(Id id) {
+  return static_cast<size_t>(id);
+}
+
+/// A table by value that grows on demand.
+template <typename Entry>
+class ValueTable {
+ public:
+  ValueTable() = default;
+  explicit ValueTable(Entry absent) : absent_(std::move(absent)) {}
+
+  const Entry& operator[](ValueId value) const {
+    return slot(value) < entries_.size() ? entries_[slot(value)] : absent_;
+  }
+  Entry& at(ValueId value) {
+    if (slot(value) >= entries_.size()) {
+      entries_.resize(slot(value) + 1, absent_);
+    }
+    return entries_[slot(value)];
+  }
+
+ private:
+  Entry absent_{};
+  std::vector<Entry> entries_;
+};
+
+/// Replacements for values; a value without one stands for itself.
+class Substitution {
+ public:
+  ValueId operator()(ValueId value) const { return table_[value] == ValueId::None ? value : table_[value]; }
+  void set(ValueId from, ValueId to) { table_.at(from) = to; }
+  void apply(std::vector<ValueId>& values) const;
+
+ private:
+  ValueTable<ValueId> table_{ValueId::None};
+};
+
+/// Visits each operation of a region in order, and after it those of its own regions. `visit` may not add any.
+void walk(const Function& function, RegionId region, const std::function<void(OpId)>& visit);
+
+/// Whether the operation must run even when nothing uses its results. Its regions are not considered.
+bool hasEffects(const Op& op);
+/// Whether the results depend on the operands alone, and there are no regions.
+bool isPure(const Op& op);
+bool isElementwise(const Op& op);
+bool accessesGlobalMemory(const Op& op);
+/// The pointer and the mask of a global access. The mask may be None.
+ValueId pointerOf(const Op& op);
+ValueId maskOf(const Op& op);
+/// How many leading operands of a For or a While are not carried values.
+inline size_t boundCount(const Op& loop) { return loop.code == Opcode::For ? 3 : 0; }
+
+std::optional<Bits> constantBits(const Function& function, ValueId value);
+/// Whether the value is a constant or a splat.
+bool isUniform(const Function& function, ValueId value);
+
+/// Makes operations, and appends them to a list that the caller later gives to a region.
+class Inserter {
+ public:
+  Inserter(Function& function, std::vector<OpId>& ops, Loc loc) : function_(function), ops_(ops), loc_(loc) {}
+
+  OpId add(Op op, const std::vector<Type>& resultTypes);
+  ValueId make(Op op, const Type& type) { return function_[add(std::move(op), {type})].results[0]; }
+  /// Copies an operation without regions, reading its operands through `values` and recording its results there.
+  OpId clone(OpId original, Substitution& values);
+
+  ValueId constant(const Type& type, Bits bits);
+  ValueId int32(int32_t value) { return constant({DType::I32}, static_cast<uint32_t>(value)); }
+  ValueId splat(ValueId scalar, const Shape& shape);
+  ValueId binary(ScalarOp op, ValueId left, ValueId right);
+  ValueId select(ValueId condition, ValueId ifTrue, ValueId ifFalse);
+  ValueId convert(ValueId value, DType to);
+  /// `mask` and `condition`, where the mask may be None.
+  ValueId narrowMask(ValueId mask, ValueId condition);
+
+ private:
+  Function& function_;
+  std::vector<OpId>& ops_;
+  Loc loc_;
+};
+
+/// Adds a carried value to a For, and returns the body's argument for it. The caller appends the yield.
+ValueId addCarried(Function& function, OpId loop, ValueId initial);
+
+}  // namespace tk::tile

@@ -1,0 +1,48 @@
+// The passes from tile IR to tile IR. Their order is in driver/compile.cpp.
+#pragma once
+
+#include <vector>
+
+#include "compiler/ir/tile.h"
+#include "compiler/layout/layout.h"
+#include "compiler/passes/editing.h"
+#include "compiler/targets/target.h"
+
+namespace tk {
+
+/// What `assignLayouts` decided, for the lowering.
+struct Placement {
+  struct GlobalAccess {
+    Basis vector;            ///< The register bits that one instruction covers, in address order.
+    int32_t parameter = -1;  ///< The parameter that the pointer derives from, if that is known.
+  };
+
+  tile::ValueTable<Layout> layouts;
+  tile::ValueTable<SharedLayout> buffers;
+  std::vector<GlobalAccess> accesses;  ///< By operation.
+};
+
+/// One kernel on its way through the passes.
+struct Compilation {
+  tile::Function function;
+  const Target& target;
+  ThreadCounts counts;
+  int32_t stages;          ///< For loops that do not ask for their own number.
+  int32_t stageLimit = 0;  ///< For all loops. With 0, no operand stays in shared memory either.
+  int32_t stagesUsed = 1;
+  Placement placement = {};
+  std::vector<Diagnostic> remarks = {};
+
+  void remark(Loc loc, std::string message, std::string help = {}) {
+    remarks.push_back({DiagnosticKind::Remark, loc, std::move(message), std::move(help)});
+  }
+};
+
+void padTiles(Compilation& compilation);
+void simplify(Compilation& compilation);
+void removeDeadCode(Compilation& compilation);
+void carryOffsets(Compilation& compilation);
+void pipelineLoads(Compilation& compilation);
+void assignLayouts(Compilation& compilation);
+
+}  // namespace tk
