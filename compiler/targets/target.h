@@ -49,7 +49,7 @@ struct ScalarSupport {
   enum class Way : uint8_t {
     Native,   ///< An instruction, or a short sequence that the emitter knows.
     Packed,   ///< Native, and also on two elements at once.
-    Widened,  ///< Through F32.
+    Widened,  ///< Through the 32-bit type of its kind.
     Library,  ///< By calling `symbol`.
   };
 
@@ -62,8 +62,10 @@ struct Backend {
   std::string_view name;  ///< As Triton calls it: "cuda".
   /// For Convert, `type` is the result's type, and Packed means that two F32 convert at once.
   ScalarSupport (*scalarSupport)(const Target& target, ScalarOp op, DType type);
-  /// How an atomic add of `type` is done: Native, Packed, or anything else for a compare-and-swap loop.
+  /// How an atomic add of `type` is done: Native, Packed, or Widened for a compare-and-swap loop.
   ScalarSupport::Way (*atomicAddSupport)(const Target& target, DType type);
+  /// A kernel's name as the assembly can spell it.
+  std::string (*entryName)(std::string_view kernel);
   std::string (*emit)(const thread::Program& program, const Target& target, const CompileOptions& options,
                       const Sources& sources);
 };

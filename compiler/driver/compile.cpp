@@ -1,0 +1,134 @@
+#include "compiler/driver/compile.h"
+
+#include <array>
+#include <bit>
+
+#include "compiler/ir/tile_print.h"
+#include "compiler/ir/tile_verify.h"
+#include "compiler/lower/lower.h"
+#include "compiler/passes/passes.h"
+#include "compiler/support/text.h"
+
+namespace tk {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Compilation&);
+};
+
+// These do not depend on the number of stages.
+constexpr std::array kEarlyPasses = {
+    Pass{"pad tiles", padTiles},               // First: all the others take lengths to be powers of two.
+    Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
+    Pass{"simplify", simplify},
+    Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
+    Pass{"remove dead code", removeDeadCode},
+};
+
+constexpr std::array kLatePasses = {
+    Pass{"pipeline loads", pipelineLoads},  // Before layouts, so that copies and reads each get their own.
+    Pass{"simplify", simplify},             // Folds the first iterations' addresses and masks.
+    Pass{"remove dead code", removeDeadCode},
+    Pass{"assign layouts", assignLayouts},  // Last: it alone keeps the placement up to date.
+};
+
+// Every register is unrolled, so this bounds the size of the code, and the assembler's time.
+constexpr int64_t kMostElementsPerThread = 1 << 14;
+
+void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options) {
+  for (const Pass& pass : passes) {
+    pass.run(compilation);
+    if (options.verify) {
+      tile::verify(compilation.function, pass.name);
+    }
+  }
+}
+
+ThreadCounts checkOptions(const Target& target, const CompileOptions& options, Loc loc) {
+  const int32_t mostWarps = target.maxThreads / target.warpSize;
+  if (options.numWarps < 1 || options.numWarps > mostWarps ||
+      !std::has_single_bit(static_cast<uint32_t>(options.numWarps))) {
+    fail(DiagnosticKind::Value, loc,
+         concat("num_warps must be a power of two from 1 to ", mostWarps, ", not ", options.numWarps));
+  }
+  if (options.numStages < 0) {
+    fail(DiagnosticKind::Value, loc, concat("num_stages cannot be ", options.numStages));
+  }
+  return {log2Floor(target.warpSize), log2Floor(options.numWarps)};
+}
+
+void checkTileSizes(const Compilation& compilation) {
+  const tile::Function& function = compilation.function;
+  walk(function, function.body, [&](tile::OpId id) {
+    for (const tile::ValueId result : function[id].results) {
+      const size_t count = compilation.placement.layouts[result].registerCount();
+      if (count > kMostElementsPerThread) {
+        fail(DiagnosticKind::Limit, function[id].loc,
+             concat("each thread would hold ", count, " elements of this ", tile::print(function.type(result)),
+                    "; the limit is ", kMostElementsPerThread),
+             "use a smaller tile or more warps");
+      }
+    }
+  });
+}
+
+std::string printLayouts(const Compilation& compilation) {
+  const tile::Function& function = compilation.function;
+  return tile::print(function, [&](tile::ValueId value) -> std::string {
+    if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr) {
+      return describe(compilation.placement.buffers[value]);
+    }
+    return function.type(value).isScalar() ? ""
+                                           : describe(compilation.placement.layouts[value], function.type(value).shape);
+  });
+}
+
+// Stages are the first thing to give up when shared memory runs out, and resident dot operands the second.
+CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions& options) {
+  constexpr int32_t kMostStages = 16;
+  const Target& target = prepared.target;
+  for (int32_t stageLimit = kMostStages;;) {
+    Compilation attempt = prepared;
+    attempt.stageLimit = stageLimit;
+    runPasses(kLatePasses, attempt, options);
+    checkTileSizes(attempt);
+    thread::Program program = lowerToThreads(attempt);
+    if (program.sharedBytes <= target.maxSharedBytes) {
+      if (stageLimit > 0 && stageLimit < kMostStages) {
+        attempt.remark(attempt.function.loc,
+                       concat("using at most ", stageLimit, " stages, since more would not fit the ",
+                              target.maxSharedBytes, " bytes of shared memory on ", target.name));
+      }
+      return {.program = std::move(program),
+              .layouts = options.printLayouts ? printLayouts(attempt) : "",
+              .remarks = std::move(attempt.remarks)};
+    }
+    if (stageLimit == 0) {
+      fail(DiagnosticKind::Limit, attempt.function.loc,
+           concat("the kernel needs ", program.sharedBytes, " bytes of shared memory, and ", target.name, " has ",
+                  target.maxSharedBytes),
+           "use smaller tiles");
+    }
+    stageLimit = attempt.stagesUsed - 1;
+  }
+}
+
+}  // namespace
+
+CompiledKernel compile(tile::Function function, const Target& target, const CompileOptions& options,
+                       const Sources& sources) {
+  const ThreadCounts counts = checkOptions(target, options, function.loc);
+  if (options.verify) {
+    tile::verify(function, "the frontend");
+  }
+  Compilation compilation{std::move(function), target, counts, options.numStages};
+  runPasses(kEarlyPasses, compilation, options);
+  CompiledKernel kernel = fitSharedMemory(compilation, options);
+  kernel.program.name = target.backend->entryName(kernel.program.name);
+  kernel.launch = {kernel.program.name, kernel.program.parameters, kernel.program.threads, kernel.program.sharedBytes};
+  kernel.assembly = target.backend->emit(kernel.program, target, options, sources);
+  return kernel;
+}
+
+}  // namespace tk

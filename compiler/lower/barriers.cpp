@@ -1,0 +1,120 @@
+#include "compiler/lower/barriers.h"
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+using thread::Instr;
+using thread::Opcode;
+
+// The uses since the last barrier, sorted. Entry 2u is use u, and 2u + 1 is the same from an earlier iteration.
+using Pending = std::vector<int32_t>;
+
+// Each sweep follows one more back edge. Past the limit, every use gets a barrier.
+constexpr int kMostSweeps = 8;
+
+bool overlap(const MemoryUse& a, const MemoryUse& b) {
+  return a.space == b.space && a.begin < b.end && b.begin < a.end;
+}
+
+bool conflicts(const MemoryUse& earlier, bool sameIteration, const MemoryUse& later) {
+  const bool related = (earlier.family >= 0 && earlier.family == later.family) ||
+                       (sameIteration && earlier.twin >= 0 && earlier.twin == later.twin);
+  return overlap(earlier, later) && (earlier.writes || later.writes) && !related;
+}
+
+// Returns whether `into` grew.
+bool merge(Pending& into, const Pending& more) {
+  const size_t before = into.size();
+  into.insert(into.end(), more.begin(), more.end());
+  std::sort(into.begin(), into.end());
+  into.erase(std::unique(into.begin(), into.end()), into.end());
+  return into.size() != before;
+}
+
+class Placer {
+ public:
+  Placer(thread::Program& program, const std::vector<MemoryUse>& uses)
+      : program_(program), uses_(uses), fenced_(uses.size()), matters_(uses.size()), looping_(program.labelCount) {
+    std::vector<const MemoryUse*> writers;
+    for (const MemoryUse& use : uses) {
+      if (use.writes && use.space == thread::Space::Global) {
+        writers.push_back(&use);
+      }
+    }
+    for (size_t i = 0; i < uses.size(); ++i) {
+      const auto touches = [&](const MemoryUse* writer) { return overlap(*writer, uses[i]); };
+      matters_[i] = uses[i].space == thread::Space::Shared || std::any_of(writers.begin(), writers.end(), touches);
+    }
+  }
+
+  void run() {
+    bool settled = false;
+    for (int count = 0; count < kMostSweeps && !settled; ++count) {
+      settled = sweep();
+    }
+    size_t kept = 0;
+    for (Instr instr : program_.code) {
+      const bool isAccess = instr.code == Opcode::Access;
+      if (!isAccess || fenced_[instr.index] || (!settled && matters_[instr.index])) {
+        instr.code = isAccess ? Opcode::Barrier : instr.code;
+        program_.code[kept++] = instr;
+      }
+    }
+    program_.code.resize(kept);
+  }
+
+ private:
+  // Returns whether the back edges brought nothing new.
+  bool sweep() {
+    bool settled = true;
+    std::vector<Pending> skipping(program_.labelCount);
+    std::vector<bool> passed(program_.labelCount);
+    Pending pending;
+    for (const Instr& instr : program_.code) {
+      if (instr.code == Opcode::Barrier) {
+        pending.clear();
+      } else if (instr.code == Opcode::Access && matters_[instr.index]) {
+        visitUse(instr.index, pending);
+      } else if (instr.code == Opcode::Label) {
+        passed[instr.index] = true;
+        merge(pending, skipping[instr.index]);
+        merge(pending, looping_[instr.index]);
+      } else if (instr.code == Opcode::Branch) {
+        if (passed[instr.index]) {
+          Pending earlier = pending;
+          std::for_each(earlier.begin(), earlier.end(), [](int32_t& entry) { entry |= 1; });
+          settled = !merge(looping_[instr.index], earlier) && settled;
+        } else {
+          merge(skipping[instr.index], pending);
+        }
+        if (instr.guard == thread::Reg::None) {
+          pending.clear();
+        }
+      }
+    }
+    return settled;
+  }
+
+  void visitUse(int32_t index, Pending& pending) {
+    const auto clashes = [&](int32_t entry) { return conflicts(uses_[entry / 2], entry % 2 == 0, uses_[index]); };
+    if (fenced_[index] || std::any_of(pending.begin(), pending.end(), clashes)) {
+      fenced_[index] = true;
+      pending.clear();
+    }
+    pending.insert(std::lower_bound(pending.begin(), pending.end(), 2 * index), 2 * index);
+  }
+
+  thread::Program& program_;
+  const std::vector<MemoryUse>& uses_;
+  std::vector<bool> fenced_;
+  std::vector<bool> matters_;     // False for reads of what nothing writes.
+  std::vector<Pending> looping_;  // By label: what arrives over back edges.
+};
+
+}  // namespace
+
+void placeBarriers(thread::Program& program, const std::vector<MemoryUse>& uses) { Placer(program, uses).run(); }
+
+}  // namespace tk

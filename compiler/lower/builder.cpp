@@ -1,0 +1,243 @@
+#include "compiler/lower/builder.h"
+
+#include <algorithm>
+
+#include "compiler/ir/algebra.h"
+
+namespace tk::thread {
+namespace {
+
+bool ignoresSign(ScalarOp op) {
+  return isCommutative(op) || op == ScalarOp::Sub || op == ScalarOp::Shl || op == ScalarOp::Eq || op == ScalarOp::Ne;
+}
+
+}  // namespace
+
+size_t Builder::ExpressionHash::operator()(const Expression& expression) const {
+  uint64_t hash = (static_cast<uint64_t>(expression.code) << 40) + (static_cast<uint64_t>(expression.op) << 32) +
+                  static_cast<uint32_t>(expression.index);
+  for (const Reg operand : expression.operands) {
+    hash = (hash * 0x9E3779B97F4A7C15) + static_cast<uint64_t>(operand);
+  }
+  return static_cast<size_t>(hash ^ (hash >> 32));
+}
+
+Builder::Builder(Program& program) : program_(program) { openBlock(false); }
+
+int32_t Builder::intern(std::string_view text) {
+  const auto [entry, added] = strings_.try_emplace(std::string(text), static_cast<int32_t>(program_.strings.size()));
+  if (added) {
+    program_.strings.emplace_back(text);
+  }
+  return entry->second;
+}
+
+void Builder::suggestName(Reg reg, int32_t name) {
+  if (program_[reg].name < 0) {
+    program_[reg].name = name;
+  }
+}
+
+Reg Builder::fresh(int width, Register::Kind kind) {
+  program_.registers.push_back({.width = static_cast<uint8_t>(width), .kind = kind});
+  origins_.push_back({.block = blocks_.back().id, .bound = truncateBits(~Bits{0}, width)});
+  return static_cast<Reg>(origins_.size() - 1);
+}
+
+Reg Builder::constant(Bits value, int width) {
+  value = truncateBits(value, width);
+  const auto [entry, added] = constants_[std::bit_width(static_cast<unsigned>(width / 8))].try_emplace(value);
+  if (added) {
+    entry->second = fresh(width, Register::Kind::Constant);
+    program_[entry->second].value = value;
+    origin(entry->second).block = 0;
+    origin(entry->second).bound = value;
+  }
+  return entry->second;
+}
+
+std::optional<Bits> Builder::constantValue(Reg reg) const {
+  return program_[reg].kind == Register::Kind::Constant ? std::optional(program_[reg].value) : std::nullopt;
+}
+
+void Builder::append(Block& block, Instr instr, std::span<const Reg> results, std::span<const Reg> operands) {
+  instr.loc = loc_;
+  instr.firstReg = static_cast<uint32_t>(program_.regLists.size());
+  instr.resultCount = static_cast<uint16_t>(results.size());
+  instr.operandCount = static_cast<uint16_t>(operands.size());
+  program_.regLists.insert(program_.regLists.end(), results.begin(), results.end());
+  program_.regLists.insert(program_.regLists.end(), operands.begin(), operands.end());
+  block.code.push_back(instr);
+}
+
+// Returns the first result; the others follow it in number.
+Reg Builder::findOrPlace(Instr instr, int resultWidth, size_t resultCount, std::span<const Reg> operands) {
+  Expression expression{instr.code, instr.op, instr.type, instr.resultType,
+                        instr.code == Opcode::Unpack ? resultWidth : instr.index + static_cast<int32_t>(instr.flag)};
+  ensure(operands.size() <= expression.operands.size(), "a pure instruction has at most four operands");
+  std::copy(operands.begin(), operands.end(), expression.operands.begin());
+  Reg& known = known_.try_emplace(expression, Reg::None).first->second;
+  if (known != Reg::None && depths_[origin(known).block] >= 0) {
+    return known;
+  }
+  size_t depth = 0;
+  for (const Reg operand : operands) {
+    ensure(depths_[origin(operand).block] >= 0, "a register is used only within its block");
+    depth = std::max<size_t>(depth, depths_[origin(operand).block]);
+  }
+  while (depth + 1 < blocks_.size() && !blocks_[depth + 1].isLoop) {
+    ++depth;
+  }
+  std::array<Reg, 4> results{};
+  for (uint32_t piece = 0; piece < resultCount; ++piece) {
+    results[piece] = fresh(resultWidth);
+    Origin& from = origin(results[piece]);
+    from = {expression, blocks_[depth].id, piece, from.bound};
+  }
+  append(blocks_[depth], instr, std::span(results).first(resultCount), operands);
+  known = results[0];
+  return known;
+}
+
+Reg Builder::pure(Instr instr, int resultWidth, std::span<const Reg> operands) {
+  return findOrPlace(instr, resultWidth, 1, operands);
+}
+
+Reg Builder::special(Special which) {
+  const Reg reg = pure({.code = Opcode::Special, .index = static_cast<int32_t>(which)}, 32);
+  origin(reg).bound = which == Special::ThreadId ? program_.threads - 1 : INT32_MAX;
+  return reg;
+}
+
+Reg Builder::scalar(ScalarOp op, DType resultType, DType type, std::array<Reg, 3> operands, bool packed) {
+  // One spelling for what computes the same bits.
+  if (type == DType::Ptr || op == ScalarOp::Select || (isInteger(type) && ignoresSign(op))) {
+    type = unsignedOfWidth(bitWidth(type));
+    resultType = isComparison(op) ? DType::I1 : type;
+  }
+  if (isCommutative(op) && constantValue(operands[0])) {
+    std::swap(operands[0], operands[1]);
+  }
+  if (const Reg folded = packed ? Reg::None : fold(op, resultType, type, operands); folded != Reg::None) {
+    return folded;
+  }
+  const size_t count = packed && op == ScalarOp::Convert ? 2 : arity(op);
+  const Reg result = pure({.code = Opcode::Scalar, .op = op, .type = type, .resultType = resultType, .flag = packed},
+                          packed ? 32 : bitWidth(resultType), std::span(operands).first(count));
+  if (count == 2 && isInteger(type) && !isComparison(op)) {
+    origin(result).bound = std::min(origin(result).bound, boundOf(op, type, operands[0], operands[1]));
+  }
+  return result;
+}
+
+Reg Builder::binary(ScalarOp op, DType type, Reg left, Reg right) {
+  return scalar(op, isComparison(op) ? DType::I1 : type, type, {left, right, Reg::None});
+}
+
+Reg Builder::convert(Reg value, DType from, DType to) {
+  if (from == to || (!isFloat(from) && !isFloat(to) && bitWidth(from) == bitWidth(to))) {
+    return value;
+  }
+  return scalar(ScalarOp::Convert, to, from, {value, Reg::None, Reg::None});
+}
+
+Reg Builder::select(Reg condition, Reg ifTrue, Reg ifFalse) {
+  const DType type = unsignedOfWidth(width(ifTrue));
+  return scalar(ScalarOp::Select, type, type, {condition, ifTrue, ifFalse});
+}
+
+Reg Builder::pack(std::span<const Reg> pieces) {
+  if (pieces.size() == 1) {
+    return pieces[0];
+  }
+  const int pieceWidth = width(pieces[0]);
+  const int wholeWidth = pieceWidth * static_cast<int>(pieces.size());
+  const Expression& first = origin(pieces[0]).expression;
+  bool allConstant = true;
+  bool undoesUnpack = first.code == Opcode::Unpack && width(first.operands[0]) == wholeWidth;
+  Bits value = 0;
+  for (uint32_t piece = 0; piece < pieces.size(); ++piece) {
+    allConstant = allConstant && constantValue(pieces[piece]);
+    undoesUnpack = undoesUnpack && origin(pieces[piece]).expression == first && origin(pieces[piece]).piece == piece;
+    value |= program_[pieces[piece]].value << (piece * pieceWidth);
+  }
+  if (undoesUnpack) {
+    return first.operands[0];
+  }
+  return allConstant ? constant(value, wholeWidth) : pure({.code = Opcode::Pack}, wholeWidth, pieces);
+}
+
+Regs Builder::unpack(Reg whole, int pieceWidth) {
+  Regs pieces(width(whole) / pieceWidth, whole);
+  if (pieces.size() == 1) {
+    return pieces;
+  }
+  const Expression source = origin(whole).expression;
+  if (source.code == Opcode::Pack && width(source.operands[0]) == pieceWidth) {
+    std::copy_n(source.operands.begin(), pieces.size(), pieces.begin());
+    return pieces;
+  }
+  const std::optional<Bits> value = constantValue(whole);
+  const Reg first = value ? whole : findOrPlace({.code = Opcode::Unpack}, pieceWidth, pieces.size(), {&whole, 1});
+  for (uint32_t piece = 0; piece < pieces.size(); ++piece) {
+    pieces[piece] = value ? constant(*value >> (piece * pieceWidth), pieceWidth)
+                          : static_cast<Reg>(static_cast<uint32_t>(first) + piece);
+  }
+  return pieces;
+}
+
+Regs Builder::emit(Instr instr, std::span<const Reg> operands, size_t resultCount, int resultWidth) {
+  Regs results(resultCount);
+  for (Reg& result : results) {
+    result = fresh(resultWidth);
+  }
+  emitInto(instr, results, operands);
+  return results;
+}
+
+void Builder::emitInto(Instr instr, std::span<const Reg> results, std::span<const Reg> operands) {
+  const std::optional<Bits> guard = instr.guard == Reg::None ? std::nullopt : constantValue(instr.guard);
+  if (guard == Bits{1}) {
+    instr.guard = Reg::None;
+  }
+  if (guard != Bits{0} || !results.empty()) {
+    append(blocks_.back(), instr, results, operands);
+  }
+}
+
+void Builder::assign(std::span<const Reg> variables, Regs sources) {
+  Regs targets(variables.begin(), variables.end());
+  std::sort(targets.begin(), targets.end());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i] != variables[i] && std::binary_search(targets.begin(), targets.end(), sources[i])) {
+      sources[i] = emit({.code = Opcode::Move}, {&sources[i], 1}, 1, width(sources[i]))[0];
+    }
+  }
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i] != variables[i]) {
+      emitInto({.code = Opcode::Move}, variables.subspan(i, 1), {&sources[i], 1});
+    }
+  }
+}
+
+void Builder::openBlock(bool isLoop) {
+  blocks_.push_back({static_cast<uint32_t>(depths_.size()), isLoop});
+  depths_.push_back(static_cast<int32_t>(blocks_.size() - 1));
+}
+
+void Builder::closeBlock() {
+  const Block block = std::move(blocks_.back());
+  blocks_.pop_back();
+  depths_[block.id] = -1;
+  blocks_.back().code.insert(blocks_.back().code.end(), block.code.begin(), block.code.end());
+}
+
+void Builder::adopt(std::span<const Reg> variables) {
+  for (const Reg variable : variables) {
+    origin(variable).block = blocks_.back().id;
+  }
+}
+
+void Builder::finish() { program_.code = std::move(blocks_.front().code); }
+
+}  // namespace tk::thread

@@ -1,0 +1,85 @@
+// Dots, on matrix instructions or FMA. K is the outer loop, so each operand is needed only briefly.
+
+#include "compiler/layout/standard_layouts.h"
+#include "compiler/lower/lowering.h"
+
+namespace tk::lower {
+namespace {
+
+// The words of each fragment of an operand.
+std::vector<Regs> fragmentWords(Lowering& lowering, tile::ValueId value, const Fragment& fragment) {
+  const Regs& regs = lowering[value];
+  const ptrdiff_t size = ptrdiff_t{1} << fragment.elements.size();
+  std::vector<Regs> words;
+  for (auto first = regs.begin(); first != regs.end(); first += size) {
+    words.push_back(packWords(lowering.builder, Regs(first, first + size)));
+  }
+  return words;
+}
+
+Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& instruction) {
+  const std::vector<Regs> a = fragmentWords(lowering, op.operands[0], instruction.a);
+  const std::vector<Regs> b = fragmentWords(lowering, op.operands[1], instruction.b);
+  std::vector<Regs> sums = fragmentWords(lowering, op.operands[2], instruction.c);
+  const Layout& aLayout = lowering.layout(op.operands[0]);
+  const Layout& bLayout = lowering.layout(op.operands[1]);
+  const Basis& repeats = lowering.layout(op.results[0]).registers;
+  const std::vector<Index> corners =
+      enumerate({repeats.begin() + static_cast<ptrdiff_t>(instruction.c.elements.size()), repeats.end()});
+  const thread::Instr instr{.code = thread::Opcode::Matrix,
+                            .index = static_cast<int32_t>(&instruction - lowering.target.matrixInstructions.data())};
+  Regs operands;
+  for (int32_t k = 0; k < shape.k; k += instruction.k) {
+    for (size_t i = 0; i < sums.size(); ++i) {
+      operands = a[aLayout.registerOf(shape.aIndex(corners[i], k)) >> instruction.a.elements.size()];
+      const Regs& right = b[bLayout.registerOf(shape.bIndex(corners[i], k)) >> instruction.b.elements.size()];
+      operands.insert(operands.end(), right.begin(), right.end());
+      operands.insert(operands.end(), sums[i].begin(), sums[i].end());
+      sums[i] = lowering.builder.emit(instr, operands, sums[i].size(), lowering.builder.width(sums[i][0]));
+    }
+  }
+  Regs words;
+  for (const Regs& sum : sums) {
+    words.insert(words.end(), sum.begin(), sum.end());
+  }
+  return unpackWords(lowering.builder, words, bitWidth(instruction.accumulator));
+}
+
+Regs converted(Lowering& lowering, Tile tile, DType to) {
+  for (Reg& reg : tile.regs) {
+    reg = convertScalar(lowering, reg, tile.type, to);
+  }
+  return tile.regs;
+}
+
+Regs multiplyElements(Lowering& lowering, const tile::Op& op, DotShape shape) {
+  thread::Builder& builder = lowering.builder;
+  const DType result = lowering.element(op.results[0]);
+  const DType type = result == DType::F16 ? DType::F32 : result;
+  const Regs a = converted(lowering, lowering.tileOf(op.operands[0]), type);
+  const Regs b = converted(lowering, lowering.tileOf(op.operands[1]), type);
+  Regs sums = converted(lowering, lowering.tileOf(op.operands[2]), type);
+  const std::vector<Index> indices = enumerate(lowering.layout(op.results[0]).registers);
+  for (int32_t k = 0; k < shape.k; ++k) {
+    for (size_t i = 0; i < sums.size(); ++i) {
+      const Reg left = a[lowering.layout(op.operands[0]).registerOf(shape.aIndex(indices[i], k))];
+      const Reg right = b[lowering.layout(op.operands[1]).registerOf(shape.bIndex(indices[i], k))];
+      sums[i] = isFloat(type) ? builder.scalar(ScalarOp::Fma, type, type, {left, right, sums[i]})
+                              : builder.binary(ScalarOp::Add, builder.binary(ScalarOp::Mul, left, right), sums[i]);
+    }
+  }
+  return converted(lowering, {sums, type}, result);
+}
+
+}  // namespace
+
+void lowerDot(Lowering& lowering, const tile::Op& op) {
+  const DotShape shape =
+      DotShape::of(lowering.function.type(op.operands[0]).shape, lowering.function.type(op.operands[1]).shape);
+  const MatrixInstruction* instruction = chooseMatrixInstruction(
+      lowering.target, shape, lowering.element(op.operands[0]), lowering.element(op.results[0]), op.flag);
+  lowering[op.results[0]] = instruction != nullptr ? multiplyFragments(lowering, op, shape, *instruction)
+                                                   : multiplyElements(lowering, op, shape);
+}
+
+}  // namespace tk::lower

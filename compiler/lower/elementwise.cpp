@@ -1,0 +1,277 @@
+// Element-wise operations, in terms of the scalar operations that the target has.
+
+#include <algorithm>
+
+#include "compiler/ir/arithmetic.h"
+#include "compiler/lower/lowering.h"
+#include "compiler/support/text.h"
+
+namespace tk::lower {
+namespace {
+
+using Way = ScalarSupport::Way;
+using Operands = std::array<Reg, 3>;
+
+bool isNarrowInteger(DType type) { return isInteger(type) && bitWidth(type) < 32; }
+
+// Bytes and booleans have no arithmetic of their own.
+DType widerType(DType type) {
+  if (isFloat(type)) {
+    return DType::F32;
+  }
+  return isSigned(type) ? DType::I32 : DType::U32;
+}
+
+Reg applyWidened(Lowering& lowering, ScalarOp op, DType type, Operands operands) {
+  const DType wide = widerType(type);
+  for (int i = 0; i < arity(op); ++i) {
+    operands[i] = convertScalar(lowering, operands[i], type, wide);
+  }
+  Reg result = applyScalar(lowering, op, isComparison(op) ? DType::I1 : wide, wide, operands);
+  if (isComparison(op)) {
+    return result;
+  }
+  if (type == DType::I1) {
+    result = lowering.builder.binary(ScalarOp::And, result, Bits{1});
+  }
+  return convertScalar(lowering, result, wide, type);
+}
+
+// The instruction that means the same on booleans, where there is one.
+ScalarOp onBooleans(ScalarOp op) {
+  switch (op) {
+    case ScalarOp::Mul:
+    case ScalarOp::Min:
+      return ScalarOp::And;
+    case ScalarOp::Max:
+      return ScalarOp::Or;
+    case ScalarOp::Add:
+    case ScalarOp::Sub:
+    case ScalarOp::Ne:
+      return ScalarOp::Xor;
+    default:
+      return op;
+  }
+}
+
+// The type to pass through where a conversion has no instruction. The step there is exact, or the definition.
+std::optional<DType> stepBetween(DType from, DType to) {
+  if (isFloat(from) && bitWidth(from) == 16 && to != DType::F32) {
+    return DType::F32;
+  }
+  if (isNarrowInteger(from) && isFloat(to)) {
+    return DType::I32;
+  }
+  return isFloat(from) && isNarrowInteger(to) ? std::optional(DType::I32) : std::nullopt;
+}
+
+Reg call(thread::Builder& builder, std::string_view symbol, DType result, std::span<const Reg> arguments) {
+  return builder.pure({.code = thread::Opcode::Call, .index = builder.intern(symbol)}, bitWidth(result), arguments);
+}
+
+bool worksOnPairs(const Lowering& lowering, ScalarOp op, DType result, DType type) {
+  return (op != ScalarOp::Convert || type == DType::F32) && !isComparison(op) &&
+         lowering.target.backend->scalarSupport(lowering.target, op, result).way == Way::Packed;
+}
+
+Operands operandsAt(Lowering& lowering, const tile::Op& op, size_t number) {
+  Operands operands = {Reg::None, Reg::None, Reg::None};
+  for (size_t i = 0; i < op.operands.size(); ++i) {
+    operands[i] = lowering[op.operands[i]][number];
+  }
+  return operands;
+}
+
+Regs applyToPair(thread::Builder& builder, ScalarOp op, DType result, DType type, const Operands& low,
+                 const Operands& high) {
+  Operands packed = {low[0], high[0], Reg::None};
+  for (int i = 0; op != ScalarOp::Convert && i < arity(op); ++i) {
+    packed[i] = builder.pack(std::array{low[i], high[i]});
+  }
+  return builder.unpack(builder.scalar(op, result, type, packed, true), 16);
+}
+
+// The widths of an inline assembly's outputs and then its inputs, from "=r,=r,h".
+std::vector<int> constraintWidths(const tile::Op& op) {
+  std::vector<int> widths;
+  std::string_view rest = op.constraints;
+  while (!rest.empty()) {
+    const std::string_view constraint = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(rest.size(), constraint.size() + 1));
+    const size_t letter = constraint.find_first_not_of(" =&");
+    if (letter == std::string_view::npos || constraint[letter] == '~') {
+      continue;
+    }
+    constexpr std::array<int, 7> kWidths = {1, 16, 16, 32, 32, 64, 64};
+    const size_t kind = std::string_view("bchrfld").find(constraint[letter]);
+    if (kind == std::string_view::npos) {
+      fail(DiagnosticKind::Unsupported, op.loc, concat("unknown inline assembly constraint '", constraint, "'"),
+           "use b, c, h, r, f, l or d");
+    }
+    widths.push_back(kWidths[kind]);
+  }
+  return widths;
+}
+
+Reg resize(Lowering& lowering, Reg value, int width) {
+  return convertScalar(lowering, value, thread::unsignedOfWidth(lowering.builder.width(value)),
+                       thread::unsignedOfWidth(width));
+}
+
+}  // namespace
+
+Reg convertScalar(Lowering& lowering, Reg value, DType from, DType to) {
+  thread::Builder& builder = lowering.builder;
+  if (from == to) {
+    return value;
+  }
+  if (to == DType::I1) {
+    return applyScalar(lowering, ScalarOp::Ne, to, from, {value, builder.constant(0, bitWidth(from)), Reg::None});
+  }
+  if (from == DType::I1) {
+    const Reg one = builder.constant(fromDouble(1, to), bitWidth(to));
+    return builder.select(value, one, builder.constant(0, bitWidth(to)));
+  }
+  if (const std::optional<DType> step = stepBetween(from, to)) {
+    return convertScalar(lowering, convertScalar(lowering, value, from, *step), *step, to);
+  }
+  return builder.convert(value, from, to);
+}
+
+Reg applyScalar(Lowering& lowering, ScalarOp op, DType result, DType type, Operands operands) {
+  thread::Builder& builder = lowering.builder;
+  if (op == ScalarOp::Bitcast || (op == ScalarOp::Abs && isInteger(type) && !isSigned(type))) {
+    return operands[0];
+  }
+  if (op == ScalarOp::Convert) {
+    return convertScalar(lowering, operands[0], type, result);
+  }
+  if (op == ScalarOp::Select || op == ScalarOp::ConvertTowardZero) {
+    return builder.scalar(op, result, type, operands);
+  }
+  if (isFloat(type) && bitWidth(type) == 16 && (op == ScalarOp::Neg || op == ScalarOp::Abs)) {
+    return op == ScalarOp::Neg ? builder.binary(ScalarOp::Xor, operands[0], Bits{0x8000})
+                               : builder.binary(ScalarOp::And, operands[0], Bits{0x7FFF});
+  }
+  op = type == DType::I1 ? onBooleans(op) : op;
+  const ScalarSupport support = lowering.target.backend->scalarSupport(lowering.target, op, type);
+  if (support.way == Way::Library) {
+    return call(builder, support.symbol, result, std::span(operands).first(arity(op)));
+  }
+  return support.way == Way::Widened ? applyWidened(lowering, op, type, operands)
+                                     : builder.scalar(op, result, type, operands);
+}
+
+void lowerElementwise(Lowering& lowering, const tile::Op& op) {
+  const DType result = lowering.element(op.results[0]);
+  const DType type = lowering.element(op.operands.back());
+  const size_t count = lowering[op.operands[0]].size();
+  const bool pairs = count > 1 && worksOnPairs(lowering, op.scalarOp, result, type);
+  Regs regs;
+  regs.reserve(count);
+  Operands previous{};
+  while (regs.size() < count) {
+    const Operands operands = operandsAt(lowering, op, regs.size());
+    if (pairs && regs.size() % 2 == 0 && operands != operandsAt(lowering, op, regs.size() + 1)) {
+      const Regs pair =
+          applyToPair(lowering.builder, op.scalarOp, result, type, operands, operandsAt(lowering, op, regs.size() + 1));
+      regs.insert(regs.end(), pair.begin(), pair.end());
+    } else if (!pairs && !regs.empty() && operands == previous) {
+      regs.push_back(regs.back());
+    } else {
+      regs.push_back(applyScalar(lowering, op.scalarOp, result, type, operands));
+    }
+    previous = operands;
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+// An offset x + c with c >= 0 is extended as x, and c joins the instruction's immediate. That differs from extending
+// the sum only if the sum has overflowed, which no address may rely on.
+void lowerAddPointer(Lowering& lowering, const tile::Op& op) {
+  constexpr int64_t kLargestImmediate = 1 << 23;
+  thread::Builder& builder = lowering.builder;
+  const DType offsetType = lowering.element(op.operands[1]);
+  const Bits size = byteWidth(lowering.function.type(op.results[0]).pointee);
+  Regs regs = lowering[op.operands[0]];
+  std::array<Reg, 2> previous = {Reg::None, Reg::None};
+  Reg sum = Reg::None;
+  for (size_t i = 0; i < regs.size(); ++i) {
+    const Reg offset = lowering[op.operands[1]][i];
+    auto [base, step] = builder.splitOffset(offset);
+    if (bitWidth(offsetType) < 64 && (offsetType != DType::I32 || step < 0 || step > kLargestImmediate)) {
+      base = offset;
+      step = 0;
+    }
+    if (previous != std::array{regs[i], base}) {
+      previous = {regs[i], base};
+      sum = builder.binary(ScalarOp::Add, regs[i],
+                           builder.binary(ScalarOp::Mul, convertScalar(lowering, base, offsetType, DType::I64), size));
+    }
+    regs[i] = builder.binary(ScalarOp::Add, sum, step * size);
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+void lowerExtern(Lowering& lowering, const tile::Op& op) {
+  Regs regs(lowering.layout(op.results[0]).registerCount());
+  Regs arguments(op.operands.size());
+  for (size_t number = 0; number < regs.size(); ++number) {
+    std::transform(op.operands.begin(), op.operands.end(), arguments.begin(),
+                   [&](tile::ValueId operand) { return lowering[operand][number]; });
+    regs[number] = call(lowering.builder, op.text, lowering.element(op.results[0]), arguments);
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+// Each use takes `count` elements of every operand, packed into words. A thread with fewer repeats its own.
+void lowerInlineAsm(Lowering& lowering, const tile::Op& op) {
+  thread::Builder& builder = lowering.builder;
+  const std::vector<int> widths = constraintWidths(op);
+  const auto widthAt = [&](size_t position) {
+    if (position >= widths.size()) {
+      fail(DiagnosticKind::Value, op.loc, "the inline assembly has too few constraints for its outputs and inputs");
+    }
+    return widths[position];
+  };
+  const size_t count = lowering.layout(op.results.empty() ? op.operands[0] : op.results[0]).registerCount();
+  const size_t each = std::max(op.count, 1);
+  const auto wordOf = [&](tile::ValueId value) {
+    return lowering.element(value) == DType::I1 ? 1 : wordWidth(each, bitWidth(lowering.element(value)));
+  };
+  std::vector<Regs> results(op.results.size());
+  for (size_t first = 0; first < count; first += each) {
+    Regs outputs;
+    std::vector<size_t> owners;
+    for (size_t i = 0; i < op.results.size(); ++i) {
+      for (size_t bits = 0; bits < each * bitWidth(lowering.element(op.results[i])); bits += wordOf(op.results[i])) {
+        outputs.push_back(builder.fresh(widthAt(outputs.size())));
+        owners.push_back(i);
+      }
+    }
+    Regs inputs;
+    for (const tile::ValueId operand : op.operands) {
+      Regs elements(each);
+      for (size_t i = 0; i < each; ++i) {
+        elements[i] = lowering[operand][(first + i) % count];
+      }
+      for (const Reg word : wordOf(operand) == 1 ? elements : packWords(builder, elements)) {
+        inputs.push_back(resize(lowering, word, widthAt(outputs.size() + inputs.size())));
+      }
+    }
+    builder.emitInto({.code = thread::Opcode::InlineAsm, .flag = op.flag, .index = builder.intern(op.text)}, outputs,
+                     inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const tile::ValueId result = op.results[owners[i]];
+      const Regs elements =
+          builder.unpack(resize(lowering, outputs[i], wordOf(result)), bitWidth(lowering.element(result)));
+      results[owners[i]].insert(results[owners[i]].end(), elements.begin(), elements.end());
+    }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i].resize(count);
+    lowering[op.results[i]] = std::move(results[i]);
+  }
+}
+
+}  // namespace tk::lower

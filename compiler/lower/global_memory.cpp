@@ -1,0 +1,212 @@
+// Loads, stores, atomics and asynchronous copies.
+
+#include <algorithm>
+
+#include "compiler/lower/lowering.h"
+#include "compiler/support/text.h"
+
+namespace tk::lower {
+namespace {
+
+using thread::Instr;
+using thread::Opcode;
+
+// The instructions of one global access: one for each vector of the thread's elements.
+class Vectors {
+ public:
+  Vectors(Lowering& lowering, tile::OpId id)
+      : lowering_(lowering),
+        op_(lowering.function[id]),
+        layout_(lowering.layout(pointerOf(op_))),
+        groups_(layout_, lowering.placement.accesses[slot(id)].vector),
+        // Where threads hold copies of an element, all of them load it, but only one writes it.
+        owns_(lowering.threadBitsAre(op_.code == tile::Opcode::Load ? 0 : layout_.copyBits(), 0)) {
+    announce(lowering.placement.accesses[slot(id)].parameter);
+  }
+
+  const RegisterGroups& groups() const { return groups_; }
+  const Layout& layout() const { return layout_; }
+  Reg owns() const { return owns_; }
+
+  Reg mask(Index first) const {
+    return maskOf(op_) == tile::ValueId::None ? lowering_.builder.constant(1, 1) : lowering_[maskOf(op_)][first];
+  }
+
+  std::pair<Reg, int32_t> address(Index first) const {
+    const Reg pointer = lowering_[pointerOf(op_)][first];
+    const auto [base, offset] = lowering_.builder.splitOffset(pointer);
+    return offset == static_cast<int32_t>(offset) ? std::pair(base, static_cast<int32_t>(offset))
+                                                  : std::pair(pointer, 0);
+  }
+
+  Instr instruction(Opcode code, Index first) const {
+    return {.code = code,
+            .memory = op_.memory,
+            .guard = lowering_.builder.binary(ScalarOp::And, mask(first), owns_),
+            .offset = address(first).second};
+  }
+
+  /// The address, then the words of each of `values`.
+  Regs operands(Index first, std::span<const tile::ValueId> values) const {
+    Regs regs = {address(first).first};
+    for (const tile::ValueId value : values) {
+      const Regs words = packWords(lowering_.builder, groups_.gather(lowering_[value], first));
+      regs.insert(regs.end(), words.begin(), words.end());
+    }
+    return regs;
+  }
+
+ private:
+  // This gives a program its own order: a load sees earlier stores through the same parameter and no later ones. A
+  // scalar atomic that acquires or releases speaks for the whole program, so it orders all memory.
+  void announce(int32_t parameter) const {
+    const bool synchronises =
+        op_.code == tile::Opcode::Atomic && op_.memory.order != MemoryOrder::Relaxed && layout_.bits() == 0;
+    MemoryUse use{.space = thread::Space::Global,
+                  .begin = parameter,
+                  .end = parameter + 1,
+                  .writes = op_.code == tile::Opcode::Store || op_.code == tile::Opcode::Atomic};
+    if (parameter < 0 || synchronises) {
+      use.begin = 0;
+      use.end = INT32_MAX;
+    }
+    if (layout_.copyBits() == 0 && op_.code != tile::Opcode::CopyStart) {
+      use.twin = static_cast<int32_t>(pointerOf(op_));
+    }
+    if (use.writes) {
+      std::vector<Layout>& known = lowering_.writerLayouts;
+      use.family = static_cast<int32_t>(std::find(known.begin(), known.end(), layout_) - known.begin());
+      known.resize(std::max<size_t>(known.size(), use.family + 1), layout_);
+    }
+    lowering_.announce(use);
+  }
+
+  Lowering& lowering_;
+  const tile::Op& op_;
+  const Layout& layout_;
+  RegisterGroups groups_;
+  Reg owns_;
+};
+
+// Adds a 16-bit float by retrying a compare-and-swap, on the word that holds it if the target has nothing narrower.
+Reg addByExchange(Lowering& lowering, const Instr& add, Reg base, Reg value) {
+  thread::Builder& builder = lowering.builder;
+  const int width = lowering.target.smallestCompareExchange;
+  const DType word = thread::unsignedOfWidth(width);
+  const Reg pointer = builder.binary(ScalarOp::Add, base, static_cast<Bits>(add.offset));
+  const Bits within = width == 16 ? 0 : 3;
+  const Reg address = builder.binary(ScalarOp::And, pointer, ~within);
+  const Reg isHigh = builder.binary(ScalarOp::Ne, builder.binary(ScalarOp::And, pointer, within), Bits{0});
+  const auto ownHalf = [&](const Regs& halves) { return builder.select(isHigh, halves.back(), halves.front()); };
+
+  const Regs seen = {builder.fresh(width, thread::Register::Kind::Variable)};
+  builder.assign(seen, {builder.constant(0, width)});
+  const int32_t retry = builder.newLabel();
+  const int32_t done = builder.newLabel();
+  builder.openBlock(true);
+  builder.adopt(seen);
+  builder.branch(done, builder.negate(add.guard));
+  builder.label(retry);
+  Regs halves = builder.unpack(seen[0], 16);
+  const Reg sum = applyScalar(lowering, ScalarOp::Add, add.type, add.type, {ownHalf(halves), value, Reg::None});
+  halves.front() = builder.select(isHigh, halves.front(), sum);
+  halves.back() = builder.select(isHigh, sum, halves.back());
+  Instr exchange{.code = Opcode::Atomic, .type = word, .memory = add.memory};
+  exchange.memory.atomic = AtomicOp::CompareExchange;
+  const Regs found = builder.emit(exchange, std::array{address, builder.pack(halves), seen[0]}, 1, width);
+  const Reg failed = builder.binary(ScalarOp::Ne, found[0], seen[0]);
+  builder.assign(seen, found);
+  builder.branch(retry, failed);
+  builder.label(done);
+  builder.closeBlock();
+  builder.adopt(seen);
+  return ownHalf(builder.unpack(seen[0], 16));
+}
+
+}  // namespace
+
+void lowerLoad(Lowering& lowering, tile::OpId id) {
+  const tile::Op& op = lowering.function[id];
+  const Vectors vectors(lowering, id);
+  const int width = bitWidth(lowering.element(op.results[0]));
+  const size_t length = vectors.groups().members.size();
+  const int word = wordWidth(length, width);
+  const size_t wordCount = length * width / word;
+  Regs regs(vectors.layout().registerCount());
+  for (const Index first : vectors.groups().firsts) {
+    // A register left undefined would look live, to the assembler, from the top of the kernel.
+    Regs operands = vectors.operands(first, std::span(op.operands).subspan(std::min<size_t>(2, op.operands.size())));
+    operands.resize(1 + wordCount, lowering.builder.constant(0, word));
+    const std::optional<Bits> known = lowering.builder.constantValue(vectors.mask(first));
+    const Regs words = known == Bits{0} ? Regs(operands.begin() + 1, operands.end())
+                                        : lowering.builder.emit(vectors.instruction(Opcode::Load, first),
+                                                                std::span(operands).first(known ? 1 : operands.size()),
+                                                                wordCount, word);
+    vectors.groups().scatter(unpackWords(lowering.builder, words, width), first, regs);
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+void lowerStore(Lowering& lowering, tile::OpId id) {
+  const Vectors vectors(lowering, id);
+  for (const Index first : vectors.groups().firsts) {
+    const Regs operands = vectors.operands(first, std::span(lowering.function[id].operands).subspan(1, 1));
+    lowering.builder.emit(vectors.instruction(Opcode::Store, first), operands);
+  }
+}
+
+void lowerAtomic(Lowering& lowering, tile::OpId id) {
+  const tile::Op& op = lowering.function[id];
+  const Target& target = lowering.target;
+  const DType type = lowering.element(op.results[0]);
+  const bool compares = op.memory.atomic == AtomicOp::CompareExchange;
+  if (compares && bitWidth(type) < target.smallestCompareExchange) {
+    fail(DiagnosticKind::Unsupported, op.loc, concat(target.name, " has no compare-and-swap for ", longName(type)));
+  }
+  const bool emulated = op.memory.atomic == AtomicOp::Add &&
+                        target.backend->atomicAddSupport(target, type) == ScalarSupport::Way::Widened;
+  const Vectors vectors(lowering, id);
+  const bool used = lowering.used[tile::slot(op.results[0])];
+  Regs regs(vectors.layout().registerCount());
+  for (const Index first : vectors.groups().firsts) {
+    const Regs operands = vectors.operands(first, std::span(op.operands).subspan(1, compares ? 2 : 1));
+    Instr instr = vectors.instruction(Opcode::Atomic, first);
+    instr.type = type;
+    instr.flag = vectors.groups().members.size() == 2;
+    const Regs old = emulated ? Regs{addByExchange(lowering, instr, operands[0], operands[1])}
+                              : lowering.builder.emit(instr, operands, 1, lowering.builder.width(operands[1]));
+    vectors.groups().scatter(unpackWords(lowering.builder, old, bitWidth(type)), first, regs);
+  }
+  if (used && vectors.layout().copyBits() != 0) {
+    regs = convertThroughShared(lowering, {{regs, type}}, vectors.layout(), vectors.layout())[0].regs;
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+void lowerCopyStart(Lowering& lowering, tile::OpId id) {
+  const tile::Op& op = lowering.function[id];
+  thread::Builder& builder = lowering.builder;
+  const Vectors vectors(lowering, id);
+  const DType type = lowering.element(op.operands[0]);
+  const SharedAddresses targets(lowering, lowering.placement.buffers[op.operands[0]], vectors.layout().threads(), type,
+                                stageAddress(lowering, op, true));
+  const auto bytes = static_cast<int32_t>(vectors.groups().members.size()) * byteWidth(type);
+  for (const Index first : vectors.groups().firsts) {
+    const auto [target, targetOffset] = targets.at(applyBasis(vectors.layout().registers, first));
+    const auto [source, sourceOffset] = vectors.address(first);
+    Regs operands = {target, source};
+    if (builder.constantValue(vectors.mask(first)) != Bits{1}) {
+      const Reg all = builder.constant(bytes);
+      operands.push_back(builder.select(vectors.mask(first), all, builder.constant(0)));
+    }
+    builder.emit({.code = Opcode::CopyStart,
+                  .memory = op.memory,
+                  .guard = vectors.owns(),
+                  .index = bytes,
+                  .offset = targetOffset,
+                  .sourceOffset = sourceOffset},
+                 operands);
+  }
+}
+
+}  // namespace tk::lower

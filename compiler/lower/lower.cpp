@@ -1,0 +1,281 @@
+#include "compiler/lower/lower.h"
+
+#include <algorithm>
+
+#include "compiler/lower/lowering.h"
+#include "compiler/lower/tidy.h"
+#include "compiler/passes/choose_layouts.h"
+
+namespace tk {
+namespace lower {
+namespace {
+
+using tile::Op;
+using tile::Opcode;
+using tile::OpId;
+using tile::ValueId;
+
+Regs sourceRegisters(Lowering& lowering, const Op& op) {
+  thread::Builder& builder = lowering.builder;
+  const Layout& layout = lowering.layout(op.results[0]);
+  if (op.code == Opcode::Arange) {
+    const Reg first = lowering.threadPart(layout.threads());
+    Regs regs;
+    for (const Index index : enumerate(layout.registers)) {
+      regs.push_back(builder.binary(ScalarOp::Add, first, op.bits + index));
+    }
+    return regs;
+  }
+  Reg element = Reg::None;
+  if (op.code == Opcode::Constant) {
+    element = builder.constant(op.bits, bitWidth(lowering.element(op.results[0])));
+  } else if (op.code == Opcode::Splat) {
+    element = lowering[op.operands[0]][0];
+  } else {
+    const thread::Special x = op.code == Opcode::ProgramId ? thread::Special::ProgramX : thread::Special::ProgramsX;
+    element = builder.special(static_cast<thread::Special>(static_cast<int>(x) + op.axis));
+  }
+  Regs regs(layout.registerCount(), element);
+  return regs;
+}
+
+// Layout assignment has put each thread's elements in that thread already.
+void lowerShapeChange(Lowering& lowering, const Op& op) {
+  const Layout& from = lowering.layout(op.operands[0]);
+  const Layout& to = lowering.layout(op.results[0]);
+  if (op.code == Opcode::Split) {
+    const RegisterGroups pairs(from, {1});
+    for (size_t half = 0; half < 2; ++half) {
+      Regs regs;
+      for (const Index first : pairs.firsts) {
+        regs.push_back(lowering[op.operands[0]][first + pairs.members[half]]);
+      }
+      lowering[op.results[half]] = std::move(regs);
+    }
+  } else if (op.code == Opcode::Join) {
+    Regs regs;
+    for (size_t i = 0; i < from.registerCount(); ++i) {
+      regs.insert(regs.end(), {lowering[op.operands[0]][i], lowering[op.operands[1]][i]});
+    }
+    lowering[op.results[0]] = std::move(regs);
+  } else {
+    lowering[op.results[0]] = renameRegisters(lowering[op.operands[0]], from, to, backwardMoves(lowering.function, op));
+  }
+}
+
+void lowerAssert(Lowering& lowering, const Op& op) {
+  thread::Builder& builder = lowering.builder;
+  Reg holds = builder.constant(1, 1);
+  for (const Reg condition : lowering[op.operands[0]]) {
+    holds = builder.binary(ScalarOp::And, holds, condition);
+  }
+  const Reg owns = lowering.threadBitsAre(lowering.layout(op.operands[0]).copyBits(), 0);
+  const Reg fails = builder.binary(ScalarOp::And, builder.negate(holds), owns);
+  builder.emit({.code = thread::Opcode::Trap, .guard = fails, .index = builder.intern(op.text)});
+}
+
+void lowerBufferOp(Lowering& lowering, const Op& op) {
+  if (op.code == Opcode::SharedAlloc) {
+    const tile::Type& type = lowering.function.type(op.results[0]);
+    lowering.bufferOffsets.at(op.results[0]) =
+        lowering.shared.allocate(op.count * tile::elementCount(type.shape) * byteWidth(type.element));
+    return;
+  }
+  const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
+  const Reg base = stageAddress(lowering, op, op.code == Opcode::SharedWrite);
+  if (op.code == Opcode::SharedWrite) {
+    const Layout& layout = lowering.layout(op.operands[2]);
+    writeShared(lowering, lowering.tileOf(op.operands[2]), layout, shared, base,
+                lowering.threadBitsAre(layout.copyBits(), 0));
+  } else {
+    lowering[op.results[0]] =
+        readShared(lowering, lowering.element(op.results[0]), lowering.layout(op.results[0]), shared, base);
+  }
+}
+
+void lowerOp(Lowering& lowering, OpId id) {
+  const Op& op = lowering.function[id];
+  thread::Builder& builder = lowering.builder;
+  switch (op.code) {
+    case Opcode::Constant:
+    case Opcode::ProgramId:
+    case Opcode::NumPrograms:
+    case Opcode::Arange:
+    case Opcode::Splat:
+      lowering[op.results[0]] = sourceRegisters(lowering, op);
+      return;
+    case Opcode::Broadcast:
+    case Opcode::Permute:
+    case Opcode::Join:
+    case Opcode::Split:
+      return lowerShapeChange(lowering, op);
+    case Opcode::Reshape:
+    case Opcode::Hint:
+      lowering[op.results[0]] = lowering[op.operands[0]];
+      return;
+    case Opcode::Gather:
+      return lowerGather(lowering, op);
+    case Opcode::Elementwise:
+      return lowerElementwise(lowering, op);
+    case Opcode::AddPointer:
+      return lowerAddPointer(lowering, op);
+    case Opcode::Extern:
+      return lowerExtern(lowering, op);
+    case Opcode::InlineAsm:
+      return lowerInlineAsm(lowering, op);
+    case Opcode::Load:
+      return lowerLoad(lowering, id);
+    case Opcode::Store:
+      return lowerStore(lowering, id);
+    case Opcode::Atomic:
+      return lowerAtomic(lowering, id);
+    case Opcode::Dot:
+      return lowerDot(lowering, op);
+    case Opcode::Reduce:
+      return lowerReduce(lowering, op);
+    case Opcode::Scan:
+      return lowerScan(lowering, op);
+    case Opcode::For:
+      return lowerFor(lowering, op);
+    case Opcode::While:
+      return lowerWhile(lowering, op);
+    case Opcode::If:
+      return lowerIf(lowering, op);
+    case Opcode::Barrier:
+      builder.emit({.code = thread::Opcode::Barrier});
+      return;
+    case Opcode::Assume:
+      return;
+    case Opcode::Assert:
+      return lowerAssert(lowering, op);
+    case Opcode::ConvertLayout:
+      lowering[op.results[0]] = convertLayout(lowering, {lowering.tileOf(op.operands[0])},
+                                              lowering.layout(op.operands[0]), lowering.layout(op.results[0]))[0]
+                                    .regs;
+      return;
+    case Opcode::SharedAlloc:
+    case Opcode::SharedWrite:
+    case Opcode::SharedRead:
+      return lowerBufferOp(lowering, op);
+    case Opcode::CopyStart:
+      return lowerCopyStart(lowering, id);
+    case Opcode::CopyCommit:
+      builder.emit({.code = thread::Opcode::CopyCommit});
+      return;
+    case Opcode::CopyWait:
+      builder.emit({.code = thread::Opcode::CopyWait, .index = op.count});
+      if (op.flag) {
+        builder.emit({.code = thread::Opcode::Barrier});
+      }
+      return;
+  }
+}
+
+// For each buffer that a region allocates, the position of the last operation that uses it, at any depth.
+std::vector<std::pair<ValueId, size_t>> bufferLifetimes(const tile::Function& function, const std::vector<OpId>& ops) {
+  std::vector<std::pair<ValueId, size_t>> lifetimes;
+  for (size_t position = 0; position < ops.size(); ++position) {
+    const Op& op = function[ops[position]];
+    if (op.code == Opcode::SharedAlloc) {
+      lifetimes.emplace_back(op.results[0], position);
+    }
+    const auto extend = [&](OpId user) {
+      const Opcode code = function[user].code;
+      if (code != Opcode::SharedWrite && code != Opcode::SharedRead && code != Opcode::CopyStart) {
+        return;
+      }
+      for (auto& [buffer, last] : lifetimes) {
+        last = buffer == function[user].operands[0] ? position : last;
+      }
+    };
+    extend(ops[position]);
+    for (size_t i = 0; !lifetimes.empty() && i < op.regions.size(); ++i) {
+      walk(function, op.regions[i], extend);
+    }
+  }
+  std::stable_sort(lifetimes.begin(), lifetimes.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return lifetimes;
+}
+
+void nameResults(Lowering& lowering, const Op& op) {
+  for (const ValueId result : op.results) {
+    if (const std::string& name = lowering.function[result].name; !name.empty()) {
+      const int32_t index = lowering.builder.intern(name);
+      for (const Reg reg : lowering[result]) {
+        lowering.builder.suggestName(reg, index);
+      }
+    }
+  }
+}
+
+void readParameters(Lowering& lowering, thread::Program& program) {
+  const tile::Function& function = lowering.function;
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    const ValueId argument = function[function.body].arguments[i];
+    const DType type = lowering.element(argument);
+    program.parameters.push_back({function.parameters[i].name, type});
+    const Reg reg = lowering.builder.pure({.code = thread::Opcode::Parameter, .index = static_cast<int32_t>(i)},
+                                          8 * byteWidth(type));
+    lowering.builder.suggestName(reg, lowering.builder.intern(function.parameters[i].name));
+    lowering[argument] = {type == DType::I1 ? convertScalar(lowering, reg, DType::U8, type) : reg};
+  }
+}
+
+std::vector<bool> findUsedValues(const tile::Function& function) {
+  std::vector<bool> used(function.values.size());
+  const auto mark = [&](const std::vector<ValueId>& values) {
+    for (const ValueId value : values) {
+      used[tile::slot(value)] = true;
+    }
+  };
+  walk(function, function.body, [&](OpId id) {
+    mark(function[id].operands);
+    for (const tile::RegionId region : function[id].regions) {
+      mark(function[region].yields);
+    }
+  });
+  return used;
+}
+
+}  // namespace
+
+void lowerRegion(Lowering& lowering, tile::RegionId region) {
+  const std::vector<OpId>& ops = lowering.function[region].ops;
+  auto lifetimes = bufferLifetimes(lowering.function, ops);
+  for (size_t position = 0; position < ops.size(); ++position) {
+    const Op& op = lowering.function[ops[position]];
+    lowering.builder.setLoc(op.loc);
+    lowerOp(lowering, ops[position]);
+    nameResults(lowering, op);
+    for (; !lifetimes.empty() && lifetimes.back().second == position; lifetimes.pop_back()) {
+      lowering.shared.release(lowering.bufferOffsets[lifetimes.back().first]);
+    }
+  }
+}
+
+}  // namespace lower
+
+thread::Program lowerToThreads(const Compilation& compilation) {
+  const tile::Function& function = compilation.function;
+  thread::Program program;
+  program.name = function.name;
+  program.threads = static_cast<int32_t>(compilation.counts.threads());
+  lower::Lowering lowering{function, compilation.placement, compilation.target, thread::Builder(program),
+                           SharedAllocator(compilation.target.maxSharedBytes)};
+  lowering.values.resize(function.values.size());
+  lowering.used = lower::findUsedValues(function);
+  lowering.builder.setLoc(function.loc);
+  lower::readParameters(lowering, program);
+  lower::lowerRegion(lowering, function.body);
+  lowering.builder.finish();
+  program.sharedBytes = lowering.shared.peak();
+
+  thread::removeDeadInstructions(program);
+  placeBarriers(program, lowering.memoryUses);
+  thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
+  thread::updateInPlace(program);    // Last: it makes variables of values.
+  return program;
+}
+
+}  // namespace tk

@@ -1,0 +1,121 @@
+// The state that all parts of the lowering share. Each family of operations has its own file.
+#pragma once
+
+#include <vector>
+
+#include "compiler/lower/barriers.h"
+#include "compiler/lower/builder.h"
+#include "compiler/lower/shared_allocator.h"
+#include "compiler/passes/passes.h"
+
+namespace tk::lower {
+
+using thread::Reg;
+using thread::Regs;
+
+/// One thread's part of a tile, by register number.
+struct Tile {
+  Regs regs;
+  DType type;
+};
+
+struct Lowering {
+  const tile::Function& function;
+  const Placement& placement;
+  const Target& target;
+  thread::Builder builder;
+  SharedAllocator shared;
+  std::vector<Regs> values = {};
+  std::vector<bool> used = {};  ///< By value.
+  tile::ValueTable<int32_t> bufferOffsets = {};
+  std::vector<MemoryUse> memoryUses = {};
+  std::vector<Layout> writerLayouts = {};  ///< The distinct layouts of global writes so far.
+
+  Regs& operator[](tile::ValueId value) { return values[tile::slot(value)]; }
+  const Layout& layout(tile::ValueId value) const { return placement.layouts[value]; }
+  DType element(tile::ValueId value) const { return function.type(value).element; }
+  Tile tileOf(tile::ValueId value) { return {(*this)[value], element(value)}; }
+
+  /// The image of this thread's number.
+  Reg threadPart(const Basis& threads);
+  /// Whether the bits `mask` of this thread's number equal `value`.
+  Reg threadBitsAre(Index mask, Index value);
+  /// Tells barrier placement about the accesses that follow.
+  void announce(const MemoryUse& use);
+};
+
+/// The register numbers of a layout, in groups that differ only in some bits.
+struct RegisterGroups {
+  RegisterGroups(const Layout& layout, const Basis& together);
+
+  Regs gather(const Regs& tile, Index first) const;
+  void scatter(const Regs& group, Index first, Regs& tile) const;
+
+  std::vector<Index> firsts;   ///< The first register of each group.
+  std::vector<Index> members;  ///< What to add to it.
+};
+
+/// Elements as the words of an instruction: 32 bits each, unless the elements are wider or all of them are narrower.
+Regs packWords(thread::Builder& builder, const Regs& elements);
+int wordWidth(size_t elementCount, int elementWidth);
+Regs unpackWords(thread::Builder& builder, const Regs& words, int elementWidth);
+
+void lowerRegion(Lowering& lowering, tile::RegionId region);
+
+// elementwise.cpp
+/// Any scalar operation, in terms of what the target has.
+Reg applyScalar(Lowering& lowering, ScalarOp op, DType result, DType type, std::array<Reg, 3> operands);
+Reg convertScalar(Lowering& lowering, Reg value, DType from, DType to);
+void lowerElementwise(Lowering& lowering, const tile::Op& op);
+void lowerAddPointer(Lowering& lowering, const tile::Op& op);
+void lowerExtern(Lowering& lowering, const tile::Op& op);
+void lowerInlineAsm(Lowering& lowering, const tile::Op& op);
+
+// global_memory.cpp
+void lowerLoad(Lowering& lowering, tile::OpId id);
+void lowerStore(Lowering& lowering, tile::OpId id);
+void lowerAtomic(Lowering& lowering, tile::OpId id);
+void lowerCopyStart(Lowering& lowering, tile::OpId id);
+
+// shared_memory.cpp
+/// The addresses of one tile in shared memory, as this thread sees them.
+class SharedAddresses {
+ public:
+  /// `threads` gives the index whose address each thread supplies.
+  SharedAddresses(Lowering& lowering, const SharedLayout& shared, const Basis& threads, DType type, Reg base);
+  /// A register and an immediate, for the thread's index plus `index`.
+  std::pair<Reg, int32_t> at(Index index) const;
+
+ private:
+  thread::Builder& builder_;
+  Basis bytes_;
+  Index varying_;
+  Reg threadPart_;
+  Reg base_;
+};
+Reg sharedAddress(Lowering& lowering, int32_t offset);
+/// Announces the access too.
+Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes);
+void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, const SharedLayout& shared, Reg base,
+                 Reg guard);
+Regs readShared(Lowering& lowering, DType type, const Layout& layout, const SharedLayout& shared, Reg base);
+void lowerGather(Lowering& lowering, const tile::Op& op);
+
+// conversion.cpp
+Reg shuffle(Lowering& lowering, Reg value, thread::ShuffleMode mode, Reg lane);
+/// Picks registers: register r of `to` is the register of `from` that holds the image under `moves` of its index.
+Regs renameRegisters(const Regs& regs, const Layout& from, const Layout& to, const Basis& moves = {});
+std::vector<Tile> convertLayout(Lowering& lowering, std::vector<Tile> tiles, const Layout& from, const Layout& to);
+/// Reads only the first of the copies that `from` holds.
+std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Tile>& tiles, const Layout& from,
+                                       const Layout& to);
+
+// reduce.cpp, dot.cpp, control_flow.cpp
+void lowerReduce(Lowering& lowering, const tile::Op& op);
+void lowerScan(Lowering& lowering, const tile::Op& op);
+void lowerDot(Lowering& lowering, const tile::Op& op);
+void lowerFor(Lowering& lowering, const tile::Op& op);
+void lowerWhile(Lowering& lowering, const tile::Op& op);
+void lowerIf(Lowering& lowering, const tile::Op& op);
+
+}  // namespace tk::lower

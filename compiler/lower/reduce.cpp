@@ -1,0 +1,224 @@
+// Reductions and scans. Both halve the axis one index bit at a time, wherever that bit lives: registers combine
+// directly, lanes by a shuffle, and warps after a layout conversion has brought the bit into the warp.
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/lower/lowering.h"
+
+namespace tk::lower {
+namespace {
+
+using Tiles = std::vector<Tile>;
+
+bool holds(const Basis& basis, Index bit) { return (unionOf(basis) & bit) != 0; }
+
+// Applies the operation's region to each register of two sets of tiles.
+Tiles combine(Lowering& lowering, const tile::Op& op, Tiles left, const Tiles& right) {
+  const tile::Region& region = lowering.function[op.regions[0]];
+  for (size_t number = 0; number < left[0].regs.size(); ++number) {
+    for (size_t i = 0; i < left.size(); ++i) {
+      lowering[region.arguments[i]] = {left[i].regs[number]};
+      lowering[region.arguments[left.size() + i]] = {right[i].regs[number]};
+    }
+    lowerRegion(lowering, op.regions[0]);
+    for (size_t i = 0; i < left.size(); ++i) {
+      left[i].regs[number] = lowering[region.yields[i]][0];
+    }
+  }
+  lowering.builder.setLoc(op.loc);
+  return left;
+}
+
+Tiles select(Lowering& lowering, Reg condition, Tiles ifTrue, const Tiles& ifFalse) {
+  for (size_t i = 0; i < ifTrue.size(); ++i) {
+    for (size_t number = 0; number < ifTrue[i].regs.size(); ++number) {
+      Reg& reg = ifTrue[i].regs[number];
+      reg = lowering.builder.select(condition, reg, ifFalse[i].regs[number]);
+    }
+  }
+  return ifTrue;
+}
+
+Tiles pick(const Tiles& tiles, const std::vector<Index>& numbers, Index plus = 0) {
+  Tiles picked;
+  for (const Tile& tile : tiles) {
+    picked.push_back({Regs(numbers.size()), tile.type});
+    std::transform(numbers.begin(), numbers.end(), picked.back().regs.begin(),
+                   [&](Index number) { return tile.regs[number + plus]; });
+  }
+  return picked;
+}
+
+// What has been combined so far, as tiles that shrink along the axis.
+class Totals {
+ public:
+  Totals(Lowering& lowering, const tile::Op& op)
+      : layout(lowering.layout(op.operands[0])),
+        axis(dimensionBits(lowering.function.type(op.operands[0]).shape, op.axis)),
+        lowering_(lowering) {
+    for (const tile::ValueId operand : op.operands) {
+      tiles.push_back(lowering.tileOf(operand));
+    }
+  }
+
+  // The elements with a register `bit` clear and set, or for a lane bit, this lane's own and its partner's.
+  std::pair<Tiles, Tiles> halves(Index bit) const {
+    if (holds(layout.registers, bit)) {
+      const RegisterGroups pairs(layout, {bit});
+      return {pick(tiles, pairs.firsts), pick(tiles, pairs.firsts, pairs.members[1])};
+    }
+    Tiles partner = tiles;
+    const Reg distance = lowering_.builder.constant(preimage(layout.lanes, {bit})[0]);
+    for (Tile& tile : partner) {
+      for (Reg& reg : tile.regs) {
+        reg = shuffle(lowering_, reg, thread::ShuffleMode::Xor, distance);
+      }
+    }
+    return {tiles, partner};
+  }
+
+  void merge(Index bit, Tiles combined) {
+    const Basis moves = removingBits(layout.bits(), bit);
+    tiles = std::move(combined);
+    layout = layout.mapped(moves);
+    axis = applyBasis(moves, axis);
+  }
+
+  // Brings these warp bits into each warp: into registers, or with `useLanes` into lanes that hold copies.
+  void gatherFromWarps(Index bits, bool useLanes) {
+    Layout target = layout;
+    for (Index& bit : target.warps) {
+      if ((bit & bits) != 0) {
+        const auto idle = useLanes ? std::find(target.lanes.begin(), target.lanes.end(), 0) : target.lanes.end();
+        (idle != target.lanes.end() ? *idle : target.registers.emplace_back()) = std::exchange(bit, 0);
+      }
+    }
+    tiles = convertLayout(lowering_, std::move(tiles), layout, target);
+    layout = std::move(target);
+  }
+
+  Tiles tiles;
+  Layout layout;
+  Index axis;
+
+ private:
+  Lowering& lowering_;
+};
+
+// Each step doubles the blocks that have been scanned: the later block of a pair takes in the total of the earlier.
+class Scanner {
+ public:
+  Scanner(Lowering& lowering, const tile::Op& op)
+      : lowering_(lowering), op_(op), totals_(lowering, op), layout_(totals_.layout), prefixes_(totals_.tiles) {}
+
+  Tiles run() {
+    for (const Index original : bitsOf(totals_.axis)) {
+      const Index bit = totals_.axis & -totals_.axis;
+      if (holds(layout_.registers, original)) {
+        applyCarry();
+        stepInRegisters(original, bit);
+      } else {
+        stepAcrossThreads(original, bit);
+      }
+    }
+    applyCarry();
+    return prefixes_;
+  }
+
+ private:
+  // For each of these registers of the prefixes, its block's register among the totals.
+  std::vector<Index> blocksOf(const std::vector<Index>& numbers) const {
+    const Basis moves = removingBits(static_cast<Index>(layout_.registerCount() - 1), mergedRegisters_);
+    std::vector<Index> blocks(numbers.size());
+    std::transform(numbers.begin(), numbers.end(), blocks.begin(),
+                   [&](Index number) { return applyBasis(moves, number); });
+    return blocks;
+  }
+
+  void stepInRegisters(Index original, Index bit) {
+    auto [earlier, later] = totals_.halves(bit);
+    const RegisterGroups pairs(layout_, {original});
+    if (op_.flag) {
+      std::swap(earlier, later);
+    }
+    mergedRegisters_ |= pairs.members[1];
+    const Index toLater = op_.flag ? 0 : pairs.members[1];
+    const Tiles updated =
+        combine(lowering_, op_, pick(earlier, blocksOf(pairs.firsts)), pick(prefixes_, pairs.firsts, toLater));
+    for (size_t i = 0; i < prefixes_.size(); ++i) {
+      for (size_t pair = 0; pair < pairs.firsts.size(); ++pair) {
+        prefixes_[i].regs[pairs.firsts[pair] + toLater] = updated[i].regs[pair];
+      }
+    }
+    totals_.merge(bit, combine(lowering_, op_, earlier, later));
+  }
+
+  // What other threads contribute gathers in a carry for each block, and reaches the elements once.
+  void stepAcrossThreads(Index original, Index bit) {
+    const Index threadBit = preimage(layout_.threads(), {original})[0];
+    const Reg isLater = lowering_.threadBitsAre(threadBit, op_.flag ? 0 : threadBit);
+    const bool acrossWarps = holds(layout_.warps, original);
+    if (acrossWarps) {
+      totals_.gatherFromWarps(bit, false);
+    }
+    const auto [first, second] = totals_.halves(bit);
+    const Reg swapped = acrossWarps ? lowering_.builder.constant(op_.flag ? 1 : 0, 1) : isLater;
+    const Tiles earlier = select(lowering_, swapped, second, first);
+    const Tiles later = select(lowering_, swapped, first, second);
+    if (carry_.empty()) {
+      carry_ = earlier;
+      hasCarry_ = isLater;
+    } else {
+      const Tiles extended = select(lowering_, hasCarry_, combine(lowering_, op_, earlier, carry_), earlier);
+      carry_ = select(lowering_, isLater, extended, carry_);
+      hasCarry_ = lowering_.builder.binary(ScalarOp::Or, hasCarry_, isLater);
+    }
+    totals_.merge(bit, combine(lowering_, op_, earlier, later));
+  }
+
+  void applyCarry() {
+    if (!carry_.empty()) {
+      const Tiles carries = pick(carry_, blocksOf(RegisterGroups(layout_, {}).firsts));
+      prefixes_ = select(lowering_, hasCarry_, combine(lowering_, op_, carries, prefixes_), prefixes_);
+      carry_.clear();
+    }
+  }
+
+  Lowering& lowering_;
+  const tile::Op& op_;
+  Totals totals_;
+  Layout layout_;
+  Tiles prefixes_;
+  Index mergedRegisters_ = 0;  // The bits of a register's number that lie within a scanned block.
+  Tiles carry_;
+  Reg hasCarry_ = Reg::None;
+};
+
+void setResults(Lowering& lowering, const tile::Op& op, Tiles tiles) {
+  for (size_t i = 0; i < tiles.size(); ++i) {
+    lowering[op.results[i]] = std::move(tiles[i].regs);
+  }
+}
+
+}  // namespace
+
+void lowerReduce(Lowering& lowering, const tile::Op& op) {
+  constexpr size_t kMostRegisterBits = 3;  // Reading more totals than this costs more than shuffling them.
+  Totals totals(lowering, op);
+  while (totals.axis != 0) {
+    const Basis near = without(concatenate(totals.layout.registers, totals.layout.lanes), ~totals.axis);
+    if (near.empty()) {
+      totals.gatherFromWarps(totals.axis,
+                             totals.layout.registers.size() + std::popcount(totals.axis) > kMostRegisterBits);
+    } else {
+      auto [first, second] = totals.halves(near[0]);
+      totals.merge(near[0], combine(lowering, op, std::move(first), second));
+    }
+  }
+  setResults(lowering, op, std::move(totals.tiles));
+}
+
+void lowerScan(Lowering& lowering, const tile::Op& op) { setResults(lowering, op, Scanner(lowering, op).run()); }
+
+}  // namespace tk::lower

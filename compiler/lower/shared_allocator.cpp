@@ -1,0 +1,53 @@
+#include "compiler/lower/shared_allocator.h"
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+constexpr int64_t kAlignment = 128;  // One row of banks.
+constexpr int64_t kSmallScratch = 2048;
+constexpr int64_t kUsualScratch = 32768;  // More would cost occupancy.
+constexpr int64_t kBeyondAnyTarget = 1 << 30;
+
+}  // namespace
+
+SharedAllocator::Range SharedAllocator::firstFit(int64_t bytes, Range avoid) {
+  std::vector<Range> taken = live_;
+  taken.push_back(avoid);
+  std::sort(taken.begin(), taken.end(), [](Range a, Range b) { return a.begin < b.begin; });
+  int64_t begin = 0;
+  for (const Range range : taken) {
+    if (begin + bytes > range.begin) {
+      begin = std::max(begin, (range.end + kAlignment - 1) / kAlignment * kAlignment);
+    }
+  }
+  const Range found{std::min(begin, kBeyondAnyTarget), std::min(begin + bytes, kBeyondAnyTarget)};
+  peak_ = std::max(peak_, found.end);
+  return found;
+}
+
+int32_t SharedAllocator::allocate(int64_t bytes) {
+  live_.push_back(firstFit(bytes, {}));
+  return static_cast<int32_t>(live_.back().begin);
+}
+
+void SharedAllocator::release(int32_t offset) {
+  std::erase_if(live_, [offset](Range range) { return range.begin == offset; });
+}
+
+int32_t SharedAllocator::scratch(int64_t bytes) {
+  const bool bothSmall = bytes <= kSmallScratch && lastScratch_.end - lastScratch_.begin <= kSmallScratch;
+  lastScratch_ = firstFit(bytes, bothSmall ? lastScratch_ : Range{});
+  return static_cast<int32_t>(lastScratch_.begin);
+}
+
+int64_t SharedAllocator::scratchBudget() const {
+  int64_t top = 0;
+  for (const Range range : live_) {
+    top = std::max(top, range.end);
+  }
+  return std::max(kSmallScratch, std::min(capacity_ - top, std::max(kUsualScratch, peak_ - top)));
+}
+
+}  // namespace tk

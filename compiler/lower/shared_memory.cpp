@@ -1,0 +1,130 @@
+// Reading and writing tiles in shared memory.
+
+#include "compiler/layout/shared_access.h"
+#include "compiler/lower/lowering.h"
+
+namespace tk::lower {
+namespace {
+
+using thread::Opcode;
+
+// A boolean takes a byte.
+DType storedType(DType type) { return type == DType::I1 ? DType::U8 : type; }
+
+}  // namespace
+
+SharedAddresses::SharedAddresses(Lowering& lowering, const SharedLayout& shared, const Basis& threads, DType type,
+                                 Reg base)
+    : builder_(lowering.builder), bytes_(shared.offsets), base_(base) {
+  for (Index& offset : bytes_) {
+    offset *= byteWidth(type);
+  }
+  const Basis threadBytes = SharedLayout{bytes_}.offsetsOf(threads);
+  varying_ = unionOf(threadBytes);
+  threadPart_ = lowering.threadPart(threadBytes);
+}
+
+// Only the bits that the thread's own part can set need a real xor; the others simply add.
+std::pair<Reg, int32_t> SharedAddresses::at(Index index) const {
+  const Index offset = applyBasis(bytes_, index);
+  const Reg swizzled = builder_.binary(ScalarOp::Xor, threadPart_, offset & varying_);
+  const auto [address, constant] = builder_.splitOffset(builder_.binary(ScalarOp::Add, swizzled, base_));
+  return {address, static_cast<int32_t>(constant + (offset & ~varying_))};
+}
+
+Reg sharedAddress(Lowering& lowering, int32_t offset) {
+  return lowering.builder.binary(ScalarOp::Add, lowering.builder.pure({.code = Opcode::SharedBase}, 32),
+                                 static_cast<Bits>(offset));
+}
+
+Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes) {
+  const tile::ValueId buffer = op.operands[0];
+  const int32_t stages = lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->count;
+  const auto bytes = static_cast<int32_t>(tile::elementCount(lowering.function.type(buffer).shape)) *
+                     byteWidth(lowering.element(buffer));
+  const int32_t offset = lowering.bufferOffsets[buffer];
+  lowering.announce({.begin = offset,
+                     .end = offset + (stages * bytes),
+                     .writes = writes,
+                     .family = stages > 1 ? static_cast<int32_t>(buffer) : -1});
+  const Reg stageOffset = lowering.builder.binary(ScalarOp::Mul, lowering[op.operands[1]][0], static_cast<Bits>(bytes));
+  return lowering.builder.binary(ScalarOp::Add, sharedAddress(lowering, offset), stageOffset);
+}
+
+void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, const SharedLayout& shared, Reg base,
+                 Reg guard) {
+  const SharedAccess access = planSharedAccess(layout, shared, byteWidth(tile.type), false);
+  const SharedAddresses addresses(lowering, shared, layout.threads(), tile.type, base);
+  const RegisterGroups groups(layout, access.together);
+  for (const Index first : groups.firsts) {
+    Regs elements = groups.gather(tile.regs, first);
+    for (Reg& element : elements) {
+      element = convertScalar(lowering, element, tile.type, storedType(tile.type));
+    }
+    const auto [address, offset] = addresses.at(applyBasis(layout.registers, first));
+    Regs operands = packWords(lowering.builder, elements);
+    operands.insert(operands.begin(), address);
+    lowering.builder.emit({.code = Opcode::Store, .space = thread::Space::Shared, .guard = guard, .offset = offset},
+                          operands);
+  }
+}
+
+Regs readShared(Lowering& lowering, DType type, const Layout& layout, const SharedLayout& shared, Reg base) {
+  const SharedAccess access = planSharedAccess(layout, shared, byteWidth(type), lowering.target.hasMatrixLoad);
+  const SharedAddresses addresses(lowering, shared, concatenate(access.addressLanes, layout.warps), type, base);
+  const RegisterGroups groups(layout, access.together);
+  const int width = bitWidth(storedType(type));
+  const int word = wordWidth(groups.members.size(), width);
+  thread::Instr instr{.code = access.kind == SharedAccess::Kind::Vector ? Opcode::Load : Opcode::LoadMatrix,
+                      .space = thread::Space::Shared,
+                      .flag = access.kind == SharedAccess::Kind::TransposedMatrix};
+  Regs regs(layout.registerCount());
+  for (const Index first : groups.firsts) {
+    const auto [address, offset] = addresses.at(applyBasis(layout.registers, first));
+    instr.offset = offset;
+    const Regs words = lowering.builder.emit(instr, std::array{address}, groups.members.size() * width / word, word);
+    groups.scatter(unpackWords(lowering.builder, words, width), first, regs);
+  }
+  for (Reg& reg : regs) {
+    reg = convertScalar(lowering, reg, storedType(type), type);
+  }
+  return regs;
+}
+
+void lowerGather(Lowering& lowering, const tile::Op& op) {
+  thread::Builder& builder = lowering.builder;
+  const tile::Shape& from = lowering.function.type(op.operands[0]).shape;
+  const tile::Shape& to = lowering.function.type(op.results[0]).shape;
+  const DType type = lowering.element(op.results[0]);
+  const Layout& source = lowering.layout(op.operands[0]);
+  const auto bytes = static_cast<int32_t>(tile::elementCount(from)) * byteWidth(type);
+  const int32_t offset = lowering.shared.scratch(bytes);
+  const Reg base = sharedAddress(lowering, offset);
+  lowering.announce({.begin = offset, .end = offset + bytes, .writes = true});
+  writeShared(lowering, lowering.tileOf(op.operands[0]), source, SharedLayout::rowMajor(allBits(from)), base,
+              lowering.threadBitsAre(source.copyBits(), 0));
+  lowering.announce({.begin = offset, .end = offset + bytes});
+
+  // The other coordinates give the start of a line, and the index the place along it.
+  const Index axis = dimensionBits(from, op.axis);
+  const SharedLayout others{bitsOf(allBits(from) & ~axis)};
+  const SharedLayout lines{others.offsetsOf(removingBits(allBits(to), dimensionBits(to, op.axis)))};
+  const Layout& layout = lowering.layout(op.results[0]);
+  const SharedAddresses addresses(lowering, lines, layout.threads(), type, base);
+  const Bits stride = (axis & -axis) * byteWidth(type);
+  Regs regs;
+  for (const Index index : enumerate(layout.registers)) {
+    const Reg wanted =
+        convertScalar(lowering, lowering[op.operands[1]][regs.size()], lowering.element(op.operands[1]), DType::U32);
+    const Reg along = builder.binary(
+        ScalarOp::Mul, builder.binary(ScalarOp::And, wanted, static_cast<Bits>(from[op.axis] - 1)), stride);
+    const auto [line, lineOffset] = addresses.at(index);
+    const Reg loaded =
+        builder.emit({.code = Opcode::Load, .space = thread::Space::Shared, .offset = lineOffset},
+                     std::array{builder.binary(ScalarOp::Add, line, along)}, 1, bitWidth(storedType(type)))[0];
+    regs.push_back(convertScalar(lowering, loaded, storedType(type), type));
+  }
+  lowering[op.results[0]] = std::move(regs);
+}
+
+}  // namespace tk::lower

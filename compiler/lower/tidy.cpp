@@ -1,0 +1,168 @@
+#include "compiler/lower/tidy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tk::thread {
+namespace {
+
+constexpr int32_t kNowhere = -1;
+
+size_t slot(Reg reg) { return static_cast<size_t>(reg); }
+
+bool hasEffects(const Instr& instr) {
+  return instr.resultCount == 0 || instr.code == Opcode::Atomic || (instr.code == Opcode::InlineAsm && !instr.flag) ||
+         (instr.code == Opcode::Load && instr.memory.isVolatile);
+}
+
+template <typename Visit>
+void forEachRead(const Program& program, const Instr& instr, Visit visit) {
+  for (const Reg operand : program.operands(instr)) {
+    visit(operand);
+  }
+  if (instr.guard != Reg::None) {
+    visit(instr.guard);
+  }
+}
+
+void keepOnly(Program& program, const std::vector<bool>& keep) {
+  size_t kept = 0;
+  for (size_t position = 0; position < keep.size(); ++position) {
+    if (keep[position]) {
+      program.code[kept++] = program.code[position];
+    }
+  }
+  program.code.resize(kept);
+}
+
+class LoadSinker {
+ public:
+  explicit LoadSinker(Program& program) : program_(program), waiting_(program.registers.size(), kNowhere) {}
+
+  void run() {
+    code_.reserve(program_.code.size());
+    for (int32_t position = 0; position < static_cast<int32_t>(program_.code.size()); ++position) {
+      const Instr& instr = program_.code[position];
+      if (canWait(instr)) {
+        queue_.push_back(position);
+        for (const Reg result : program_.results(instr)) {
+          waiting_[slot(result)] = position;
+        }
+        continue;
+      }
+      if (hasEffects(instr) || instr.code == Opcode::Move) {
+        flush();
+      }
+      place(instr);
+    }
+    flush();
+    program_.code = std::move(code_);
+  }
+
+ private:
+  // Shared loads, and the repacking and widening of what they load.
+  bool canWait(const Instr& instr) const {
+    if (instr.code == Opcode::LoadMatrix || (instr.code == Opcode::Load && instr.space == Space::Shared)) {
+      return true;
+    }
+    const bool reshapes = instr.code == Opcode::Pack || instr.code == Opcode::Unpack ||
+                          (instr.code == Opcode::Scalar && instr.op == ScalarOp::Convert);
+    return reshapes && waiting_[slot(program_.operands(instr)[0])] != kNowhere;
+  }
+
+  void release(Reg reg) {
+    if (const int32_t position = waiting_[slot(reg)]; position != kNowhere) {
+      place(program_.code[position]);
+    }
+  }
+
+  void place(const Instr& instr) {
+    forEachRead(program_, instr, [&](Reg reg) { release(reg); });
+    for (const Reg result : program_.results(instr)) {
+      waiting_[slot(result)] = kNowhere;
+    }
+    code_.push_back(instr);
+  }
+
+  void flush() {
+    for (const int32_t position : queue_) {
+      release(program_.results(program_.code[position])[0]);
+    }
+    queue_.clear();
+  }
+
+  Program& program_;
+  std::vector<Instr> code_;
+  std::vector<int32_t> waiting_;  // By register: where its postponed instruction is.
+  std::vector<int32_t> queue_;
+};
+
+}  // namespace
+
+void removeDeadInstructions(Program& program) {
+  // The writers of a register form a list, since a variable has several.
+  std::vector<int32_t> lastWriter(program.registers.size(), kNowhere);
+  std::vector<int32_t> earlierWriter(program.code.size(), kNowhere);
+  std::vector<bool> live(program.code.size());
+  std::vector<int32_t> work;
+  for (int32_t position = 0; position < static_cast<int32_t>(program.code.size()); ++position) {
+    const Instr& instr = program.code[position];
+    for (const Reg result : program.results(instr)) {
+      earlierWriter[position] = std::exchange(lastWriter[slot(result)], position);
+    }
+    if (hasEffects(instr)) {
+      live[position] = true;
+      work.push_back(position);
+    }
+  }
+  while (!work.empty()) {
+    const Instr& instr = program.code[work.back()];
+    work.pop_back();
+    forEachRead(program, instr, [&](Reg reg) {
+      for (int32_t writer = std::exchange(lastWriter[slot(reg)], kNowhere); writer != kNowhere;
+           writer = earlierWriter[writer]) {
+        if (!live[writer]) {
+          live[writer] = true;
+          work.push_back(writer);
+        }
+      }
+    });
+  }
+  keepOnly(program, live);
+}
+
+void sinkSharedLoads(Program& program) { LoadSinker(program).run(); }
+
+void updateInPlace(Program& program) {
+  std::vector<int32_t> reads(program.registers.size());
+  for (const Instr& instr : program.code) {
+    forEachRead(program, instr, [&](Reg reg) { ++reads[slot(reg)]; });
+  }
+  std::vector<int32_t> lastTouch(program.registers.size(), kNowhere);
+  std::vector<bool> keep(program.code.size(), true);
+  int32_t straightSince = 0;
+  for (int32_t position = 0; position < static_cast<int32_t>(program.code.size()); ++position) {
+    const Instr& instr = program.code[position];
+    if (instr.code == Opcode::Label || instr.code == Opcode::Branch) {
+      straightSince = position;
+    } else if (instr.code == Opcode::Move) {
+      const Reg variable = program.results(instr)[0];
+      const Reg source = program.operands(instr)[0];
+      const int32_t writer = lastTouch[slot(source)];
+      if (program[source].kind == Register::Kind::Value && reads[slot(source)] == 1 && writer >= straightSince &&
+          lastTouch[slot(variable)] <= writer &&
+          (program.code[writer].code == Opcode::Scalar || program.code[writer].code == Opcode::Matrix)) {
+        const auto first = program.regLists.begin() + program.code[writer].firstReg;
+        std::replace(first, first + program.code[writer].resultCount, source, variable);
+        keep[position] = false;
+      }
+    }
+    forEachRead(program, instr, [&](Reg reg) { lastTouch[slot(reg)] = position; });
+    for (const Reg result : program.results(instr)) {
+      lastTouch[slot(result)] = position;
+    }
+  }
+  keepOnly(program, keep);
+}
+
+}  // namespace tk::thread

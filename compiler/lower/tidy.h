@@ -1,0 +1,16 @@
+// The scalar optimisations that need the whole program. The builder does the others.
+#pragma once
+
+#include "compiler/ir/thread.h"
+
+namespace tk::thread {
+
+void removeDeadInstructions(Program& program);
+
+/// Moves each read of shared memory down to its first use, so that a dot's operands are not all live at once.
+void sinkSharedLoads(Program& program);
+
+/// Turns `t = f(x); x = t` into `x = f(x)`.
+void updateInPlace(Program& program);
+
+}  // namespace tk::thread

@@ -1,0 +1,27 @@
+// Prints thread IR as a PTX module.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "compiler/driver/compile.h"
+
+namespace tk::nvidia {
+
+class PtxWriter;
+
+std::string entryName(std::string_view kernel);
+std::string emitPtx(const thread::Program& program, const Target& target, const CompileOptions& options,
+                    const Sources& sources);
+
+// The parts of the emitter. A sequence writes its result last, since that register may also be an operand.
+void emitScalar(PtxWriter& out, const thread::Instr& instr);
+void emitPack(PtxWriter& out, const thread::Instr& instr);
+void emitUnpack(PtxWriter& out, const thread::Instr& instr);
+void emitLoad(PtxWriter& out, const thread::Instr& instr);
+void emitStore(PtxWriter& out, const thread::Instr& instr);
+void emitAtomic(PtxWriter& out, const thread::Instr& instr);
+void emitCopyStart(PtxWriter& out, const thread::Instr& instr);
+void emitLoadMatrix(PtxWriter& out, const thread::Instr& instr);
+
+}  // namespace tk::nvidia

@@ -1,0 +1,189 @@
+#include "compiler/targets/nvidia/targets.h"
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/targets/nvidia/emit_ptx.h"
+
+namespace tk::nvidia {
+namespace {
+
+using Way = ScalarSupport::Way;
+
+struct Chip {
+  std::string_view name;
+  int32_t capability;
+  int32_t ptxVersion;
+  int32_t sharedKiB;
+  int32_t multiprocessors;
+};
+
+constexpr std::array<Chip, 10> kChips = {{
+    {"sm_60", 60, 50, 48, 56},
+    {"sm_61", 61, 50, 48, 28},
+    {"sm_70", 70, 60, 96, 80},
+    {"sm_75", 75, 63, 64, 40},
+    {"sm_80", 80, 70, 163, 108},
+    {"sm_86", 86, 71, 99, 82},
+    {"sm_89", 89, 78, 99, 128},
+    {"sm_90a", 90, 80, 227, 132},
+    {"sm_100a", 100, 86, 227, 148},
+    {"sm_120", 120, 87, 99, 170},
+}};
+
+struct MmaForm {
+  std::string_view mnemonic;
+  int32_t since;
+  int32_t m;
+  int32_t k;
+  DType input;
+  DType accumulator;
+};
+
+constexpr std::array<MmaForm, 11> kMmaForms = {{
+    {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 80, 16, 16, DType::F16, DType::F32},
+    {"mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16", 80, 16, 16, DType::F16, DType::F16},
+    {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", 80, 16, 16, DType::BF16, DType::F32},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32", 75, 16, 8, DType::F16, DType::F32},
+    {"mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16", 75, 16, 8, DType::F16, DType::F16},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32", 80, 16, 8, DType::BF16, DType::F32},
+    {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", 80, 16, 8, DType::F32, DType::F32},
+    {"mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32", 80, 16, 32, DType::I8, DType::I32},
+    {"mma.sync.aligned.m16n8k16.row.col.s32.s8.s8.s32", 80, 16, 16, DType::I8, DType::I32},
+    {"mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32", 75, 8, 16, DType::I8, DType::I32},
+    {"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64", 80, 8, 4, DType::F64, DType::F64},
+}};
+
+// Every fragment is built of blocks of eight lines, where four lanes share a line and each holds `run` neighbours in
+// it. Further blocks come first across the lines and then along them.
+Fragment fragment(int32_t run, int32_t lines, int32_t length, bool linesAreRows) {
+  const auto step = [&](int32_t line, int32_t along) {
+    return linesAreRows ? Fragment::Step{line, along} : Fragment::Step{along, line};
+  };
+  Fragment result{.elements = {}, .lanes = {step(0, run), step(0, 2 * run), step(1, 0), step(2, 0), step(4, 0)}};
+  for (int32_t along = 1; along < run; along *= 2) {
+    result.elements.push_back(step(0, along));
+  }
+  if (lines > 8) {
+    result.elements.push_back(step(8, 0));
+  }
+  if (length > 4 * run) {
+    result.elements.push_back(step(0, 4 * run));
+  }
+  return result;
+}
+
+MatrixInstruction matrixInstruction(const MmaForm& form) {
+  constexpr int32_t kColumns = 8;
+  const int32_t run = std::max(1, 4 / byteWidth(form.input));
+  return {form.mnemonic,
+          form.m,
+          kColumns,
+          form.k,
+          form.input,
+          form.accumulator,
+          fragment(run, form.m, form.k, true),
+          fragment(run, kColumns, form.k, false),
+          fragment(2, form.m, kColumns, true)};
+}
+
+struct LibraryFunction {
+  ScalarOp op;
+  std::string_view forF32;  // Empty where an instruction serves.
+  std::string_view forF64;
+};
+
+constexpr std::array<LibraryFunction, 9> kLibraryFunctions = {{
+    {ScalarOp::Rem, "__nv_fmodf", "__nv_fmod"},
+    {ScalarOp::Rsqrt, "", "__nv_rsqrt"},
+    {ScalarOp::Exp, "", "__nv_exp"},
+    {ScalarOp::Exp2, "", "__nv_exp2"},
+    {ScalarOp::Log, "__nv_logf", "__nv_log"},
+    {ScalarOp::Log2, "__nv_log2f", "__nv_log2"},
+    {ScalarOp::Sin, "__nv_sinf", "__nv_sin"},
+    {ScalarOp::Cos, "__nv_cosf", "__nv_cos"},
+    {ScalarOp::Erf, "__nv_erff", "__nv_erf"},
+}};
+
+Way halfSupport(int32_t capability, ScalarOp op, DType type) {
+  const bool isBrain = type == DType::BF16;
+  const auto packedSince = [&](int32_t since) { return capability >= since ? Way::Packed : Way::Widened; };
+  switch (op) {
+    case ScalarOp::Convert:
+      return capability >= 80 ? Way::Packed : Way::Native;
+    case ScalarOp::Add:
+    case ScalarOp::Sub:
+    case ScalarOp::Mul:
+    case ScalarOp::Fma:
+      // sm_61 has float16 arithmetic at a 64th of the rate of float32.
+      return capability == 61 ? Way::Widened : packedSince(isBrain ? 90 : 60);
+    case ScalarOp::Min:
+    case ScalarOp::Max:
+    case ScalarOp::MinNan:
+    case ScalarOp::MaxNan:
+      return packedSince(80);
+    default:
+      return isComparison(op) && !isBrain ? Way::Native : Way::Widened;
+  }
+}
+
+ScalarSupport scalarSupport(const Target& target, ScalarOp op, DType type) {
+  if (type == DType::F16 || type == DType::BF16) {
+    return {halfSupport(target.capability, op, type)};
+  }
+  for (const LibraryFunction& function : kLibraryFunctions) {
+    const std::string_view symbol = type == DType::F32 ? function.forF32 : function.forF64;
+    if (function.op == op && isFloat(type) && !symbol.empty()) {
+      return {Way::Library, symbol};
+    }
+  }
+  // A byte lives in a 16-bit register with anything above it, which only these operations can ignore.
+  const bool bitwise = op == ScalarOp::And || op == ScalarOp::Or || op == ScalarOp::Xor;
+  const bool carriesUpwards = op == ScalarOp::Add || op == ScalarOp::Sub || op == ScalarOp::Mul;
+  return {bitWidth(type) >= 16 || bitwise || (carriesUpwards && type != DType::I1) ? Way::Native : Way::Widened};
+}
+
+Way atomicAddSupport(const Target& target, DType type) {
+  if (bitWidth(type) != 16) {
+    return Way::Native;
+  }
+  return target.capability >= (type == DType::BF16 ? 90 : 70) ? Way::Packed : Way::Widened;
+}
+
+constexpr Backend kBackend = {"cuda", scalarSupport, atomicAddSupport, entryName, emitPtx};
+
+}  // namespace
+
+std::vector<Target> makeTargets() {
+  std::vector<Target> targets;
+  for (const Chip& chip : kChips) {
+    Target& target = targets.emplace_back();
+    target.name = chip.name;
+    target.backend = &kBackend;
+    target.capability = chip.capability;
+    target.maxSharedBytes = chip.sharedKiB * 1024;
+    target.multiprocessors = chip.multiprocessors;
+    target.hasAsyncCopy = chip.capability >= 80;
+    target.hasMatrixLoad = chip.capability >= 75;
+    target.smallestCompareExchange = chip.capability >= 70 ? 16 : 32;
+    for (const MmaForm& form : kMmaForms) {
+      if (chip.capability >= form.since) {
+        target.matrixInstructions.push_back(matrixInstruction(form));
+      }
+    }
+  }
+  return targets;
+}
+
+// A target whose name ends in "a" runs on that architecture alone.
+bool runsOn(const Target& target, int32_t capability) {
+  return target.backend == &kBackend &&
+         (target.name.ends_with('a') ? capability == target.capability : capability >= target.capability);
+}
+
+int32_t firstPtxVersion(const Target& target) {
+  return std::find_if(kChips.begin(), kChips.end(), [&](const Chip& chip) { return chip.name == target.name; })
+      ->ptxVersion;
+}
+
+}  // namespace tk::nvidia

@@ -1,0 +1,35 @@
+#include "compiler/targets/target.h"
+
+#include "compiler/support/diagnostic.h"
+#include "compiler/support/text.h"
+#include "compiler/targets/nvidia/targets.h"
+
+namespace tk {
+
+std::span<const Target> allTargets() {
+  static const std::vector<Target> kTargets = nvidia::makeTargets();
+  return kTargets;
+}
+
+const Target& defaultTarget() { return findTarget("sm_90a"); }
+
+const Target& findTarget(std::string_view name) {
+  std::vector<std::string> known;
+  for (const Target& target : allTargets()) {
+    if (target.name == name) {
+      return target;
+    }
+    known.emplace_back(target.name);
+  }
+  fail(DiagnosticKind::Input, {}, concat("unknown target '", name, "'"), "the targets are " + join(known, ", "));
+}
+
+const Target* nearestNvidiaTarget(int32_t capability) {
+  const Target* best = nullptr;
+  for (const Target& target : allTargets()) {
+    best = nvidia::runsOn(target, capability) ? &target : best;
+  }
+  return best;
+}
+
+}  // namespace tk
