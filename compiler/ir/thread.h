@@ -35,6 +35,9 @@ enum class ShuffleMode : uint8_t {
   Xor,    ///< Read the lane whose number is this one's xor the operand.
 };
 
+/// Set for an operand whose neighbours in shared memory lie along m or n, rather than along k.
+enum MatrixMajor : uint8_t { RowsOfAAreAdjacent = 1, ColumnsOfBAreAdjacent = 2 };
+
 /// A global address has 64 bits. A shared address has 32, and is an offset into the program's shared memory plus the
 /// result of SharedBase. Every access is aligned to its whole size. Attributes are the fields of `Instr` named here.
 enum class Opcode : uint8_t {
@@ -68,10 +71,25 @@ enum class Opcode : uint8_t {
   /// plus `offset`, of row r of matrix m. Lane 4r + c receives elements 2c and 2c + 1 of row r, or with `flag` of
   /// column r.
   LoadMatrix,
+  StoreMatrix,  ///< (shared address, 1, 2 or 4 words): the reverse of LoadMatrix.
   /// (a words, b words, accumulator words) -> accumulator words: the target's MatrixInstruction numbered `index`.
   /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.
   Matrix,
   Barrier,  ///< Waits for every thread of the program, and orders their memory accesses.
+
+  // ---- Asynchronous matrix work, executed by a group of four consecutive warps together
+  /// (accumulator words, a's 4 words or 64-bit descriptor, b's descriptor) -> the same accumulator registers: starts
+  /// [64, k] times [k, `index`], where k elements of `type` take 32 bytes, summed in `resultType`. Each warp owns 16
+  /// rows. With `flag` the product is added to the accumulators, and otherwise it replaces them. A descriptor is the
+  /// target's account of a matrix in shared memory; `offset` holds the MatrixMajor bits. Until a GroupWait has covered
+  /// it, only another GroupMatrix on the same accumulators may touch its registers, and nothing may write its memory.
+  GroupMatrix,
+  GroupFence,   ///< Must come between other writes of a GroupMatrix's registers and that instruction.
+  GroupCommit,  ///< Closes a group of GroupMatrix instructions. With `flag`, it may stay in flight past a branch.
+  GroupWait,    ///< Waits until at most `index` groups are unfinished.
+  /// Must come between this thread's finished writes to shared memory and the barrier after which a GroupMatrix reads
+  /// them.
+  PublishShared,
 
   Call,  ///< (arguments) -> result: the device library function whose symbol is the string `index`.
   /// (inputs) -> outputs: the string `index`, where $n is the nth of the outputs followed by the inputs. With `flag`

@@ -6,10 +6,12 @@
 namespace tk::thread {
 namespace {
 
-constexpr std::array<std::string_view, 23> kNames = {
-    "move",    "parameter", "special",    "shared_base", "scalar",    "pack",    "unpack",      "load",
-    "store",   "atomic",    "copy_start", "copy_commit", "copy_wait", "shuffle", "load_matrix", "matrix",
-    "barrier", "call",      "inline_asm", "trap",        "label",     "branch",  "access"};
+constexpr std::array<std::string_view, 29> kNames = {
+    "move",         "parameter",   "special",      "shared_base",  "scalar",         "pack",
+    "unpack",       "load",        "store",        "atomic",       "copy_start",     "copy_commit",
+    "copy_wait",    "shuffle",     "load_matrix",  "store_matrix", "matrix",         "barrier",
+    "group_matrix", "group_fence", "group_commit", "group_wait",   "publish_shared", "call",
+    "inline_asm",   "trap",        "label",        "branch",       "access"};
 static_assert(kNames.size() == static_cast<size_t>(Opcode::Access) + 1);
 
 constexpr std::array<std::string_view, 7> kSpecials = {"thread_id",  "program_x",  "program_y", "program_z",
@@ -50,10 +52,13 @@ std::string heading(const Program& program, const Instr& instr) {
     case Opcode::Shuffle:
       return concat(opcode, static_cast<ShuffleMode>(instr.index) == ShuffleMode::Xor ? ".xor" : ".index");
     case Opcode::LoadMatrix:
+    case Opcode::StoreMatrix:
       return concat(opcode, instr.flag ? ".transposed" : "");
     case Opcode::CopyStart:
     case Opcode::CopyWait:
     case Opcode::Matrix:
+    case Opcode::GroupMatrix:
+    case Opcode::GroupWait:
       return concat(opcode, '.', instr.index);
     case Opcode::Branch:
       return concat(opcode, " L", instr.index);

@@ -33,7 +33,8 @@ TEST_CASE("a layout maps a register and a lane to an element") {
   CHECK((applyBasis(layout.registers, 3) ^ applyBasis(layout.lanes, 5)) == 75);
   CHECK(layout.registerOf(75) == 3);
   CHECK(layout.copyBits() == 32);
-  CHECK(describe(layout, {16, 8}) == "registers [(0, 1), (8, 0)] lanes [(0, 2), (0, 4), (1, 0), (2, 0), (4, 0)] warps [(0, 0)]");
+  CHECK(describe(layout, {16, 8}) ==
+        "registers [(0, 1), (8, 0)] lanes [(0, 2), (0, 4), (1, 0), (2, 0), (4, 0)] warps [(0, 0)]");
 }
 
 TEST_CASE("reducing drops an axis's bits, and transposing moves them") {
@@ -72,10 +73,12 @@ TEST_CASE("copied float16 operands are read by whole matrix loads without confli
     const DotShape shape{1, 128, 128, k};
     const MatrixInstruction* mma = chooseMatrixInstruction(findTarget("sm_80"), shape, DType::F16, DType::F32, false);
     const DotLayouts layouts = matrixLayouts(*mma, shape, kFourWarps, false);
-    for (const auto& [reader, operand] : {std::pair{layouts.a, tile::Shape{128, k}}, std::pair{layouts.b, tile::Shape{k, 128}}}) {
+    for (const auto& [reader, operand] :
+         {std::pair{layouts.a, tile::Shape{128, k}}, std::pair{layouts.b, tile::Shape{k, 128}}}) {
       for (const int fastest : {0, 1}) {
         const Layout writer = blockedLayout(memoryOrder(operand, fastest), 3, kFourWarps);
-        const SharedLayout shared = chooseSharedLayout(writer, reader, 2, true, bitsOf(dimensionBits(operand, fastest)));
+        const SharedLayout shared =
+            chooseSharedLayout(writer, reader, 2, true, bitsOf(dimensionBits(operand, fastest)));
         const SharedAccess read = planSharedAccess(reader, shared, 2, true);
         CHECK(read.kind != SharedAccess::Kind::Vector);
         CHECK(read.together.size() == 3);

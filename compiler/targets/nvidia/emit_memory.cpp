@@ -102,4 +102,10 @@ void emitLoadMatrix(PtxWriter& out, const Instr& instr) {
            ", ", address);
 }
 
+void emitStoreMatrix(PtxWriter& out, const Instr& instr) {
+  const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
+  out.line("stmatrix.sync.aligned.m8n8.x", in.size() - 1, instr.flag ? ".trans" : "", ".shared.b16 ",
+           Address{in[0], instr.offset}, ", ", Vector{std::span(in).subspan(1)});
+}
+
 }  // namespace tk::nvidia

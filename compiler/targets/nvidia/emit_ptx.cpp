@@ -112,6 +112,18 @@ class ModuleEmitter {
         return emitShuffle(instr);
       case Opcode::LoadMatrix:
         return emitLoadMatrix(out_, instr);
+      case Opcode::StoreMatrix:
+        return emitStoreMatrix(out_, instr);
+      case Opcode::GroupMatrix:
+        return emitGroupMatrix(out_, instr);
+      case Opcode::GroupFence:
+        return out_.line("wgmma.fence.sync.aligned");
+      case Opcode::GroupCommit:
+        return out_.line("wgmma.commit_group.sync.aligned");
+      case Opcode::GroupWait:
+        return out_.line("wgmma.wait_group.sync.aligned ", instr.index);
+      case Opcode::PublishShared:
+        return out_.line("fence.proxy.async.shared::cta");
       case Opcode::Matrix:
         return emitMatrix(instr);
       case Opcode::Barrier:

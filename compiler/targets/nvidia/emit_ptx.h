@@ -11,6 +11,8 @@ namespace tk::nvidia {
 class PtxWriter;
 
 std::string entryName(std::string_view kernel);
+/// See GroupMatrixSupport::descriptor.
+Bits matrixDescriptor(int32_t swizzleBytes, int32_t panelBytes);
 std::string emitPtx(const thread::Program& program, const Target& target, const CompileOptions& options,
                     const Sources& sources);
 
@@ -23,5 +25,7 @@ void emitStore(PtxWriter& out, const thread::Instr& instr);
 void emitAtomic(PtxWriter& out, const thread::Instr& instr);
 void emitCopyStart(PtxWriter& out, const thread::Instr& instr);
 void emitLoadMatrix(PtxWriter& out, const thread::Instr& instr);
+void emitStoreMatrix(PtxWriter& out, const thread::Instr& instr);
+void emitGroupMatrix(PtxWriter& out, const thread::Instr& instr);
 
 }  // namespace tk::nvidia
