@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/execute/simulator/thread_kernel.h"
+#include "compiler/ir/arithmetic.h"
 
 namespace tk::execute {
 namespace {
@@ -255,6 +256,142 @@ TEST_CASE_FIXTURE(Bench, "matrix loads feed a matrix instruction") {
       expected += element(i / 8, k) * element(i % 8, k);
     }
     CHECK(static_cast<int>(data[i]) == expected);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a transposing matrix store") {
+  // Lane 4r + c holds elements 2c and 2c + 1 of column r, and each element is 8 times its column plus its row.
+  const Reg first = apply(ScalarOp::Mul, thread, 2);
+  const Reg word = apply(ScalarOp::Add, apply(ScalarOp::Mul, first, 0x10001), 0x10000);
+  const Reg row = apply(ScalarOp::Mul, thread, 4);
+  add({.code = Opcode::StoreMatrix, .flag = true}, {shared(row), word});
+  SUBCASE("writes rows") {
+    barrier();
+    output(loadShared(thread));
+    run();
+    for (uint32_t i = 0; i < 32; ++i) {
+      CHECK(data[i] == (i % 4 * 16 + i / 4) * 0x10001 + 0x80000);
+    }
+  }
+  SUBCASE("needs a barrier even before the thread that gave the address reads") {
+    add({.code = Opcode::Load, .space = Space::Shared, .guard = apply(ScalarOp::Eq, thread, Bits{0})}, {shared(row)},
+        {reg(32, Kind::Value)});
+    failure(DiagnosticKind::Internal, "with no barrier between");
+  }
+}
+
+/// Four warps multiply [64, 16] by [16, 16] halves. `data` holds the image of shared memory, and then the product.
+struct GroupBench : Bench {
+  static constexpr uint32_t kImageWords = 4096;
+  static constexpr uint32_t kStartOfB = 8192;
+  enum class Planted : uint8_t { Nothing, NoPublish, LatePublish, NoFence, NoWait, LooseWait, NoBarrier, EarlyEnd };
+
+  static int a(uint32_t m, uint32_t k) { return static_cast<int>((m * 7 + k * 3) % 11) - 5; }
+  static int b(uint32_t n, uint32_t k) { return static_cast<int>((n * 5 + k * k) % 7) - 3; }
+
+  /// Rows of `width` bytes whose 16-byte chunks are permuted by the row's address, as a tensor map would write them.
+  void put(uint32_t start, uint32_t width, uint32_t row, uint32_t column, int value) {
+    const uint32_t offset = start + row * width + column * 2;
+    const uint32_t swizzled = offset ^ (offset / 128 % (width / 16) * 16);
+    reinterpret_cast<uint16_t*>(data.data())[swizzled / 2] = fromDouble(value, DType::F16);
+  }
+
+  Reg descriptor(uint32_t start, uint32_t width) {
+    const Bits mode = width == 128 ? 1 : (width == 64 ? 2 : 3);
+    return reg(64, Kind::Constant, (1024 + start) / 16 | Bits{width} << 16 | Bits{width / 2} << 32 | mode << 62);
+  }
+
+  void build(uint32_t width, bool transposed, Planted planted) {
+    program.threads = 128;
+    program.sharedBytes = kImageWords * 4;
+    data.assign(kImageWords, 0);
+    for (uint32_t k = 0; k < 16; ++k) {
+      for (uint32_t line = 0; line < 64; ++line) {
+        // Transposed, the lines come in panels of 16 rows.
+        const uint32_t row = transposed ? line / (width / 2) * 16 + k : line;
+        const uint32_t column = transposed ? line % (width / 2) : k;
+        put(0, width, row, column, a(line, k));
+        put(kStartOfB, width, row, column, b(line, k));
+      }
+    }
+    for (uint32_t first = 0; first < kImageWords; first += 128) {
+      const Reg index = apply(ScalarOp::Add, thread, first);
+      storeShared(index, make({.code = Opcode::Load}, {global(index)}));
+    }
+    const auto unless = [&](bool skipped, const Instr& instr) { return skipped ? 0 : add(instr); };
+    unless(planted == Planted::NoPublish || planted == Planted::LatePublish, {.code = Opcode::PublishShared});
+    barrier();
+    unless(planted != Planted::LatePublish, {.code = Opcode::PublishShared});
+    std::vector<Reg> sums;
+    while (sums.size() < 8) {
+      sums.push_back(reg(32, Kind::Variable));
+    }
+    std::vector<Reg> operands = sums;
+    operands.insert(operands.end(), {descriptor(0, width), descriptor(kStartOfB, width)});
+    unless(planted == Planted::NoFence, {.code = Opcode::GroupFence});
+    for (const bool accumulates : {false, true}) {
+      add({.code = Opcode::GroupMatrix,
+           .type = DType::F16,
+           .resultType = DType::F32,
+           .flag = accumulates,
+           .index = 16,
+           .offset = transposed ? 3 : 0},
+          operands, sums);
+      add({.code = Opcode::GroupCommit});
+    }
+    if (planted == Planted::EarlyEnd) {
+      return;
+    }
+    if (planted == Planted::NoWait) {
+      barrier();
+      storeShared(thread, thread);
+    }
+    add({.code = Opcode::GroupWait, .index = planted == Planted::LooseWait ? 1 : 0});
+    unless(planted == Planted::NoBarrier, {.code = Opcode::Barrier});
+    for (uint32_t i = 0; i < 8; ++i) {
+      add({.code = Opcode::Store}, {global(apply(ScalarOp::Add, thread, i * 128)), sums[i]});
+    }
+    storeShared(apply(ScalarOp::Add, thread, kStartOfB / 4), thread);
+  }
+};
+
+TEST_CASE("a group matrix instruction reads every swizzle, along k and across it") {
+  for (const uint32_t width : {32, 64, 128}) {
+    for (const bool transposed : {false, true}) {
+      GroupBench bench;
+      bench.build(width, transposed, GroupBench::Planted::Nothing);
+      bench.run();
+      for (uint32_t entry = 0; entry < 1024; ++entry) {
+        const uint32_t i = entry / 128;
+        const uint32_t lane = entry % 32;
+        const uint32_t m = entry % 128 / 32 * 16 + lane / 4 + i / 2 % 2 * 8;
+        const uint32_t n = i / 4 * 8 + lane % 4 * 2 + i % 2;
+        int expected = 0;
+        for (uint32_t k = 0; k < 16; ++k) {
+          expected += 2 * GroupBench::a(m, k) * GroupBench::b(n, k);
+        }
+        INFO(width, " ", transposed, " ", entry);
+        REQUIRE(toDouble(bench.data[entry], DType::F32) == expected);
+      }
+    }
+  }
+}
+
+TEST_CASE("a group matrix instruction owns its registers and memory") {
+  using enum GroupBench::Planted;
+  const std::pair<GroupBench::Planted, const char*> faults[] = {
+      {NoPublish, "not published before a barrier"},
+      {LatePublish, "not published before a barrier"},
+      {NoFence, "has no fence"},
+      {NoWait, "that has not been waited for"},
+      {LooseWait, "touches a register of a group matrix instruction"},
+      {NoBarrier, "race on shared memory"},
+      {EarlyEnd, "ends before its group matrix instruction"},
+  };
+  for (const auto& [planted, words] : faults) {
+    GroupBench bench;
+    bench.build(128, false, planted);
+    bench.failure(DiagnosticKind::Internal, words);
   }
 }
 

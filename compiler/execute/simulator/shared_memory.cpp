@@ -8,8 +8,8 @@
 namespace tk::execute {
 namespace {
 
-std::string threadName(uint16_t thread) {
-  return thread == SharedMemory::kSeveralThreads ? "several threads" : concat("thread ", thread);
+std::string actor(uint16_t thread, bool withOthers, uint32_t position) {
+  return concat("thread ", thread, withOthers ? " and others" : "", " (instruction ", position, ")");
 }
 
 }  // namespace
@@ -19,17 +19,24 @@ SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& p
       program_(program),
       granuleBits_(std::countr_zero(granule)),
       bytes_((program.sharedBytes + 15) / 16 * 16),
-      shadow_(bytes_.size() >> granuleBits_) {}
+      shadow_(bytes_.size() >> granuleBits_),
+      publications_(program.threads) {}
 
 void SharedMemory::reset() {
   for (size_t offset = 0; offset < bytes_.size(); offset += sizeof(Bits)) {
     writeWord(&bytes_[offset], sizeof(Bits), kPoison);
   }
-  ++epoch_;
+  passBarrier();
+  firstEpoch_ = epoch_;
   if (copies_ != 0) {
     shadow_.assign(shadow_.size(), {});
     copies_ = 0;
   }
+}
+
+void SharedMemory::passBarrier() {
+  ++epoch_;
+  publicationsAtBarrier_ = publications_;
 }
 
 std::span<SharedMemory::Shadow> SharedMemory::shadowOf(const Access& access) {
@@ -39,19 +46,27 @@ std::span<SharedMemory::Shadow> SharedMemory::shadowOf(const Access& access) {
     fail(DiagnosticKind::Internal, program_.code[access.position].loc,
          concat(inside ? "misaligned" : "out-of-bounds", " access to shared memory in ", owner_.name(), ": ",
                 access.size, " bytes at byte ", static_cast<int32_t>(offset), " of ", program_.sharedBytes, " by ",
-                threadName(access.thread), " (instruction ", access.position, ")"));
+                actor(access.thread, access.forOthers, access.position)));
   }
   return {shadow_.data() + (offset >> granuleBits_), access.size >> granuleBits_};
 }
 
-const uint8_t* SharedMemory::read(const Access& access) {
+uint8_t* SharedMemory::read(const Access& access) {
   for (Shadow& shadow : shadowOf(access)) {
     if (conflicts(shadow.write, access)) {
       failRace(access, false, shadow.write, true);
     }
-    shadow.read = {epoch_, access.position, conflicts(shadow.read, access) ? kSeveralThreads : access.thread};
+    // An unfinished read stays on record: it outlasts this one.
+    if (!shadow.read.isUnfinished) {
+      shadow.read = {epoch_, access.position, access.thread, access.forOthers || conflicts(shadow.read, access)};
+    }
   }
   return bytesOf(access);
+}
+
+void SharedMemory::noteWrite(Shadow& shadow, const Access& access) const {
+  shadow.write = {epoch_, access.position, access.thread, access.forOthers};
+  shadow.publications = publications_[access.thread];
 }
 
 uint8_t* SharedMemory::write(const Access& access) {
@@ -62,7 +77,7 @@ uint8_t* SharedMemory::write(const Access& access) {
     if (conflicts(shadow.read, access)) {
       failRace(access, true, shadow.read, false);
     }
-    shadow.write = {epoch_, access.position, access.thread};
+    noteWrite(shadow, access);
   }
   return bytesOf(access);
 }
@@ -70,35 +85,60 @@ uint8_t* SharedMemory::write(const Access& access) {
 void SharedMemory::startCopy(const Access& access) {
   write(access);
   for (Shadow& shadow : shadowOf(access)) {
-    shadow.write.isCopying = true;
+    shadow.write.isUnfinished = true;
   }
   ++copies_;
 }
 
 uint8_t* SharedMemory::finishCopy(const Access& access) {
   for (Shadow& shadow : shadowOf(access)) {
-    shadow.write = {epoch_, access.position, access.thread};
+    noteWrite(shadow, access);
   }
   --copies_;
   return bytesOf(access);
 }
 
-void SharedMemory::failRace(const Access& access, bool writes, const Event& earlier, bool wrote) const {
-  const bool copied = program_.code[earlier.position].code == thread::Opcode::CopyStart;
-  std::string message = concat("race on shared memory in ", owner_.name(), ": ", writes ? "a write" : "a read",
-                               " of byte ", access.address - kBase, " by ", threadName(access.thread), " (instruction ",
-                               access.position, ") follows ", copied ? "a copy" : (wrote ? "a write" : "a read"),
-                               " by ", threadName(earlier.thread), " (instruction ", earlier.position, ") ");
-  if (earlier.isCopying) {
-    message += "that has not been waited for";
-  } else {
-    message += copied ? "with no barrier after its wait" : "with no barrier between";
+void SharedMemory::publish(uint16_t thread) { ++publications_[thread]; }
+
+const uint8_t* SharedMemory::startGroupRead(const Access& access) {
+  for (Shadow& shadow : shadowOf(access)) {
+    if (conflicts(shadow.write, access)) {
+      failRace(access, false, shadow.write, true);
+    }
+    if (shadow.write.epoch >= firstEpoch_ && shadow.publications == publicationsAtBarrier_[shadow.write.thread]) {
+      failRace(access, false, shadow.write, true, "that was not published before a barrier");
+    }
+    shadow.read = {epoch_, access.position, access.thread, true, true};
+    ++shadow.groupReads;
   }
-  throw Error({DiagnosticKind::Internal,
-               program_.code[access.position].loc,
-               std::move(message),
-               {},
-               {{program_.code[earlier.position].loc, "the earlier access is here"}}});
+  return bytesOf(access);
+}
+
+void SharedMemory::finishGroupRead(const Access& access) {
+  for (Shadow& shadow : shadowOf(access)) {
+    shadow.read.epoch = epoch_;
+    shadow.read.isUnfinished = --shadow.groupReads != 0;
+  }
+}
+
+void SharedMemory::failRace(const Access& access, bool writes, const Event& earlier, bool wrote,
+                            std::string_view cause) const {
+  const thread::Instr& instr = program_.code[earlier.position];
+  if (cause.empty() && earlier.isUnfinished) {
+    cause = "that has not been waited for";
+  } else if (cause.empty()) {
+    const bool waited = instr.code == thread::Opcode::CopyStart || instr.code == thread::Opcode::GroupMatrix;
+    cause = waited ? "with no barrier after its wait" : "with no barrier between";
+  }
+  const std::string_view kind = instr.code == thread::Opcode::CopyStart ? "a copy" : (wrote ? "a write" : "a read");
+  throw Error(
+      {DiagnosticKind::Internal,
+       program_.code[access.position].loc,
+       concat("race on shared memory in ", owner_.name(), ": ", writes ? "a write" : "a read", " of byte ",
+              access.address - kBase, " by ", actor(access.thread, access.forOthers, access.position), " follows ",
+              kind, " by ", actor(earlier.thread, earlier.bySeveral, earlier.position), " ", cause),
+       {},
+       {{instr.loc, "the earlier access is here"}}});
 }
 
 }  // namespace tk::execute

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "compiler/execute/cpu_device.h"
@@ -15,54 +16,70 @@ class SharedMemory {
  public:
   /// The address of offset 0.
   static constexpr uint32_t kBase = 1024;
-  /// Stands for a reader that differs from every thread.
-  static constexpr uint16_t kSeveralThreads = UINT16_MAX;
 
   struct Access {
     uint32_t address;
     uint32_t size;
     uint32_t position;  ///< Of the instruction.
     uint16_t thread;
+    bool forOthers = false;  ///< The data is other threads' too, so not even this thread's own order counts.
   };
 
   SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule);
   static uint64_t footprint(uint64_t bytes, uint32_t granule) { return bytes + bytes / granule * sizeof(Shadow); }
 
   void reset();
-  void passBarrier() { ++epoch_; }
+  void passBarrier();
 
-  const uint8_t* read(const Access& access);
+  uint8_t* read(const Access& access);
   uint8_t* write(const Access& access);
+
   /// From here until `finishCopy`, no thread may touch these bytes.
   void startCopy(const Access& access);
   uint8_t* finishCopy(const Access& access);
 
+  /// After the next barrier, a group matrix instruction may read what `thread` has written so far.
+  void publish(uint16_t thread);
+  /// From here until `finishGroupRead`, no thread may write these bytes.
+  const uint8_t* startGroupRead(const Access& access);
+  void finishGroupRead(const Access& access);
+
  private:
   struct Event {
-    uint64_t epoch = 0;  ///< How many barriers came before it.
+    uint32_t epoch = 0;  ///< How many barriers came before it.
     uint32_t position = 0;
     uint16_t thread = 0;
-    bool isCopying = false;
+    bool bySeveral = false;
+    bool isUnfinished = false;
   };
   struct Shadow {
     Event write;
-    Event read;  ///< By kSeveralThreads if the readers since the last barrier differ.
+    Event read;
+    uint32_t publications = 0;  ///< How often the writer had published before it wrote.
+    uint32_t groupReads = 0;    ///< How many are unfinished.
   };
 
   std::span<Shadow> shadowOf(const Access& access);
   uint8_t* bytesOf(const Access& access) { return bytes_.data() + (access.address - kBase); }
   bool conflicts(const Event& earlier, const Access& access) const {
-    return earlier.isCopying || (earlier.epoch == epoch_ && earlier.thread != access.thread);
+    return earlier.isUnfinished ||
+           (earlier.epoch == epoch_ && (earlier.thread != access.thread || earlier.bySeveral || access.forOthers));
   }
-  [[noreturn]] void failRace(const Access& access, bool writes, const Event& earlier, bool wrote) const;
+  void noteWrite(Shadow& shadow, const Access& access) const;
+  [[noreturn]] void failRace(const Access& access, bool writes, const Event& earlier, bool wrote,
+                             std::string_view cause = {}) const;
 
   const RunningProgram& owner_;
   const thread::Program& program_;
   int granuleBits_;
   std::vector<uint8_t> bytes_;
   std::vector<Shadow> shadow_;
-  uint64_t epoch_ = 0;
+  uint32_t epoch_ = 0;
+  uint32_t firstEpoch_ = 0;  ///< Earlier events belong to another program.
   uint32_t copies_ = 0;
+  /// For each thread, how often it has published, and how often before the last barrier.
+  std::vector<uint32_t> publications_;
+  std::vector<uint32_t> publicationsAtBarrier_;
 };
 
 }  // namespace tk::execute

@@ -92,6 +92,33 @@ bool hasRightWidths(const thread::Program& program, const Instr& instr) {
   }
 }
 
+/// A warp's registers are as for mma.sync with 16 rows, and the accumulator's repeat for every 8 columns.
+GroupPlacement groupPlacement(const thread::Program& program, const Instr& instr) {
+  constexpr int kColumns = 8;
+  const int n = instr.index;
+  const std::optional<MatrixPlacement> narrow =
+      mmaPlacement({"", 16, kColumns, 32 / byteWidth(instr.type), instr.type, instr.resultType, {}, {}, {}});
+  ensure(narrow && instr.type != DType::F64 && n >= kColumns && n <= 256 && n % kColumns == 0 &&
+             (isFloat(instr.type) || n <= 24 || n % 16 == 0),
+         "a group matrix instruction has types and a width that wgmma has");
+  ensure(instr.offset == 0 || bitWidth(instr.type) == 16, "only 16-bit operands of wgmma can be transposed");
+  ensure(program.threads % 128 == 0, "group matrix instructions need whole groups of four warps");
+  const std::span<const Reg> sums = program.results(instr);
+  const std::span<const Reg> operands = program.operands(instr);
+  const bool describesA = operands.size() == sums.size() + 2 && program[operands[sums.size()]].width == 64;
+  ensure(static_cast<int>(sums.size()) * 32 == n / 2 * bitWidth(instr.resultType) &&
+             (describesA || operands.size() == sums.size() + 5) && program[operands.back()].width == 64 &&
+             std::equal(sums.begin(), sums.end(), operands.begin()),
+         "a group matrix instruction has the registers that its shape needs, and accumulates in place");
+  GroupPlacement placement = {narrow->a, {}};
+  for (int first = 0; first < n; first += kColumns) {
+    for (const uint16_t position : narrow->c) {
+      placement.sums.push_back(static_cast<uint16_t>(position / kColumns * n + first + position % kColumns));
+    }
+  }
+  return placement;
+}
+
 }  // namespace
 
 AccessSize::AccessSize(const thread::Program& program, const Instr& instr) {
@@ -125,6 +152,8 @@ void ThreadKernel::prepare(const Instr& instr, uint32_t position) {
     sharedGranule = std::min<uint32_t>(sharedGranule, instr.index);
   } else if ((instr.code == Opcode::Load || instr.code == Opcode::Store) && instr.space == thread::Space::Shared) {
     sharedGranule = std::min<uint32_t>(sharedGranule, AccessSize(program, instr).whole);
+  } else if (instr.code == Opcode::GroupMatrix) {
+    groupPlacements.emplace(&instr, groupPlacement(program, instr));
   } else if (instr.code == Opcode::Matrix && !placements.contains(instr.index)) {
     std::optional<MatrixPlacement> placement = mmaPlacement(device.target().matrixInstructions.at(instr.index));
     ensure(placement.has_value(), "the simulator knows every matrix instruction of the target");

@@ -31,10 +31,17 @@ struct SourceFacts {
   bool castsPointers = false;
 };
 
+/// Where one warp keeps its 16 rows of a group matrix instruction, in the form of MatrixPlacement.
+struct GroupPlacement {
+  std::vector<uint16_t> a;
+  std::vector<uint16_t> sums;
+};
+
 class ThreadKernel final : public LoadedKernel {
  public:
   ThreadKernel(CpuDevice& owner, thread::Program code, SourceFacts source = {});
   void launch(Grid grid, std::span<const Bits> arguments) override;
+  bool usesGroups() const { return !groupPlacements.empty(); }
 
   CpuDevice& device;
   const thread::Program program;
@@ -49,6 +56,7 @@ class ThreadKernel final : public LoadedKernel {
   /// The smallest access to shared memory, which is as finely as races need tracking.
   uint32_t sharedGranule = 16;
   std::map<int32_t, MatrixPlacement> placements;  ///< By Instr::index.
+  std::map<const thread::Instr*, GroupPlacement> groupPlacements;
   MatrixProduct product;
   std::map<const thread::Instr*, std::unique_ptr<Routine>> routines;  ///< Each is read when it first runs.
 

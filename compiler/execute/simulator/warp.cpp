@@ -20,7 +20,8 @@ Warp::Warp(ThreadBlock& block, int firstThread)
       firstThread_(firstThread),
       allLanes_(truncateBits(~LaneMask{0}, kernel_.lanes)),
       registers_(std::make_unique<Bits[]>(kernel_.rowCount * lanes_)),
-      copies_(lanes_) {
+      copies_(lanes_),
+      groups_(block, program_, block.shared) {
   std::fill_n(registers_.get(), kernel_.rowCount * lanes_, kPoison);
 }
 
@@ -32,6 +33,9 @@ void Warp::reset() {
   }
   for (CopyQueue& queue : copies_) {
     queue.unfinished.clear();
+  }
+  if (kernel_.usesGroups()) {
+    groups_.reset();
   }
   position_ = 0;
   active_ = allLanes_;
@@ -45,6 +49,7 @@ Warp::Stop Warp::run(uint32_t count) {
       reconverge();
     }
     if (hasEnded()) {
+      groups_.checkEnd();
       return Stop::End;
     }
     instr_ = &program_.code[position_];
@@ -118,6 +123,9 @@ void Warp::requireWholeWarp(std::string_view what) const {
 }
 
 void Warp::execute() {
+  if (kernel_.usesGroups() && instr_->code != Opcode::GroupMatrix) {
+    groups_.checkOther(position_);
+  }
   switch (instr_->code) {
     case Opcode::Move:
       return writeResult(0, in(0));
@@ -149,8 +157,23 @@ void Warp::execute() {
       return shuffle();
     case Opcode::LoadMatrix:
       return loadMatrix();
+    case Opcode::StoreMatrix:
+      return storeMatrix();
     case Opcode::Matrix:
       return matrix();
+    case Opcode::GroupMatrix:
+      return groupMatrix();
+    case Opcode::GroupFence:
+      requireWholeWarp("a group fence");
+      return groups_.fence();
+    case Opcode::GroupCommit:
+      requireWholeWarp("a group commit");
+      return groups_.commit();
+    case Opcode::GroupWait:
+      requireWholeWarp("a group wait");
+      return groups_.wait(instr_->index);
+    case Opcode::PublishShared:
+      return forEachLane(active_, [&](int lane) { block_.shared.publish(static_cast<uint16_t>(firstThread_ + lane)); });
     case Opcode::Call:
     case Opcode::InlineAsm:
       return call();

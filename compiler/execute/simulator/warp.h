@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/execute/simulator/group_queue.h"
 #include "compiler/execute/simulator/shared_memory.h"
 #include "compiler/execute/simulator/thread_kernel.h"
 
@@ -90,8 +91,26 @@ class Warp {
 
   // warp_collectives.cpp
   void shuffle();
+  static constexpr int kMatrixRows = 8;
+  std::array<uint8_t*, kMatrixRows> matrixRows(int matrix);
   void loadMatrix();
+  void storeMatrix();
+  /// Puts the elements held by `operand` and those after it at their `positions`, and returns the next operand.
+  size_t collectFragment(size_t operand, const std::vector<uint16_t>& positions, DType type, Bits* elements) const;
+  /// The reverse, into the results.
+  void commitFragment(const std::vector<uint16_t>& positions, DType type, const Bits* elements);
   void matrix();
+
+  // warp_groups.cpp
+  /// Which rows of A or columns of B to read, and how far apart to put them and their elements.
+  struct Lines {
+    uint32_t first;
+    uint32_t count;
+    size_t lineStride;
+    size_t depthStride;
+  };
+  void readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lines, Bits* elements);
+  void groupMatrix();
 
   Bits* row(thread::Reg reg) const {
     return registers_.get() + size_t{kernel_.rows[static_cast<size_t>(reg)]} * lanes_;
@@ -116,6 +135,7 @@ class Warp {
   LaneMask active_ = 0;
   std::vector<Path> parked_;  ///< The earliest is last.
   std::vector<CopyQueue> copies_;
+  GroupQueue groups_;
 };
 
 }  // namespace tk::execute

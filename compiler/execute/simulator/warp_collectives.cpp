@@ -1,6 +1,5 @@
 // The instructions that all lanes of a warp execute together.
 #include <algorithm>
-#include <utility>
 
 #include "compiler/execute/simulator/thread_block.h"
 #include "compiler/execute/simulator/warp.h"
@@ -9,6 +8,13 @@ namespace tk::execute {
 namespace {
 
 int elementsPerWord(DType type) { return bitWidth(type) < 32 ? 32 / bitWidth(type) : 1; }
+
+/// Where the low or the high half of a lane's word lies in an 8 x 8 matrix.
+uint8_t* halfOfLane(std::span<uint8_t* const> rows, size_t lane, size_t half, bool transposed) {
+  const size_t line = lane / 4;
+  const size_t element = lane % 4 * 2 + half;
+  return transposed ? rows[element] + 2 * line : rows[line] + 2 * element;
+}
 
 }  // namespace
 
@@ -24,27 +30,70 @@ void Warp::shuffle() {
   commit();
 }
 
-void Warp::loadMatrix() {
-  constexpr int kRows = 8;
+std::array<uint8_t*, Warp::kMatrixRows> Warp::matrixRows(int matrix) {
   constexpr int kRowBytes = 16;
-  requireWholeWarp("a matrix load");
-  ensure(lanes_ == 32 && instr_->resultCount <= 4, "a matrix load gives 32 lanes at most four words each");
+  requireWholeWarp("a matrix load or store");
+  ensure(lanes_ == 32 && matrix < 4, "a matrix load or store moves at most four words for each of 32 lanes");
+  std::array<uint8_t*, kMatrixRows> rows = {};
+  for (int r = 0; r < kMatrixRows; ++r) {
+    SharedMemory::Access access = sharedAccess(kMatrixRows * matrix + r, kRowBytes);
+    access.forOthers = true;
+    rows[r] = instr_->code == thread::Opcode::LoadMatrix ? block_.shared.read(access) : block_.shared.write(access);
+  }
+  return rows;
+}
+
+void Warp::loadMatrix() {
   Bits* words = stage();
   for (int matrix = 0; matrix < instr_->resultCount; ++matrix, words += lanes_) {
-    std::array<const uint8_t*, kRows> rows = {};
-    for (int r = 0; r < kRows; ++r) {
-      SharedMemory::Access access = sharedAccess(kRows * matrix + r, kRowBytes);
-      access.thread = SharedMemory::kSeveralThreads;
-      rows[r] = block_.shared.read(access);
-    }
+    const auto rows = matrixRows(matrix);
     for (size_t lane = 0; lane < lanes_; ++lane) {
-      const size_t r = lane / 4;
-      const size_t c = lane % 4;
-      words[lane] = instr_->flag ? readWord(rows[2 * c] + 2 * r, 2) | readWord(rows[2 * c + 1] + 2 * r, 2) << 16
-                                 : readWord(rows[r] + 4 * c, 4);
+      words[lane] = readWord(halfOfLane(rows, lane, 0, instr_->flag), 2) |
+                    readWord(halfOfLane(rows, lane, 1, instr_->flag), 2) << 16;
     }
   }
   commit();
+}
+
+void Warp::storeMatrix() {
+  for (int matrix = 0; matrix + 1 < instr_->operandCount; ++matrix) {
+    const auto rows = matrixRows(matrix);
+    const Bits* words = in(1 + matrix);
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      writeWord(halfOfLane(rows, lane, 0, instr_->flag), 2, words[lane]);
+      writeWord(halfOfLane(rows, lane, 1, instr_->flag), 2, words[lane] >> 16);
+    }
+  }
+}
+
+size_t Warp::collectFragment(size_t operand, const std::vector<uint16_t>& positions, DType type, Bits* elements) const {
+  const int width = bitWidth(type);
+  const Bits mask = truncateBits(~Bits{0}, width);
+  const size_t lanes = lanes_;
+  for (const uint16_t* position = positions.data(); position != positions.data() + positions.size(); ++operand) {
+    const Bits* words = in(operand);
+    for (int part = 0; part < elementsPerWord(type); ++part) {
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        elements[*position++] = words[lane] >> (part * width) & mask;
+      }
+    }
+  }
+  return operand;
+}
+
+void Warp::commitFragment(const std::vector<uint16_t>& positions, DType type, const Bits* elements) {
+  const size_t lanes = lanes_;
+  const uint16_t* position = positions.data();
+  for (const thread::Reg reg : program_.results(*instr_)) {
+    Bits* words = row(reg);
+    std::fill_n(words, lanes, 0);
+    for (int part = 0; part < elementsPerWord(type); ++part) {
+      const int shift = part * bitWidth(type);
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        words[lane] |= elements[*position++] << shift;
+      }
+    }
+  }
 }
 
 void Warp::matrix() {
@@ -59,42 +108,18 @@ void Warp::matrix() {
              instr_->operandCount == wordsOf(placement.a, shape.input) + wordsOf(placement.b, shape.input) + sumWords,
          "a matrix instruction has the words that its shape needs");
 
-  Bits* result = stage(placement.a.size() + placement.b.size() + placement.c.size());
-  Bits* unused = result + sumWords * lanes_;
-  size_t operand = 0;
-  const auto collect = [&](const std::vector<uint16_t>& positions, DType type) {
-    Bits* elements = std::exchange(unused, unused + positions.size());
-    const int width = bitWidth(type);
-    const Bits mask = truncateBits(~Bits{0}, width);
-    for (size_t entry = 0; entry < positions.size(); ++operand) {
-      const Bits* words = in(operand);
-      for (int part = 0; part < elementsPerWord(type); ++part) {
-        for (size_t lane = 0; lane < lanes_; ++lane) {
-          elements[positions[entry++]] = words[lane] >> (part * width) & mask;
-        }
-      }
-    }
-    return elements;
-  };
-  const Bits* a = collect(placement.a, shape.input);
-  const Bits* b = collect(placement.b, shape.input);
-  Bits* sums = collect(placement.c, shape.accumulator);
+  Bits* a = stage(placement.a.size() + placement.b.size() + placement.c.size());
+  Bits* b = a + placement.a.size();
+  Bits* sums = b + placement.b.size();
+  size_t operand = collectFragment(0, placement.a, shape.input, a);
+  operand = collectFragment(operand, placement.b, shape.input, b);
+  collectFragment(operand, placement.c, shape.accumulator, sums);
   const auto m = static_cast<size_t>(shape.m);
   const auto n = static_cast<size_t>(shape.n);
   const auto k = static_cast<size_t>(shape.k);
   kernel_.product.run({m, n, k, shape.input, shape.accumulator, true}, sums, a, b, sums);
   block_.charge(m * n * k);
-
-  std::fill_n(result, sumWords * lanes_, 0);
-  const size_t perWord = elementsPerWord(shape.accumulator);
-  for (size_t element = 0; element < sumWords * perWord; ++element) {
-    Bits* words = result + element / perWord * lanes_;
-    const size_t shift = element % perWord * bitWidth(shape.accumulator);
-    for (size_t lane = 0; lane < lanes_; ++lane) {
-      words[lane] |= sums[placement.c[element * lanes_ + lane]] << shift;
-    }
-  }
-  commit();
+  commitFragment(placement.c, shape.accumulator, sums);
 }
 
 }  // namespace tk::execute
