@@ -83,7 +83,7 @@ struct Specialization {
   std::vector<repro::Argument> parameters;
 };
 
-/// Builds the kernels of one repro, parsing its files once. All three arguments must outlive it.
+/// Builds the kernels of one repro. Its first three arguments must outlive it.
 class KernelBuilder {
  public:
   KernelBuilder(const repro::Repro& repro, const Target& target, Sources& sources, bool strict = false);

@@ -335,7 +335,7 @@ class Reader {
     }
   }
 
-  FunctionRef readFunction(const Json& json) const {
+  KernelRef readKernel(const Json& json) const {
     if (json.isString()) {
       return {repro_.files[0].name, json.asString(), 0, {}};
     }
@@ -399,9 +399,8 @@ class Reader {
     } else if (const Json* constant = json.find("constexpr")) {
       argument.kind = Kind::Constexpr;
       argument.items.push_back(readArgument(*constant));
-    } else if (const Json* function = json.find("function")) {
-      argument.kind = Kind::Function;
-      argument.function = readFunction(*function);
+    } else if (const Json* expression = json.find("python")) {
+      argument = Argument::ofText(Kind::Expression, expression->asString());
     } else if (const Json* descriptor = json.find("descriptor")) {
       argument =
           Argument::ofText(Kind::Descriptor, json.find("padding") != nullptr ? json.at("padding").asString() : "zero");
@@ -418,7 +417,7 @@ class Reader {
 
   Launch readLaunch(const Json& json) const {
     Launch launch;
-    launch.kernel = readFunction(json.at("launch"));
+    launch.kernel = readKernel(json.at("launch"));
     const std::vector<Json>& grid = json.at("grid").items();
     if (grid.empty() || grid.size() > 3) {
       refuse("a grid has one to three counts");

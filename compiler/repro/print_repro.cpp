@@ -176,7 +176,7 @@ class Printer {
     return json;
   }
 
-  Json print(const FunctionRef& function) const {
+  Json print(const KernelRef& function) const {
     if (function.file == repro_.files[0].name && function.line == 0 && function.captures.empty()) {
       return function.name;
     }
@@ -216,8 +216,8 @@ class Printer {
         return argument.text;
       case Kind::DType:
         return tagged("type", name(argument.dtype));
-      case Kind::Function:
-        return tagged("function", print(argument.function));
+      case Kind::Expression:
+        return tagged("python", argument.text);
       case Kind::Tuple:
         if (!argument.items.empty() && !argument.items[0].name.empty()) {
           return tagged("fields", printNamed(argument.items));

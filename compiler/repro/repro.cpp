@@ -102,8 +102,6 @@ std::string describe(const Argument& argument) {
       return concat("'", argument.text, "'");
     case Kind::DType:
       return concat("tl.", longName(argument.dtype));
-    case Kind::Function:
-      return argument.function.name;
     case Kind::Tuple:
       return describeTuple(argument.items);
     case Kind::Constexpr:
@@ -113,6 +111,7 @@ std::string describe(const Argument& argument) {
     case Kind::Descriptor:
       return concat(name(argument.view.dtype), describe(argument.view.window.shape), " in blocks of ",
                     describe(argument.block));
+    case Kind::Expression:
     case Kind::Unknown:
       break;
   }

@@ -44,16 +44,6 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-struct Argument;
-
-/// A function of the sources or of the language.
-struct FunctionRef {
-  std::string file;   ///< One of Repro::files, or empty for a dotted name such as "triton.language.exp".
-  std::string name;   ///< What the file calls it.
-  uint32_t line = 0;  ///< Of its `def`. Needed only when `name` does not lead to it from the top of the file.
-  std::vector<Argument> captures;  ///< What it reads from enclosing functions.
-};
-
 /// A Python value as it was passed. The kernel's parameter list decides what is constexpr, and Triton's rules give the
 /// rest their types.
 struct Argument {
@@ -64,7 +54,7 @@ struct Argument {
     Float,       ///< `bits` of a double.
     String,      ///< `text`
     DType,       ///< `dtype`
-    Function,    ///< `function`
+    Expression,  ///< Any other constant, such as a function: `text` is Python, read in the kernel's file.
     Tuple,       ///< `items`, which have names in a named tuple.
     Constexpr,   ///< `items[0]`, wrapped in tl.constexpr.
     Scalar,      ///< `bits` of exactly `dtype`.
@@ -80,7 +70,6 @@ struct Argument {
   std::string text = {};
   View view = {};
   Shape block = {};
-  FunctionRef function;
   std::vector<Argument> items = {};
 
   static Argument of(Kind kind, DType dtype = DType::I64, Bits bits = 0);
@@ -90,6 +79,14 @@ struct Argument {
   static Argument ofText(Kind kind, std::string text);
 };
 
+/// A `@triton.jit` function.
+struct KernelRef {
+  std::string file;  ///< One of Repro::files.
+  std::string name;
+  uint32_t line = 0;                    ///< Of its `def`; 0 for the last one of that name.
+  std::vector<Argument> captures = {};  ///< The constants that it reads from enclosing functions.
+};
+
 /// A line of one of Repro::files, for messages. Line 0 means nowhere.
 struct Place {
   std::string file;
@@ -97,7 +94,7 @@ struct Place {
 };
 
 struct Launch {
-  FunctionRef kernel;
+  KernelRef kernel;
   std::array<uint32_t, 3> grid = {1, 1, 1};
   std::vector<Argument> arguments;  ///< By name, with those that an autotune config or a heuristic supplied.
   std::vector<Argument> options;    ///< By Triton's names: num_warps, num_stages, maxnreg, enable_fp_fusion, ...

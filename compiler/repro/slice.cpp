@@ -14,8 +14,12 @@ using Indices = std::set<uint32_t>;
 
 class Slicer {
  public:
-  explicit Slicer(const Repro& repro)
-      : repro_(repro), touchers_(repro.buffers.size()), pointees_(repro.buffers.size()), needs_(repro.steps.size()) {
+  Slicer(const Repro& repro, const MayWrite* mayWrite)
+      : repro_(repro),
+        mayWrite_(mayWrite),
+        writers_(repro.buffers.size()),
+        pointees_(repro.buffers.size()),
+        needs_(repro.steps.size()) {
     for (uint32_t i = 0; i < repro.buffers.size(); ++i) {
       addPointees(i, repro.buffers[i].relocations);
     }
@@ -61,10 +65,10 @@ class Slicer {
     }
   }
 
-  /// Makes `step` need the last step before `time` that touched the buffer.
+  /// Makes `step` need the last step before `time` that may have changed the buffer.
   void needBuffer(uint32_t step, uint32_t buffer, uint32_t time) {
-    const auto after = std::lower_bound(touchers_[buffer].begin(), touchers_[buffer].end(), time);
-    if (after != touchers_[buffer].begin()) {
+    const auto after = std::lower_bound(writers_[buffer].begin(), writers_[buffer].end(), time);
+    if (after != writers_[buffer].begin()) {
       needs_[step].insert(*(after - 1));
     }
   }
@@ -72,7 +76,8 @@ class Slicer {
   void findNeeds(uint32_t index) {
     const Step& step = repro_.steps[index];
     Indices touched;
-    if (const auto* launch = std::get_if<Launch>(&step)) {
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch != nullptr) {
       forEachView(launch->arguments, [&](const View& view) { reach(view.buffer, touched); });
     } else if (const auto* write = std::get_if<Write>(&step)) {
       touched.insert(write->view.buffer);
@@ -87,7 +92,9 @@ class Slicer {
     }
     for (const uint32_t buffer : touched) {
       needBuffer(index, buffer, index);
-      touchers_[buffer].push_back(index);
+      if (launch == nullptr || mayWrite_ == nullptr || (*mayWrite_)(*launch, buffer)) {
+        writers_[buffer].push_back(index);
+      }
     }
   }
 
@@ -195,10 +202,11 @@ class Slicer {
   }
 
   const Repro& repro_;
-  std::vector<std::vector<uint32_t>> touchers_;  ///< By buffer: the steps that may change it, in order.
-  std::vector<Indices> pointees_;                ///< By buffer: those whose addresses it holds.
-  std::vector<Indices> needs_;                   ///< By step: the earlier steps that it directly depends on.
-  std::vector<uint32_t> stepNumbers_;            ///< For a dropped step, that of the next one kept.
+  const MayWrite* mayWrite_;
+  std::vector<std::vector<uint32_t>> writers_;  ///< By buffer: the steps that may change it, in order.
+  std::vector<Indices> pointees_;               ///< By buffer: those whose addresses it holds.
+  std::vector<Indices> needs_;                  ///< By step: the earlier steps that it directly depends on.
+  std::vector<uint32_t> stepNumbers_;           ///< For a dropped step, that of the next one kept.
   std::vector<uint32_t> recipeNumbers_;
   std::vector<uint32_t> bufferNumbers_;
   Repro result_;
@@ -206,6 +214,8 @@ class Slicer {
 
 }  // namespace
 
-Repro slice(const Repro& repro, std::vector<uint32_t>& steps) { return Slicer(repro).run(steps); }
+Repro slice(const Repro& repro, std::vector<uint32_t>& steps, const MayWrite& mayWrite) {
+  return Slicer(repro, steps.size() < launchesOf(repro).size() ? &mayWrite : nullptr).run(steps);
+}
 
 }  // namespace tk::repro

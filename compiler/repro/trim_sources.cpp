@@ -165,28 +165,23 @@ Names namesReadBy(const ast::Stmt& statement, const File& file) {
   return words;
 }
 
-void addFunctions(const std::vector<Argument>& arguments, std::vector<const FunctionRef*>& functions) {
+void addExpressions(const std::vector<Argument>& arguments, Names& names) {
   for (const Argument& argument : arguments) {
-    if (argument.kind == Argument::Kind::Function) {
-      functions.push_back(&argument.function);
-      addFunctions(argument.function.captures, functions);
+    if (argument.kind == Argument::Kind::Expression) {
+      addWords(argument.text, names);
     }
-    addFunctions(argument.items, functions);
+    addExpressions(argument.items, names);
   }
 }
 
-void markReached(std::vector<File>& files, const std::vector<const FunctionRef*>& roots) {
-  Names needed = {"*", "__all__"};
-  for (const FunctionRef* root : roots) {
-    addWords(root->name, needed);
-  }
+void markReached(std::vector<File>& files, const std::vector<const KernelRef*>& roots, Names needed) {
   for (size_t known = 0; std::exchange(known, needed.size()) != needed.size();) {
     for (File& file : files) {
       for (size_t i = file.kept.size(); i-- > 0;) {
         const ast::Stmt& statement = *file.tree.body[i];
         Names written;
         addWritten(statement, true, written);
-        const auto holds = [&](const FunctionRef* root) {
+        const auto holds = [&](const KernelRef* root) {
           return root->file == file.name && root->line >= statement.firstLine && root->line <= statement.lastLine;
         };
         const auto isNeeded = [&](std::string_view name) { return needed.contains(name); };
@@ -215,11 +210,13 @@ std::string keptText(const File& file) {
 }  // namespace
 
 Repro trimSources(Repro repro) {
-  std::vector<const FunctionRef*> roots;
+  Names needed = {"*", "__all__"};
+  std::vector<const KernelRef*> roots;
   for (const Launch* launch : launchesOf(repro)) {
     roots.push_back(&launch->kernel);
-    addFunctions(launch->kernel.captures, roots);
-    addFunctions(launch->arguments, roots);
+    needed.insert(launch->kernel.name);
+    addExpressions(launch->kernel.captures, needed);
+    addExpressions(launch->arguments, needed);
   }
   std::vector<File> files;
   for (const SourceFile& source : repro.files) {
@@ -234,7 +231,7 @@ Repro trimSources(Repro repro) {
     }
     files.back().kept.resize(body.size());
   }
-  markReached(files, roots);
+  markReached(files, roots, std::move(needed));
   for (size_t i = 0; i < files.size(); ++i) {
     repro.files[i].text = keptText(files[i]);
   }

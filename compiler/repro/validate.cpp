@@ -118,8 +118,8 @@ class Validator {
     }
   }
 
-  void checkFunction(const FunctionRef& function) const {
-    if (!function.file.empty() && !files_.contains(function.file)) {
+  void checkKernel(const KernelRef& function) const {
+    if (!files_.contains(function.file)) {
       refuse(concat("there is no file '", function.file, "' for the function '", function.name, "'"));
     }
     checkArguments(function.captures);
@@ -128,9 +128,7 @@ class Validator {
 
   void checkArguments(const std::vector<Argument>& arguments) const {
     for (const Argument& argument : arguments) {
-      if (argument.kind == Argument::Kind::Function) {
-        checkFunction(argument.function);
-      } else if (argument.kind == Argument::Kind::Descriptor) {
+      if (argument.kind == Argument::Kind::Descriptor) {
         require(argument.block.size() == argument.view.window.shape.size(), "a descriptor's block has the wrong rank");
         require(argument.text == "zero" || argument.text == "nan", R"(a descriptor's padding is "zero" or "nan")");
       }
@@ -146,7 +144,7 @@ class Validator {
   }
 
   void checkStep(const Launch& launch) const {
-    checkFunction(launch.kernel);
+    checkKernel(launch.kernel);
     checkArguments(launch.arguments);
     checkArguments(launch.options);
     forEachView(launch.arguments, [this](const View& view) { checkView(view); });

@@ -1,0 +1,253 @@
+// What becomes of host code that cannot be followed. A test of a kernel's output turns into a check; whatever else
+// might have changed a tensor makes it unknown; and whatever might hide a launch or a check is said.
+#include <algorithm>
+
+#include "compiler/frontend/host/session.h"
+#include "compiler/frontend/python/execution.h"
+#include "compiler/frontend/python/source_module.h"
+#include "compiler/support/text.h"
+
+namespace tk::host {
+namespace {
+
+using py::Value;
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+std::string_view calleeName(const ast::Call* call) {
+  if (call == nullptr) {
+    return "";
+  }
+  const auto* attribute = call->callee->tryAs<ast::Attribute>();
+  const auto* name = call->callee->tryAs<ast::Name>();
+  return attribute != nullptr ? attribute->name.text : name != nullptr ? name->id : "";
+}
+
+bool soundsLikeCheck(std::string_view word) {
+  return contains(word, "assert") || contains(word, "close") || word == "equal";
+}
+
+bool fails(const ast::Stmt* statement) {
+  const auto* expression = statement->tryAs<ast::ExpressionStmt>();
+  const std::string_view callee = expression != nullptr ? calleeName(expression->value->tryAs<ast::Call>()) : "";
+  return statement->is<ast::Raise>() || callee == "exit" || callee == "fail";
+}
+
+/// Whether the block only tells people something.
+bool onlyReports(ast::Block block) {
+  return std::all_of(block.begin(), block.end(), [](const ast::Stmt* statement) {
+    if (const auto* branch = statement->tryAs<ast::If>()) {
+      return onlyReports(branch->body) && onlyReports(branch->orElse);
+    }
+    const auto* expression = statement->tryAs<ast::ExpressionStmt>();
+    const std::string_view callee = expression != nullptr ? calleeName(expression->value->tryAs<ast::Call>()) : "";
+    return statement->is<ast::Pass>() || fails(statement) || callee == "print" || callee == "info" ||
+           callee == "debug" || callee == "warning" || callee == "warn" || callee == "error";
+  });
+}
+
+/// Whether a condition is as true as the one test within it, or the opposite. Nothing if it depends on more.
+std::optional<bool> polarityOf(const ast::Expr& condition) {
+  if (const auto* unary = condition.tryAs<ast::Unary>(); unary != nullptr && unary->op == ast::UnaryOp::Not) {
+    const std::optional<bool> inner = polarityOf(*unary->operand);
+    return inner ? std::optional(!*inner) : std::nullopt;
+  }
+  const auto* comparison = condition.tryAs<ast::Compare>();
+  const bool plain = comparison != nullptr ? comparison->comparisons.size() == 1
+                                           : !condition.is<ast::Logical>() && !condition.is<ast::Conditional>();
+  return plain ? std::optional(true) : std::nullopt;
+}
+
+/// The latest test, if it is what gave this Unknown.
+std::optional<Session::Test> testBehind(Session& session, const Diagnostic& cause) {
+  const Diagnostic* last = session.lastTest ? &session.lastTest->unknown.as<py::Unknown>()->cause : nullptr;
+  return last != nullptr && last->loc == cause.loc && last->message == cause.message ? session.lastTest : std::nullopt;
+}
+
+/// A comparison was taken for a check, but the script does not expect it to hold.
+void withdraw(Session& session, const Session::Test& test, Loc loc) {
+  std::vector<repro::Step>& steps = session.script.repro.steps;
+  if (test.compared && *test.compared + 1 == steps.size()) {
+    steps.pop_back();
+    session.lastTest.reset();
+  }
+  session.unchecked(loc, "the comparison is not simply expected to hold");
+}
+
+bool isOwnTest(const Session::Test& test, const ast::Stmt& statement) {
+  const Loc tested = test.unknown.as<py::Unknown>()->cause.loc;
+  return tested.file == statement.loc.file && tested.line >= statement.firstLine && tested.line <= statement.lastLine;
+}
+
+void skippedAssert(py::Evaluator& ev, const ast::Assert& statement, const Diagnostic& cause) {
+  Session& session = Session::of(ev);
+  const std::optional<Session::Test> test = testBehind(session, cause);
+  const std::optional<bool> polarity = polarityOf(*statement.condition);
+  const auto* logical = statement.condition->tryAs<ast::Logical>();
+  if (test && test->compared) {
+    if (logical != nullptr && logical->op == ast::LogicalOp::And && polarityOf(*logical->operands[0]) == true) {
+      session.unchecked(statement.loc, "only the first comparison of an 'and' is followed");
+    } else if (polarity != true || statement.condition->is<ast::Compare>()) {
+      withdraw(session, *test, statement.loc);
+    }
+  } else if (test && polarity && isOwnTest(*test, statement)) {
+    checkCondition(ev, test->condition, *polarity);
+  } else if (!session.script.launches.empty()) {
+    session.unchecked(statement.loc, session.explain(cause, statement.loc));
+  }
+}
+
+/// Makes unknown the tensors that the statement names, as it may have written to them.
+void forgetNamedTensors(py::Evaluator& ev, const std::set<std::string_view>& words, const Diagnostic& cause) {
+  for (const std::string_view word : words) {
+    Value value;
+    for (const py::Scope* scope = ev.frame != nullptr ? ev.frame->scope : nullptr; scope != nullptr && !value.present();
+         scope = scope->parent) {
+      value = scope->get(word);
+    }
+    if (!value.present() && ev.frame != nullptr && ev.frame->module != nullptr) {
+      value = ev.frame->module->globals.get(word);
+    }
+    forEachTensor(value, [&](Tensor& tensor) { assign(ev, tensor, ev.unknown(cause)); });
+  }
+}
+
+}  // namespace
+
+std::set<std::string_view> wordsOf(const Sources& sources, const ast::Stmt& statement) {
+  const auto isWord = [](char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z') || (c & 0x80) != 0;
+  };
+  const std::string_view text = sources[statement.loc.file].text;
+  std::set<std::string_view> words;
+  uint32_t line = 1;
+  for (auto at = text.begin(); at != text.end() && line <= statement.lastLine;) {
+    const auto end = std::find_if_not(at, text.end(), isWord);
+    if (end != at && line >= statement.firstLine) {
+      words.emplace(at, end);
+    }
+    line += *at == '\n' ? 1 : 0;
+    at = end != at ? end : at + 1;
+  }
+  return words;
+}
+
+void forEachTensor(Value value, const std::function<void(Tensor&)>& visit, int depth) {
+  if (auto* tensor = value.as<Tensor>()) {
+    visit(*tensor);
+  } else if (value.isSequence() && depth < 3) {
+    for (const Value item : py::Values(value.items())) {
+      forEachTensor(item, visit, depth + 1);
+    }
+  } else if (const auto* dict = value.as<py::Dict>(); dict != nullptr && depth < 3) {
+    for (const py::Dict::Entry& entry : dict->entries) {
+      forEachTensor(entry.value, visit, depth + 1);
+    }
+  }
+}
+
+std::optional<bool> Session::decide(py::Evaluator& ev, const ast::If& statement, Value unknown) {
+  if (files == nullptr || statement.loc.file == py::SourceModule::kLibraryFile) {
+    return std::nullopt;
+  }
+  const std::optional<Test> test = testBehind(*this, unknown.as<py::Unknown>()->cause);
+  const std::optional<bool> polarity = polarityOf(*statement.condition);
+  const bool bodyFails = std::any_of(statement.body.begin(), statement.body.end(), fails);
+  const bool elseFails = std::any_of(statement.orElse.begin(), statement.orElse.end(), fails);
+  if (test && test->compared) {
+    // The branch for a match may only say so. The other may do anything, such as look for the differences.
+    const bool expectsMatch = polarity && !statement.condition->is<ast::Compare>() &&
+                              !(*polarity ? bodyFails : elseFails) &&
+                              onlyReports(*polarity ? statement.body : statement.orElse);
+    if (expectsMatch) {
+      return polarity;
+    }
+    withdraw(*this, *test, statement.loc);
+  } else if (test && polarity && bodyFails != elseFails && isOwnTest(*test, statement)) {
+    checkCondition(ev, test->condition, elseFails == *polarity);
+    return elseFails;
+  }
+  // A guard that only raises is like an assertion: the script means to get past it.
+  if (bodyFails != elseFails && onlyReports(bodyFails ? statement.body : statement.orElse)) {
+    if (!script.launches.empty()) {
+      unchecked(statement.loc, explain(unknown.as<py::Unknown>()->cause, statement.loc));
+    }
+    return elseFails;
+  }
+  return std::nullopt;
+}
+
+void Session::skipped(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cause) {
+  if (files == nullptr || statement.loc.file == py::SourceModule::kLibraryFile) {
+    return;
+  }
+  const bool isUnknown = cause.kind == DiagnosticKind::Unsupported || cause.kind == DiagnosticKind::Name;
+  if (const auto* assertion = statement.tryAs<ast::Assert>(); assertion != nullptr && isUnknown) {
+    return skippedAssert(ev, *assertion, cause);
+  }
+  if (statement.is<ast::FunctionDef>() || statement.is<ast::ClassDef>()) {
+    unknownDecorators.emplace(&statement, cause);
+    return;
+  }
+  const auto* branch = statement.tryAs<ast::If>();
+  if (branch != nullptr && onlyReports(branch->body) && onlyReports(branch->orElse)) {
+    return;
+  }
+  ev.spend(std::ssize(ev.sources[statement.loc.file].text) / 100);
+  const std::set<std::string_view> words = wordsOf(ev.sources, statement);
+  const Loc where = cause.loc.known() ? cause.loc : statement.loc;
+  const std::string reason =
+      concat(ast::describe(statement.kind), " at ", repro::describe(files->placeOf(statement.loc)),
+             " is not followed to its end: ", cause.message);
+  remark({.loc = where, .message = reason, .help = cause.help, .notes = cause.notes});
+  if (!script.failure) {
+    script.failure = cause;
+  }
+  if (std::any_of(words.begin(), words.end(), soundsLikeCheck) || cause.kind == DiagnosticKind::Assertion) {
+    unchecked(where, reason);
+  }
+  if (!words.contains("print") || statement.firstLine != statement.lastLine) {
+    forgetNamedTensors(ev, words, {.kind = cause.kind, .loc = where, .message = reason});
+  }
+}
+
+void Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments& arguments) {
+  const auto* unknown = callee.as<py::Unknown>();
+  if (files == nullptr || unknown == nullptr) {
+    return;
+  }
+  const std::string_view name = calleeName(arguments.site);
+  py::Values all = arguments.positional;
+  for (const py::Binding& keyword : arguments.keywords) {
+    all.push_back(keyword.value);
+  }
+  if (soundsLikeCheck(name) && name != "close" && !script.launches.empty()) {
+    return unchecked(ev.loc, explain(unknown->cause, ev.loc));
+  }
+  const auto forget = [&](Tensor& tensor) { assign(ev, tensor, callee); };
+  forEachTensor(arguments.keyword("out"), forget);
+  if (name.ends_with("_") && !all.empty()) {
+    forEachTensor(all[0], forget);
+  }
+  if (harmless.contains(unknown->serial)) {
+    return;
+  }
+  // Most functions only read their tensors. One that was never given values is probably meant as an output.
+  bool assumed = false;
+  forEachTensor(ev.tuple(all), [&](Tensor& tensor) {
+    const Data& data = tensor.storage.data;
+    const bool blank = data.known() && script.repro.recipes[data.recipe].op == RecipeOp::Fill &&
+                       script.repro.recipes[data.recipe].value == 0;
+    assumed = assumed || !blank;
+    if (blank || name.empty()) {
+      forget(tensor);
+    }
+  });
+  if (assumed) {
+    remark({.loc = ev.loc, .message = concat("this call is not followed: ", explain(unknown->cause, ev.loc))});
+    doubts.push_back(concat("the call at ", repro::describe(files->placeOf(ev.loc)),
+                            " is not followed, and is assumed to leave its tensors as they were"));
+  }
+}
+
+}  // namespace tk::host

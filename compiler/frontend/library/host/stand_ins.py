@@ -1,0 +1,183 @@
+"""Modules that scripts use around their launches and that change no tensor. The environment is empty."""
+
+import _host
+
+
+def _ignore(*args, **kwargs):
+    return None
+
+
+class _Inert:
+    """Takes any call, attribute or `with`, and leaves a function that it decorates as it is."""
+
+    def __init__(self, *args, **kwargs):
+        pass
+
+    def __getattr__(self, name):
+        return self
+
+    def __call__(self, *args, **kwargs):
+        return args[0] if len(args) == 1 and not kwargs and callable(args[0]) else self
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        return False
+
+
+def _clock():
+    return _host.unknown("the time is not known while host code is followed")
+
+
+@_host.module("logging")
+class logging:
+    DEBUG, INFO, WARNING, ERROR, CRITICAL = 10, 20, 30, 40, 50
+    getLogger = StreamHandler = Formatter = _Inert
+    basicConfig = debug = info = warning = error = _ignore
+
+
+@_host.module("warnings")
+class warnings:
+    warn = filterwarnings = simplefilter = _ignore
+    catch_warnings = _Inert
+
+
+@_host.module("gc")
+class gc:
+    collect = _ignore
+
+
+@_host.module("time")
+class time:
+    time = perf_counter = monotonic = time_ns = perf_counter_ns = _clock
+    sleep = _ignore
+
+
+@_host.module("os")
+class os:
+    environ = {}
+
+    def getenv(key, default=None):
+        return os.environ.get(key, default)
+
+
+@_host.module("sys")
+class sys:
+    argv = ["script.py"]
+    path = []
+    modules = {}
+    platform = "linux"
+    version_info = (3, 12, 0, "final", 0)
+    maxsize = 2**63 - 1
+    stdout = stderr = _Inert()
+
+    def exit(status=None):
+        _host.exit()
+
+
+class _Raises(_Inert):
+    def __exit__(self, *exception):
+        return True
+
+
+@_host.module("pytest")
+class pytest:
+    mark = fixture = _Inert()
+    raises = _Raises
+
+    def param(*values, **marks):
+        return values[0] if len(values) == 1 else values
+
+    def skip(reason="", **options):
+        raise RuntimeError(f"the test skips itself: {reason}")
+
+    def fail(reason="", **options):
+        raise AssertionError(reason)
+
+    xfail = skip
+
+
+@_host.module("contextlib")
+class contextlib:
+    suppress = _Raises
+
+    def contextmanager(generator):
+        return generator
+
+    class nullcontext(_Inert):
+        def __init__(self, enter_result=None):
+            self.enter_result = enter_result
+
+        def __enter__(self):
+            return self.enter_result
+
+
+def _copy(value, deep):
+    if isinstance(value, (list, tuple)):
+        return type(value)([_copy(item, deep) if deep else item for item in value])
+    if isinstance(value, dict):
+        return {key: _copy(item, deep) if deep else item for key, item in value.items()}
+    if value is None or isinstance(value, (bool, int, float, str)):
+        return value
+    return value.clone() if deep and hasattr(value, "clone") else _host.unknown("copying this object is not followed")
+
+
+@_host.module("copy")
+class copy:
+    def copy(value):
+        return _copy(value, False)
+
+    def deepcopy(value):
+        return _copy(value, True)
+
+
+class _Namespace:
+    def __init__(self, **values):
+        for name, value in values.items():
+            setattr(self, name, value)
+
+
+class _ArgumentParser:
+    """Parses an empty command line."""
+
+    def __init__(self, *args, **kwargs):
+        self._values = {}
+
+    def add_argument(self, *flags, default=None, action=None, dest=None, type=None, required=False, **options):
+        flag = ([flag for flag in flags if flag.startswith("--")] or flags)[0]
+        if default is None and action in ("store_true", "store_false"):
+            default = action == "store_false"
+        elif isinstance(default, str) and type is not None:
+            default = type(default)
+        if required or (not flag.startswith("-") and options.get("nargs") not in ("?", "*")):
+            default = _host.unknown(f"the command-line argument '{flag}' has no default")
+        self._values[dest or flag.lstrip("-").replace("-", "_")] = default
+
+    def add_argument_group(self, *args, **kwargs):
+        return self
+
+    add_mutually_exclusive_group = add_argument_group
+
+    def set_defaults(self, **values):
+        self._values.update(values)
+
+    def parse_args(self, args=None):
+        return _host.unknown("parsing a list of arguments is not followed") if args else _Namespace(**self._values)
+
+    def parse_known_args(self, args=None):
+        return self.parse_args(args), []
+
+
+@_host.module("argparse")
+class argparse:
+    ArgumentParser = _ArgumentParser
+    Namespace = _Namespace
+
+
+@_host.module("flag_gems.runtime")
+class flag_gems_runtime:
+    import torch
+
+    torch_device_fn = torch.cuda
+    device = _Namespace(name="cuda", vendor_name="nvidia")

@@ -1,0 +1,234 @@
+"""What only tensors have. Their other methods are the functions of torch with the same names.
+
+`get_NAME` is the property NAME. A method that ends in `_` gives the new values, which the caller stores.
+"""
+
+import _host
+import torch
+
+_leaves = []
+
+
+def get_device(self):
+    return torch.device("cuda", 0) if self.is_cuda else torch.device("cpu")
+
+
+def get_T(self):
+    return self.permute(list(range(self.ndim))[::-1])
+
+
+def get_mT(self):
+    return self.transpose(-2, -1)
+
+
+def get_data(self):
+    return self.detach()
+
+
+def get_itemsize(self):
+    return self.element_size()
+
+
+def get_nbytes(self):
+    return self.element_size() * self.numel()
+
+
+def get_layout(self):
+    return torch.strided
+
+
+def get_is_sparse(self):
+    return False
+
+
+def get_grad(self):
+    return None
+
+
+def get_requires_grad(self):
+    return getattr(self, "_requires_grad", False) or hasattr(self, "_node")
+
+
+def is_contiguous(self, memory_format=None):
+    return _host.is_dense(self.permute(0, 2, 3, 1) if memory_format == torch.channels_last else self)
+
+
+def contiguous(self, memory_format=None):
+    if is_contiguous(self, memory_format):
+        return self
+    if memory_format == torch.channels_last:
+        return contiguous(self.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+    return _host.convert(self, self.dtype, self.device, True)
+
+
+def to(self, *args, dtype=None, device=None, copy=False, non_blocking=False, memory_format=None):
+    for arg in args:
+        if isinstance(arg, torch.Tensor):
+            dtype, device = arg.dtype, arg.device
+        elif isinstance(arg, (str, int, torch.device)) and not isinstance(arg, bool):
+            device = arg
+        elif arg is not None and not isinstance(arg, bool):
+            dtype = arg
+    dtype = self.dtype if dtype is None else dtype
+    on_gpu = self.is_cuda if device is None else _host.is_gpu(device)
+    if copy or dtype != self.dtype or on_gpu != self.is_cuda:
+        self = _host.convert(self, dtype, "cuda" if on_gpu else "cpu", False)
+    return self if memory_format in (None, torch.preserve_format) else contiguous(self, memory_format)
+
+
+def cuda(self, device=None, non_blocking=False):
+    return to(self, "cuda")
+
+
+def cpu(self):
+    return to(self, "cpu")
+
+
+def _cast(name):
+    return lambda self: to(self, getattr(torch, name))
+
+
+bool_op = _cast("bool")
+byte = _cast("uint8")
+char = _cast("int8")
+short = _cast("int16")
+int_op = _cast("int32")
+long = _cast("int64")
+half = _cast("float16")
+bfloat16 = _cast("bfloat16")
+float_op = _cast("float32")
+double = _cast("float64")
+
+
+def type_op(self, dtype):
+    return to(self, dtype=dtype)
+
+
+def type_as(self, other):
+    return to(self, other)
+
+
+def view_as(self, other):
+    return self.view(other.shape)
+
+
+def reshape_as(self, other):
+    return self.reshape(other.shape)
+
+
+def expand_as(self, other):
+    return self.expand(other.shape)
+
+
+def pin_memory(self):
+    return self
+
+
+def where(self, condition, other):
+    return torch.where(condition, self, other)
+
+
+def _new(name):
+    def make(self, *args, dtype=None, device=None, **options):
+        device = self.device if device is None else device
+        return getattr(torch, name)(*args, dtype=dtype or self.dtype, device=device, **options)
+
+    return make
+
+
+new_empty = new_zeros = _new("zeros")
+new_ones = _new("ones")
+new_full = _new("full")
+new_tensor = _new("tensor")
+
+
+def zero_(self):
+    return 0
+
+
+def _scaled(values, scale, shift):
+    values = values if scale == 1 else values * scale
+    return values if shift == 0 else values + shift
+
+
+def normal_(self, mean=0.0, std=1.0, generator=None):
+    return _scaled(torch.randn_like(self, generator=generator), std, mean)
+
+
+def uniform_(self, a=0.0, b=1.0, generator=None, to=None):
+    return _scaled(torch.rand_like(self, generator=generator), (b if to is None else to) - a, a)
+
+
+def random_(self, *bounds, to=None, generator=None):
+    return torch.randint_like(self, *bounds, high=to, generator=generator)
+
+
+def bernoulli_(self, p=0.5, generator=None):
+    return torch.bernoulli(self, p, generator)
+
+
+def exponential_(self, lambd=1.0, generator=None):
+    return -(1 - torch.rand_like(self, dtype=torch.float64, generator=generator)).log() / lambd
+
+
+# ---- Indexing with tensors and lists
+
+
+def _positions(self, index):
+    """For each element of `self[index]`, its place in the flattened tensor."""
+    parts = []
+    for part in index if isinstance(index, tuple) else (index,):
+        part = torch.tensor(part) if isinstance(part, (list, tuple, range)) else part
+        is_mask = isinstance(part, torch.Tensor) and part.dtype == torch.bool
+        parts += part.nonzero(as_tuple=True) if is_mask else [part]
+    taken = len([part for part in parts if part is not None and part is not ...])
+    basic, chosen, axis = [], {}, 0
+    for part in parts:
+        basic.append(slice(None) if isinstance(part, torch.Tensor) else part)
+        if isinstance(part, torch.Tensor):
+            chosen[axis] = part
+        axis += self.ndim - taken if part is ... else 0 if isinstance(part, int) else 1
+    places = torch.arange(self.numel(), device=self.device).view(self.shape)[tuple(basic)]
+    axes = list(chosen)
+    offset = 0
+    for axis, part in chosen.items():
+        offset = offset + torch.where(part < 0, part + places.shape[axis], part).long() * places.stride(axis)
+    rest = places[tuple([0 if axis in chosen else slice(None) for axis in range(places.ndim)])]
+    # The indexed axes stay where they were if they are neighbours, and else come first.
+    before = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
+    rest = rest.reshape(rest.shape[:before] + (1,) * offset.ndim + rest.shape[before:])
+    return rest + offset.reshape(offset.shape + (1,) * (rest.ndim - before - offset.ndim))
+
+
+def gather_by_index(self, index):
+    return torch.take(self, _positions(self, index))
+
+
+def stored_by_index(self, index, values):
+    is_mask = isinstance(index, torch.Tensor) and index.dtype == torch.bool
+    if is_mask and (not isinstance(values, torch.Tensor) or values.numel() == 1):
+        return self.masked_fill(index.reshape(index.shape + (1,) * (self.ndim - index.ndim)), values)
+    return torch.put(self, _positions(self, index), values)
+
+
+# ---- Autograd
+
+
+def requires_grad_(self, requires_grad=True):
+    self._requires_grad = requires_grad
+    if requires_grad:
+        _leaves.append(self)
+    return self
+
+
+def retain_grad(self):
+    return None
+
+
+def backward(self, gradient=None, retain_graph=None, create_graph=False):
+    if hasattr(self, "_node"):
+        self._node.backward(self, torch.ones_like(self) if gradient is None else gradient)
+        return
+    unknown = _host.unknown("gradients of torch's own operations are not followed")
+    for leaf in _leaves:
+        leaf.grad = unknown

@@ -1,0 +1,130 @@
+"""torch.nn.functional, as far as scripts use it for their expected results."""
+
+import math
+
+import torch
+
+
+def _wide(input):
+    return input if input.dtype == torch.float64 else input.float()
+
+
+def _activation(compute):
+    def function(input, *args, inplace=False, **options):
+        result = compute(_wide(input), *args, **options).to(input.dtype)
+        return input.copy_(result) if inplace else result
+
+    return function
+
+
+def _gelu(x, approximate="none"):
+    if approximate == "tanh":
+        return 0.5 * x * (1 + (math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)).tanh())
+    return 0.5 * x * (1 + (x * math.sqrt(0.5)).erf())
+
+
+def _softplus(x, beta=1.0, threshold=20.0):
+    return torch.where(x * beta > threshold, x, (x * beta).exp().log1p() / beta)
+
+
+relu = _activation(lambda x: x.relu())
+sigmoid = _activation(lambda x: x.sigmoid())
+tanh = _activation(lambda x: x.tanh())
+silu = _activation(lambda x: x * x.sigmoid())
+gelu = _activation(_gelu)
+softplus = _activation(_softplus)
+mish = _activation(lambda x: x * _softplus(x).tanh())
+logsigmoid = _activation(lambda x: -_softplus(-x))
+elu = _activation(lambda x, alpha=1.0: torch.where(x > 0, x, alpha * x.expm1()))
+leaky_relu = _activation(lambda x, negative_slope=0.01: torch.where(x > 0, x, x * negative_slope))
+hardtanh = _activation(lambda x, min_val=-1.0, max_val=1.0: x.clamp(min_val, max_val))
+
+
+def softmax(input, dim=-1, dtype=None):
+    return input.softmax(dim, dtype)
+
+
+def log_softmax(input, dim=-1, dtype=None):
+    return input.log_softmax(dim, dtype)
+
+
+def _normalized(x, normalized_shape, weight, eps):
+    axes = list(range(x.ndim - len(normalized_shape), x.ndim))
+    x = x * (x.square().mean(axes, True) + eps).rsqrt()
+    return x if weight is None else x * weight
+
+
+def layer_norm(input, normalized_shape, weight=None, bias=None, eps=1e-5):
+    x = _wide(input)
+    x = _normalized(x - x.mean(list(range(-len(normalized_shape), 0)), True), normalized_shape, weight, eps)
+    return (x if bias is None else x + bias).to(input.dtype).contiguous()
+
+
+def rms_norm(input, normalized_shape, weight=None, eps=None):
+    eps = torch.finfo(_wide(input).dtype).eps if eps is None else eps
+    return _normalized(_wide(input), normalized_shape, weight, eps).to(input.dtype)
+
+
+def normalize(input, p=2.0, dim=1, eps=1e-12):
+    return input / input.norm(p, dim, True).clamp_min(eps)
+
+
+def linear(input, weight, bias=None):
+    return input @ weight.T if bias is None else torch.addmm(bias, input, weight.T)
+
+
+def embedding(input, weight, padding_idx=None):
+    return weight[input]
+
+
+def one_hot(tensor, num_classes=-1):
+    count = int(tensor.max()) + 1 if num_classes < 0 else num_classes
+    return (tensor[..., None] == torch.arange(count)).long()
+
+
+def dropout(input, p=0.5, training=True, inplace=False):
+    if training and p != 0:
+        raise NotImplementedError("torch's dropout is not followed")
+    return input
+
+
+def pad(input, pad, mode="constant", value=None):
+    if mode != "constant" or min(pad) < 0:
+        raise NotImplementedError("only padding with a constant is followed")
+    shape, inner = list(input.shape), [slice(None)] * input.ndim
+    for i in range(len(pad) // 2):
+        inner[-1 - i] = slice(pad[2 * i], pad[2 * i] + shape[-1 - i])
+        shape[-1 - i] += pad[2 * i] + pad[2 * i + 1]
+    result = input.new_full(shape, value or 0)
+    result[tuple(inner)] = input
+    return result
+
+
+def mse_loss(input, target, reduction="mean"):
+    squares = (input - target).square()
+    return squares if reduction == "none" else squares.sum() if reduction == "sum" else squares.mean()
+
+
+def cross_entropy(input, target, ignore_index=-100, reduction="mean"):
+    if target.is_floating_point():
+        raise NotImplementedError("cross_entropy with probabilities as the target is not followed")
+    counted = target != ignore_index
+    chosen = _wide(input).log_softmax(1).gather(1, (target * counted).unsqueeze(1)).squeeze(1)
+    losses = torch.where(counted, -chosen, 0)
+    total = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / counted.sum()
+    return total.to(input.dtype)
+
+
+def scaled_dot_product_attention(
+    query, key, value, attn_mask=None, dropout_p=0.0, is_causal=False, scale=None, enable_gqa=False
+):
+    if enable_gqa:
+        key, value = [shared.repeat_interleave(query.shape[-3] // shared.shape[-3], -3) for shared in (key, value)]
+    scores = _wide(query) @ _wide(key).mT * (query.shape[-1] ** -0.5 if scale is None else scale)
+    if is_causal:
+        scores = torch.where(
+            torch.arange(scores.shape[-2])[:, None] >= torch.arange(scores.shape[-1]), scores, -math.inf
+        )
+    if attn_mask is not None:
+        scores = torch.where(attn_mask, scores, -math.inf) if attn_mask.dtype == torch.bool else scores + attn_mask
+    return (dropout(scores.softmax(-1), dropout_p) @ _wide(value)).to(query.dtype)

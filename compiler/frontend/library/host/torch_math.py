@@ -1,0 +1,285 @@
+"""torch's element-wise functions and products. A function made of several steps takes halves through float32."""
+
+import math
+
+import _host
+import torch
+
+
+def _direct(op):
+    return lambda input, *others: _host.each(op, input, *others)
+
+
+def _widened(compute):
+    def function(input):
+        result = compute(input if input.dtype == torch.float64 else input.float())
+        return result.to(input.dtype) if input.is_floating_point() else result
+
+    return function
+
+
+abs_op = absolute = _direct("abs")
+neg = negative = _direct("neg")
+floor = _direct("floor")
+sqrt = _direct("sqrt")
+exp = _direct("exp")
+log = _direct("log")
+sin = _direct("sin")
+cos = _direct("cos")
+tanh = _direct("tanh")
+erf = _direct("erf")
+mul = multiply = _direct("mul")
+floor_divide = _direct("floor_div")
+remainder = _direct("mod")
+fmod = _direct("rem")
+minimum = _direct("min")
+maximum = _direct("max")
+bitwise_and = _direct("and")
+bitwise_or = _direct("or")
+bitwise_xor = _direct("xor")
+bitwise_left_shift = _direct("shl")
+bitwise_right_shift = _direct("shr")
+eq = _direct("eq")
+ne = not_equal = _direct("ne")
+lt = less = _direct("lt")
+le = less_equal = _direct("le")
+
+rsqrt = _widened(lambda x: 1 / x.sqrt())
+reciprocal = _widened(lambda x: 1 / x)
+exp2 = _widened(lambda x: 2**x)
+expm1 = _widened(lambda x: torch.where(x.abs() < 1e-5, x + x * x / 2, (x.double().exp() - 1).to(x.dtype)))
+log2 = _widened(lambda x: (x.double().log() / math.log(2)).to(x.dtype))
+log10 = _widened(lambda x: (x.double().log() / math.log(10)).to(x.dtype))
+log1p = _widened(lambda x: torch.where(x.abs() < 1e-5, x - x * x / 2, (x.double() + 1).log().to(x.dtype)))
+tan = _widened(lambda x: x.sin() / x.cos())
+sinh = _widened(lambda x: x.tanh() * x.cosh())
+cosh = _widened(lambda x: (x.exp() + (-x).exp()) / 2)
+sigmoid = _widened(lambda x: 1 / (1 + (-x).exp()))
+
+
+def gt(input, other):
+    return input > other
+
+
+def ge(input, other):
+    return input >= other
+
+
+greater, greater_equal = gt, ge
+
+
+def add(input, other, alpha=1):
+    return input + (other if alpha == 1 else other * alpha)
+
+
+def sub(input, other, alpha=1):
+    return input - (other if alpha == 1 else other * alpha)
+
+
+def div(input, other, rounding_mode=None):
+    if rounding_mode == "trunc":
+        quotient = _host.each("div", input, other)
+        return trunc(quotient) if quotient.is_floating_point() else quotient
+    return input // other if rounding_mode == "floor" else input / other
+
+
+subtract, divide, true_divide = sub, div, div
+
+
+def pow_op(input, exponent):
+    return _host.each("pow", input, exponent)
+
+
+def square(input):
+    return input * input
+
+
+def round_op(input, decimals=0):
+    return _host.each("round", input) if decimals == 0 else (input * 10.0**decimals).round() / 10.0**decimals
+
+
+def ceil(input):
+    return -floor(-input)
+
+
+def trunc(input):
+    return where(input < 0, ceil(input), floor(input))
+
+
+def frac(input):
+    return input - trunc(input)
+
+
+def sign(input):
+    return (input > 0).to(input.dtype) - (input < 0).to(input.dtype)
+
+
+def relu(input):
+    return maximum(input, 0)
+
+
+def clamp(input, min=None, max=None):
+    input = input if min is None else maximum(input, min)
+    return input if max is None else minimum(input, max)
+
+
+clip = clamp_min = clamp
+
+
+def clamp_max(input, max):
+    return minimum(input, max)
+
+
+def lerp(input, end, weight):
+    return input + weight * (end - input)
+
+
+def addcmul(input, tensor1, tensor2, value=1):
+    return input + value * tensor1 * tensor2
+
+
+def addcdiv(input, tensor1, tensor2, value=1):
+    return input + value * tensor1 / tensor2
+
+
+def where(condition, input=None, other=None):
+    return condition.nonzero(as_tuple=True) if input is None else _host.each("where", condition, input, other)
+
+
+def masked_fill(input, mask, value):
+    return where(mask, torch.as_tensor(value, dtype=input.dtype).reshape(()), input)
+
+
+def bitwise_not(input):
+    return ~input
+
+
+def logical_not(input):
+    return input == 0
+
+
+def logical_and(input, other):
+    return input.bool() & other.bool()
+
+
+def logical_or(input, other):
+    return input.bool() | other.bool()
+
+
+def logical_xor(input, other):
+    return input.bool() ^ other.bool()
+
+
+def isnan(input):
+    return input != input
+
+
+def isinf(input):
+    return input.abs() == math.inf
+
+
+def isfinite(input):
+    return input.abs() < math.inf
+
+
+def nan_to_num(input, nan=0.0, posinf=None, neginf=None):
+    largest = torch.finfo(input.dtype).max
+    input = masked_fill(input, input == math.inf, largest if posinf is None else posinf)
+    input = masked_fill(input, input == -math.inf, -largest if neginf is None else neginf)
+    return masked_fill(input, isnan(input), nan)
+
+
+def isclose(input, other, rtol=1e-5, atol=1e-8, equal_nan=False):
+    error = (input.double() - other).abs()
+    close = (input == other) | (isfinite(error) & (error <= atol + rtol * other.double().abs()))
+    return close | (isnan(input) & isnan(other)) if equal_nan else close
+
+
+def result_type(tensor, other):
+    return _host.result_type(tensor, other)
+
+
+def promote_types(type1, type2):
+    return _host.result_type(torch.empty(1, dtype=type1), torch.empty(1, dtype=type2))
+
+
+# ---- Products
+
+
+def matmul(input, other):
+    left = input[None] if input.ndim == 1 else input
+    right = other[:, None] if other.ndim == 1 else other
+    if min(input.ndim, other.ndim) == 0 or left.shape[-1] != right.shape[-2] or input.dtype != other.dtype:
+        raise RuntimeError(f"cannot multiply {input.dtype} {input.shape} by {other.dtype} {other.shape}")
+    batch = torch.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    left = left.expand(batch + left.shape[-2:])
+    right = right if right.ndim == 2 else right.expand(batch + right.shape[-2:])
+    rows, columns = left.shape[-2:-1] * (input.ndim > 1), right.shape[-1:] * (other.ndim > 1)
+    return _host.apply("matmul", input.dtype, batch + rows + columns, left, right)
+
+
+mm = bmm = mv = dot = matmul
+
+
+def _wide(input):
+    return input.float() if input.dtype in (torch.float16, torch.bfloat16) else input
+
+
+def addmm(input, mat1, mat2, beta=1, alpha=1):
+    product = matmul(_wide(mat1), _wide(mat2))
+    product = product if alpha == 1 else product * alpha
+    return (product if beta == 0 else add(product, _wide(input), beta)).to(mat1.dtype)
+
+
+baddbmm = addmv = addmm
+
+
+def outer(input, vec2):
+    return input[:, None] * vec2
+
+
+def _labelled(term, rank):
+    """The labels of an operand's axes. Those under `...` are numbered from the last, to line up as in broadcasting."""
+    before, dots, after = term.partition("...")
+    hidden = rank - len(before) - len(after) if dots else 0
+    return list(before) + list(range(-hidden, 0)) + list(after)
+
+
+def _arranged(tensor, labels, order):
+    """With one axis for each label of `order`, of length 1 where the tensor has none."""
+    tensor = tensor.permute([labels.index(label) for label in order if label in labels])
+    return tensor[tuple([slice(None) if label in labels else None for label in order])]
+
+
+def _contract(left, left_labels, right, right_labels, needed):
+    shared = [label for label in left_labels if label in right_labels]
+    batch = [label for label in shared if label in needed]
+    inner = [label for label in shared if label not in needed]
+    rows = [label for label in left_labels if label not in shared]
+    columns = [label for label in right_labels if label not in shared]
+    left = _arranged(left, left_labels, batch + rows + inner)
+    right = _arranged(right, right_labels, batch + inner + columns)
+    count = len(batch)
+    row_shape, column_shape = left.shape[count : count + len(rows)], right.shape[count + len(inner) :]
+    left = left.reshape(left.shape[:count] + (math.prod(row_shape), -1))
+    product = matmul(left, right.reshape(right.shape[:count] + (-1, math.prod(column_shape))))
+    return product.reshape(product.shape[:count] + row_shape + column_shape), batch + rows + columns
+
+
+def einsum(equation, *operands):
+    operands = operands[0] if isinstance(operands[0], (list, tuple)) else operands
+    inputs, arrow, output = equation.replace(" ", "").partition("->")
+    terms = [_labelled(term, operand.ndim) for term, operand in zip(inputs.split(","), operands)]
+    if any([len(set(term)) != len(term) for term in terms]):
+        raise NotImplementedError("einsum with a label repeated in one operand is not followed")
+    if not arrow:
+        output = "..." + "".join(sorted([c for c in inputs if c.isalpha() and inputs.count(c) == 1]))
+    hidden = max([len([label for label in term if isinstance(label, int)]) for term in terms])
+    wanted = _labelled(output, len(output.replace(".", "")) + hidden)
+    result, labels = _wide(operands[0]), terms[0]
+    for i in range(1, len(terms)):
+        needed = wanted + [label for term in terms[i + 1 :] for label in term]
+        result, labels = _contract(result, labels, _wide(operands[i]), terms[i], needed)
+    extra = [label for label in labels if label not in wanted]
+    result = _arranged(result, labels, wanted + extra)
+    return (result.flatten(len(wanted)).sum(-1) if extra else result).to(operands[0].dtype)

@@ -1,0 +1,116 @@
+"""The rest of Triton's host API: the driver, tensor descriptors, and benchmarks, which are skipped."""
+
+import _host
+import torch
+
+
+def _ignore(*args, **kwargs):
+    return None
+
+
+def _timing(*args, **kwargs):
+    _host.skip_benchmark()
+    return _host.unknown("benchmarks are skipped")
+
+
+class _Target:
+    def __init__(self):
+        target = _host.target()
+        self.backend = target.backend
+        self.arch = target.capability
+        self.warp_size = target.warp_size
+
+
+class _Driver:
+    """Also its own `active` driver and `utils`."""
+
+    def __getattr__(self, name):
+        return self if name in ("active", "utils") else _host.unknown(f"'{name}' of Triton's driver is not followed")
+
+    def get_current_target(self):
+        return _Target()
+
+    def get_active_torch_device(self):
+        return torch.device("cuda", 0)
+
+    def get_current_device(self):
+        return 0
+
+    def get_current_stream(self, device=None):
+        return 0
+
+    def get_device_interface(self):
+        return torch.cuda
+
+    def get_device_capability(self, device=None):
+        return torch.cuda.get_device_capability()
+
+    def get_device_properties(self, device=None):
+        target = _host.target()
+        return {
+            "max_shared_mem": target.shared_bytes,
+            "max_num_regs": 65536,
+            "multiprocessor_count": target.multiprocessors,
+            "warpSize": target.warp_size,
+        }
+
+
+@_host.module("triton.runtime")
+class runtime:
+    driver = _Driver()
+
+
+class _Report:
+    def __init__(self, fn):
+        self.fn = fn
+
+    run = _timing
+
+
+@_host.module("triton.testing")
+class testing:
+    do_bench = _timing
+    do_bench_cudagraph = _timing
+    Benchmark = _ignore
+
+    def perf_report(benchmarks):
+        return _Report
+
+    def assert_close(x, y, atol=None, rtol=None, err_msg=""):
+        atol, rtol = 1e-2 if atol is None else atol, 0 if rtol is None else rtol
+        torch.testing.assert_close(x, y, atol=atol, rtol=rtol, equal_nan=True, check_dtype=False)
+
+
+class TensorDescriptor:
+    def __init__(self, base, shape, strides, block_shape, padding="zero"):
+        self.base = base
+        self.shape = shape
+        self.strides = strides
+        self.block_shape = block_shape
+        self.padding = padding
+
+    @staticmethod
+    def from_tensor(tensor, block_shape, padding="zero"):
+        return TensorDescriptor(tensor, tensor.shape, tensor.stride(), block_shape, padding)
+
+    def as_tensor(self):
+        if len(self.block_shape) != len(self.shape) or self.padding not in ("zero", "nan"):
+            raise ValueError("a descriptor needs a block of its own rank, and a padding of 'zero' or 'nan'")
+        return self.base.as_strided(self.shape, self.strides)
+
+
+@_host.module("triton.tools")
+class tools:
+    @_host.module("triton.tools.tensor_descriptor")
+    class tensor_descriptor:
+        TensorDescriptor = TensorDescriptor
+
+
+@_host.module("triton.knobs")
+class knobs:
+    @_host.module("triton.knobs.runtime")
+    class runtime:
+        interpret = False
+
+
+set_allocator = _ignore
