@@ -1,0 +1,30 @@
+// The steps behind interface.h.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/Support/Error.h>
+
+#include <string>
+
+namespace llvm {
+class Module;
+class Target;
+}  // namespace llvm
+
+namespace tk::codegen {
+
+inline constexpr const char* kTriple = "amdgcn-amd-amdhsa";
+
+using Output = llvm::Expected<std::string>;
+
+/// Calls `step`, and makes its result or its error the thread's output. So it does with LLVM's fatal errors.
+bool produce(llvm::function_ref<Output()> step);
+
+/// LLVM's AMDGPU target, if it knows the chip.
+llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip);
+Output compile(llvm::StringRef chip, llvm::StringRef ir);
+/// Defines the functions of ROCm's device libraries that `module` calls, as internal ones to be inlined.
+llvm::Error linkDeviceLibraries(llvm::Module& module, llvm::StringRef chip);
+
+}  // namespace tk::codegen

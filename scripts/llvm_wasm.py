@@ -1,0 +1,55 @@
+"""LLVM as WebAssembly objects, built once in the cache. Ninja resumes a build that was interrupted."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from scripts.common import ROOT, digest, has_stamp, run, say, toolchain_cache, write_atomically
+from scripts.llvm_source import VERSION, llvm_source
+from scripts.toolchains import LLVM, NATIVE, WEB
+from scripts.web import web_environment
+
+SWITCHED_OFF = (
+    *(f"ENABLE_{name}" for name in ("THREADS", "PIC", "ZLIB", "ZSTD", "LIBXML2", "LIBEDIT", "LIBPFM", "BINDINGS")),
+    *(f"ENABLE_{name}" for name in ("BACKTRACES", "CRASH_OVERRIDES", "UNWIND_TABLES", "WARNINGS", "PEDANTIC")),
+    *(f"INCLUDE_{name}" for name in ("TOOLS", "UTILS", "TESTS", "EXAMPLES", "BENCHMARKS", "DOCS", "RUNTIMES")),
+    "APPEND_VC_REV",
+)
+SETTINGS = {
+    "CMAKE_BUILD_TYPE": "MinSizeRel",
+    "CMAKE_CXX_FLAGS": "",
+    "CMAKE_C_FLAGS": "",
+    "LLVM_TARGETS_TO_BUILD": "AMDGPU",
+    "LLVM_HOST_TRIPLE": "wasm32-unknown-emscripten",
+    "LLVM_DEFAULT_TARGET_TRIPLE": "amdgcn-amd-amdhsa",
+    **{f"LLVM_{name}": "OFF" for name in SWITCHED_OFF},
+}
+
+
+def llvm_folder() -> Path:
+    return toolchain_cache() / f"llvm-wasm-{digest(VERSION, WEB.prefix.name, repr(SETTINGS))[:8]}"
+
+
+def configure_llvm() -> None:
+    folder = llvm_folder()
+    # A copy, so that the cached build depends on no checkout.
+    hook = (ROOT / "scripts/llvm_wasm.cmake").read_text(encoding="utf-8")
+    if not has_stamp(folder / "tilekern.cmake", hook):
+        write_atomically(folder / "tilekern.cmake", hook)
+    source = llvm_source()
+    if has_stamp(folder / "configured", str(source)):
+        return
+    env = web_environment()
+    (toolchain,) = WEB.prefix.glob("lib/emscripten-*/cmake/Modules/Platform/Emscripten.cmake")
+    paths = {
+        "CMAKE_TOOLCHAIN_FILE": toolchain,
+        "CMAKE_MAKE_PROGRAM": NATIVE.prefix / "bin/ninja",
+        "CMAKE_PROJECT_LLVM_INCLUDE": folder / "tilekern.cmake",
+        "LLVM_NATIVE_TOOL_DIR": LLVM.install() / "bin",
+        "LLVM_TABLEGEN": LLVM.prefix / "bin/llvm-tblgen",
+        "LLVM_HEADERS_TABLEGEN": LLVM.prefix / "bin/llvm-tblgen",
+    }
+    say("configuring LLVM for WebAssembly")
+    options = [f"-D{name}={value}" for name, value in {**SETTINGS, **paths}.items()]
+    run([NATIVE.prefix / "bin/cmake", "-G", "Ninja", "-S", source / "llvm", "-B", folder, *options], env=env, quiet=True)
+    write_atomically(folder / "configured", str(source))
