@@ -15,10 +15,10 @@ namespace {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): the files set the sizes.
 alignas(4) constexpr unsigned char kMathBitcode[] = {
-#embed <ocml.bc>
+#embed < ocml.bc>
 };
 alignas(4) constexpr unsigned char kKernelBitcode[] = {
-#embed <ockl.bc>
+#embed < ockl.bc>
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
@@ -78,7 +78,8 @@ void defineOptions(llvm::Module& module, llvm::StringRef chip) {
 void internalise(llvm::Module& module) {
   for (llvm::GlobalObject& object : module.global_objects()) {
     auto* function = llvm::dyn_cast<llvm::Function>(&object);
-    if (object.isDeclaration() || (function != nullptr && function->getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL)) {
+    if (object.isDeclaration() ||
+        (function != nullptr && function->getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL)) {
       continue;
     }
     object.setLinkage(llvm::GlobalValue::InternalLinkage);

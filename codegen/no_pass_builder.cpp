@@ -9,4 +9,12 @@ PipelineTuningOptions::PipelineTuningOptions() { report_fatal_error("the module 
 PassBuilder::PassBuilder(TargetMachine* /*machine*/, PipelineTuningOptions /*tuning*/,
                          std::optional<PGOOptions> /*profile*/, PassInstrumentationCallbacks* /*callbacks*/) {}
 
+void PassBuilder::registerModuleAnalyses(ModuleAnalysisManager& /*manager*/) {}
+
+void PassBuilder::registerFunctionAnalyses(FunctionAnalysisManager& /*manager*/) {}
+
+void PassBuilder::crossRegisterProxies(LoopAnalysisManager& /*loops*/, FunctionAnalysisManager& /*functions*/,
+                                       CGSCCAnalysisManager& /*components*/, ModuleAnalysisManager& /*modules*/,
+                                       MachineFunctionAnalysisManager* /*machineFunctions*/) {}
+
 }  // namespace llvm

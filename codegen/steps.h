@@ -1,8 +1,8 @@
 // The steps behind interface.h.
 #pragma once
 
-#include <llvm/ADT/StringRef.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Error.h>
 
 #include <string>

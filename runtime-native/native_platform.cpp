@@ -5,6 +5,7 @@
 #include "compiler/support/text.h"
 #include "runtime-native/cuda/cuda_device.h"
 #include "runtime-native/gpu_kernel.h"
+#include "runtime-native/hip/codegen_library.h"
 #include "runtime-native/system/process.h"
 
 namespace tk {
@@ -82,6 +83,10 @@ Timing NativePlatform::benchmark(const ReadyLaunch& launch) const {
   const std::vector<double> times = onGpu != nullptr ? timeOnGpu(*onGpu, launch) : timeOnHost(launch);
   const auto [fastest, slowest] = std::minmax_element(times.begin(), times.end());
   return {median(times), *fastest, *slowest, static_cast<int32_t>(times.size()), onGpu != nullptr};
+}
+
+GeneratedCode NativePlatform::generateCode(const Target& target, std::string_view ir) const {
+  return CodegenLibrary::get().compile(target, ir);
 }
 
 double median(std::vector<double> values) {

@@ -11,6 +11,7 @@ class NativePlatform final : public Platform {
   std::unique_ptr<Device> openDevice(std::string_view name, const Target* target) const override;
   std::optional<KernelResources> resources(const LoadedKernel& kernel) const override;
   Timing benchmark(const ReadyLaunch& launch) const override;
+  GeneratedCode generateCode(const Target& target, std::string_view ir) const override;
 };
 
 /// Of at least one value.

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from scripts.codegen import build_codegen
 from scripts.common import BUILD, DevError, say
 from scripts.lint import lint
 from scripts.native import build_native
@@ -47,19 +48,26 @@ def play_command(options: argparse.Namespace) -> int:
 
 
 def build_command(options: argparse.Namespace) -> int:
-    web_steps = {"wasm": build_wasm, "site": build_site, "web": build_web}
+    steps: dict[str, Callable[[], None]] = {
+        "codegen": build_codegen,
+        "wasm": build_wasm,
+        "site": build_site,
+        "web": build_web,
+    }
     if not options.targets:
         build_everything()
-    if native := [target for target in options.targets if target not in web_steps]:
+        build_codegen()
+    if native := [target for target in options.targets if target not in steps]:
         build_native(native)
     for target in options.targets:
-        if target in web_steps:
-            web_steps[target]()
+        if target in steps:
+            steps[target]()
     return 0
 
 
 def test_command(options: argparse.Namespace) -> int:
     build_everything()
+    build_codegen()
     return 0 if test(everything=options.all) else 1
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+import subprocess
+from collections.abc import Callable, Set
 from pathlib import Path
 
-from scripts.common import ROOT, digest, has_stamp, run, say, toolchain_cache, write_atomically
+from scripts.common import ROOT, DevError, digest, has_stamp, jobs, run, say, toolchain_cache, write_atomically
 from scripts.llvm_source import VERSION, llvm_source
 from scripts.toolchains import LLVM, NATIVE, WEB
 from scripts.web import web_environment
 
+OBJECT = re.compile(r"^lib/\S+/(LLVM\w+)\.dir/(?:\S+/)?([^/\s]+\.o)(?=:)", re.MULTILINE)
 SWITCHED_OFF = (
     *(f"ENABLE_{name}" for name in ("THREADS", "PIC", "ZLIB", "ZSTD", "LIBXML2", "LIBEDIT", "LIBPFM", "BINDINGS")),
     *(f"ENABLE_{name}" for name in ("BACKTRACES", "CRASH_OVERRIDES", "UNWIND_TABLES", "WARNINGS", "PEDANTIC")),
@@ -51,5 +55,35 @@ def configure_llvm() -> None:
     }
     say("configuring LLVM for WebAssembly")
     options = [f"-D{name}={value}" for name, value in {**SETTINGS, **paths}.items()]
-    run([NATIVE.prefix / "bin/cmake", "-G", "Ninja", "-S", source / "llvm", "-B", folder, *options], env=env, quiet=True)
+    run(
+        [NATIVE.prefix / "bin/cmake", "-G", "Ninja", "-S", source / "llvm", "-B", folder, *options], env=env, quiet=True
+    )
     write_atomically(folder / "configured", str(source))
+
+
+def llvm_headers() -> list[Path]:
+    return [llvm_folder() / "include", llvm_source() / "llvm/include"]
+
+
+def _ninja(*words: str) -> list[str | Path]:
+    return [NATIVE.prefix / "bin/ninja", "-C", llvm_folder(), *words]
+
+
+def build_objects(members: Set[tuple[str, str]], on_progress: Callable[[int, int], None]) -> list[Path]:
+    """Builds the objects that match members of the native libraries, such as ("LLVMCore", "Module.cpp.o")."""
+    listing = subprocess.run(_ninja("-t", "targets", "all"), capture_output=True, text=True, check=True).stdout
+    objects = [match[0] for match in OBJECT.finditer(listing) if match.groups() in members]
+    command = _ninja(f"-j{jobs()}", "-k0", *objects)
+    env = {**web_environment(), "NINJA_STATUS": "[%f/%t] "}
+    log = llvm_folder() / "build.log"
+    ninja = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    with ninja, log.open("w", encoding="utf-8", buffering=1) as file:
+        for line in ninja.stdout or ():
+            file.write(line)
+            if status := re.match(r"\[(\d+)/(\d+)\]", line):
+                # Ninja counts only what this run has to do.
+                remaining = int(status[2]) - int(status[1])
+                on_progress(max(len(objects) - remaining, 0), len(objects))
+    if ninja.returncode != 0:
+        raise DevError(f"LLVM did not build: see {log}")
+    return [llvm_folder() / name for name in objects]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from scripts.codegen import build_codegen
 from scripts.common import BUILD, ROOT, jobs, say
 from scripts.lint import lint
 from scripts.native import SANITIZED_BUILD, build_native
@@ -76,5 +77,6 @@ def test(*, everything: bool) -> bool:
         say("testing with AddressSanitizer and UndefinedBehaviorSanitizer")
         build_native(["all", "unit_tests"], sanitize=True)
         programs = SANITIZED_BUILD / "bin"
+        build_codegen(programs)
         outcomes += [run_doctest("sanitized doctest", programs), run_pytest("sanitized pytest", programs, slow=False)]
     return summarise(outcomes)

@@ -12,7 +12,7 @@
 namespace tk {
 namespace {
 
-constexpr std::array<std::string_view, 4> kStageNames = {"ir", "layouts", "thread", "ptx"};
+constexpr std::array<std::string_view, 6> kStageNames = {"ir", "layouts", "thread", "ptx", "llvm", "amdgcn"};
 
 const Target& targetOf(const Job& job) { return job.target.empty() ? defaultTarget() : findTarget(job.target); }
 
@@ -28,6 +28,24 @@ std::string textOf(Stage stage, const CompiledKernel& kernel) {
     return thread::print(kernel.program);
   }
   return stage == Stage::Layouts ? kernel.layouts : kernel.assembly;
+}
+
+void checkStages(const std::vector<Stage>& stages, const Target& target) {
+  const bool amd = needsCodeGenerator(target);
+  for (const Stage stage : stages) {
+    if (amd ? stage == Stage::Ptx : stage == Stage::Llvm || stage == Stage::Amdgcn) {
+      fail(
+          DiagnosticKind::Input, {}, concat(target.name, " has no stage ", name(stage)),
+          amd ? "an AMD target has llvm, amdgcn and hsaco" : "an NVIDIA target has ptx and cubin; try --target gfx942");
+    }
+  }
+}
+
+void addAmdgcn(CompiledLaunch& compiled, std::string_view ir, const Platform& platform) {
+  const GeneratedCode generated = platform.generateCode(*compiled.target, ir);
+  std::string assembly = requireCode(generated, compiled.hasInlineAssembly, compiled.loc);
+  compiled.resources = resourcesFromAmdgcn(assembly, generated.generator, *compiled.record);
+  compiled.output.emplace_back(Stage::Amdgcn, std::move(assembly));
 }
 
 }  // namespace
@@ -54,14 +72,18 @@ Stage parseStage(std::string_view text) {
   const auto found = std::find(kStageNames.begin(), kStageNames.end(), text);
   if (found == kStageNames.end()) {
     fail(DiagnosticKind::Input, {}, concat("cannot emit '", text, "'"),
-         "the stages are " + join({kStageNames.begin(), kStageNames.end()}, ", ") + ", and with tkc also cubin");
+         "the stages are " + join({kStageNames.begin(), kStageNames.end()}, ", ") +
+             ", and with tkc also cubin and hsaco");
   }
   return static_cast<Stage>(found - kStageNames.begin());
 }
 
+Stage assemblyStage(const Job& job) { return needsCodeGenerator(targetOf(job)) ? Stage::Amdgcn : Stage::Ptx; }
+
 void listLaunches(Job& job) { job.listing = list(job.input, job.choice, targetOf(job), job.sources); }
 
-std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const PhaseEnded& ended) {
+std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const Platform& platform,
+                                            const PhaseEnded& ended) {
   const auto end = [&](std::string_view phase) {
     if (ended) {
       ended(phase);
@@ -69,6 +91,7 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
   };
   const auto wanted = [&](Stage stage) { return std::find(stages.begin(), stages.end(), stage) != stages.end(); };
   const Target& target = targetOf(job);
+  checkStages(stages, target);
   Selection selection = selectFor(job, target);
   if (selection.chosen.empty()) {
     return std::nullopt;
@@ -95,12 +118,16 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
   const CompiledKernel kernel = compile(std::move(function), target, options, job.sources);
   result.record = kernel.launch;
   job.remarks.insert(job.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
-  for (const Stage stage : {Stage::Layouts, Stage::Thread, Stage::Ptx}) {
+  for (const Stage stage : {Stage::Layouts, Stage::Thread, Stage::Ptx, Stage::Llvm}) {
     if (wanted(stage)) {
       result.output.emplace_back(stage, textOf(stage, kernel));
     }
   }
   end("backend");
+  if (wanted(Stage::Amdgcn)) {
+    addAmdgcn(result, kernel.assembly, platform);
+    end("llvm");
+  }
   return result;
 }
 

@@ -26,11 +26,13 @@ struct Job {
 /// Calls `work`, and puts whatever it throws in `job.error`.
 void attempt(Job& job, const std::function<void()>& work);
 
-enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx };
+enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx, Llvm, Amdgcn };
 
 std::string_view name(Stage stage);
 /// Throws an Input error that lists the stages.
 Stage parseStage(std::string_view text);
+/// The last stage of the job's target: Ptx or Amdgcn.
+Stage assemblyStage(const Job& job);
 
 struct CompiledLaunch {
   repro::Repro repro;
@@ -42,11 +44,12 @@ struct CompiledLaunch {
   bool hasInlineAssembly = false;
   std::optional<LaunchRecord> record;  ///< Absent when only the tile IR was asked for.
   std::vector<std::pair<Stage, std::string>> output;
+  std::optional<KernelResources> resources;  ///< Known with Stage::Amdgcn.
 
   const repro::Launch& launch() const { return std::get<repro::Launch>(repro.steps[step]); }
 };
 
-/// Called as each phase of a compile ends: "host", "frontend", "backend".
+/// Called as each phase of a compile ends: "host", "frontend", "backend", and for AMDGCN "llvm".
 using PhaseEnded = std::function<void(std::string_view phase)>;
 
 struct RunRequest {
@@ -57,7 +60,8 @@ struct RunRequest {
 
 void listLaunches(Job& job);
 /// Compiles the first chosen launch. Nothing when the input launches nothing.
-std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const PhaseEnded& ended = {});
+std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const Platform& platform,
+                                            const PhaseEnded& ended = {});
 /// Nothing when the input launches nothing.
 std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform);
 repro::Repro makeRepro(Job& job);

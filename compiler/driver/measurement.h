@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace tk {
@@ -11,12 +12,23 @@ struct MemoryRange {
   uint64_t bytes = 0;
 };
 
+struct AmdResources {
+  int32_t vgprs = 0;
+  int32_t agprs = 0;
+  int32_t sgprs = 0;
+  int32_t spilledVgprs = 0;
+  int32_t spilledSgprs = 0;
+  int32_t staticLdsBytes = 0;  ///< The shared memory that the code object reserves itself.
+  int32_t occupancy = 0;       ///< The waves that fit one SIMD.
+};
+
 struct KernelResources {
-  std::string assembler;   ///< "ptxas 13.0.88" or "driver JIT 13.0"
+  std::string assembler;   ///< "ptxas 13.0.88", "driver JIT 13.0" or "LLVM 19.1.7"
   int32_t registers = 0;   ///< For each thread.
   int32_t spillBytes = 0;  ///< Local memory for each thread: spilled registers and stack.
   int32_t sharedBytes = 0;
   int32_t threads = 0;
+  std::optional<AmdResources> amd;
 };
 
 struct Timing {

@@ -45,6 +45,10 @@ Timing Platform::benchmark(const ReadyLaunch& /*launch*/) const {
   fail(DiagnosticKind::Unavailable, {}, "launches are timed only by tkrun and the agent");
 }
 
+GeneratedCode Platform::generateCode(const Target& /*target*/, std::string_view /*ir*/) const {
+  fail(DiagnosticKind::Unavailable, {}, "the AMD code generator is not loaded", "the stage llvm needs none");
+}
+
 std::optional<int32_t> gpuOrdinal(std::string_view name, std::string_view vendor) {
   if (name == vendor) {
     return 0;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/driver/code_generator.h"
 #include "compiler/driver/measurement.h"
 #include "compiler/execute/device.h"
 
@@ -48,6 +49,8 @@ class Platform {
   virtual std::optional<KernelResources> resources(const LoadedKernel& kernel) const;
   /// Launches many times, and leaves memory as it was.
   virtual Timing benchmark(const ReadyLaunch& launch) const;
+  /// From LLVM IR to AMDGCN assembly. Throws an Unavailable error without the code generator module.
+  virtual GeneratedCode generateCode(const Target& target, std::string_view ir) const;
 
  private:
   Progress progress_;

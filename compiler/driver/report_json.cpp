@@ -273,7 +273,11 @@ Json baseResponse(const Job& job) {
 Json errorResponse(Diagnostic error) { return baseResponse({.error = std::move(error)}); }
 
 Json compileResponse(const Job& job, const std::optional<CompiledLaunch>& compiled) {
-  return baseResponse(job).set("compiled", compiled ? toJson(*compiled, job) : Json());
+  Json response = baseResponse(job).set("compiled", compiled ? toJson(*compiled, job) : Json());
+  if (compiled && compiled->resources) {
+    response.set("resources", toJson(*compiled->resources));
+  }
+  return response;
 }
 
 Json runResponse(const Job& job, const std::optional<RunReport>& report) {
@@ -324,12 +328,21 @@ Json targetsResponse() {
 }
 
 Json toJson(const KernelResources& resources) {
-  return Json::object()
-      .set("assembler", resources.assembler)
+  Json json = Json::object();
+  json.set("assembler", resources.assembler)
       .set("registers", resources.registers)
       .set("spill_bytes", resources.spillBytes)
       .set("shared_bytes", resources.sharedBytes)
       .set("threads", resources.threads);
+  if (const std::optional<AmdResources>& amd = resources.amd) {
+    json.set("vgprs", amd->vgprs)
+        .set("agprs", amd->agprs)
+        .set("sgprs", amd->sgprs)
+        .set("spilled_vgprs", amd->spilledVgprs)
+        .set("spilled_sgprs", amd->spilledSgprs)
+        .set("occupancy", amd->occupancy);
+  }
+  return json;
 }
 
 }  // namespace tk

@@ -43,6 +43,10 @@ std::vector<std::string> linesOf(const LaunchReport& launch, size_t number) {
   if (const std::optional<KernelResources>& used = launch.resources) {
     lines.push_back(concat("  ", used->threads, " threads, ", used->registers, " registers, ", used->spillBytes,
                            " bytes spilled, ", used->sharedBytes, " bytes of shared memory (", used->assembler, ")"));
+    if (const std::optional<AmdResources>& amd = used->amd) {
+      lines.push_back(concat("  ", amd->vgprs, " VGPRs, ", amd->agprs, " AGPRs, ", amd->sgprs, " SGPRs, ",
+                             amd->spilledVgprs + amd->spilledSgprs, " spilled, occupancy ", amd->occupancy));
+    }
   }
   if (const std::optional<Timing>& timing = launch.timing) {
     lines.push_back(concat("  median ", formatNumber(timing->medianMs, 4), " ms, from ", formatNumber(timing->minMs, 4),

@@ -91,7 +91,7 @@ Json answerList(const Call& call) {
 }
 
 Json answerCompile(const Call& call) {
-  std::vector<Stage> stages = {Stage::Ptx};
+  std::vector<Stage> stages = {assemblyStage(call.job)};
   withMember(call.request, "emit", [&](const Json& member) {
     stages.clear();
     for (const Json& stage : member.items()) {
@@ -99,7 +99,7 @@ Json answerCompile(const Call& call) {
     }
   });
   std::optional<CompiledLaunch> compiled;
-  attempt(call.job, [&] { compiled = compileLaunch(call.job, stages); });
+  attempt(call.job, [&] { compiled = compileLaunch(call.job, stages, call.platform); });
   if (!call.job.listing) {
     // The choice may be what failed, and whoever made it needs the listing to make a better one.
     Job listing = {call.job.input, call.job.choice, call.job.target};

@@ -60,7 +60,7 @@ CompileTimes measureCompile(const Job& job, const std::vector<Stage>& stages, co
   for (; times.repeats < kMinRepeats || (times.repeats < kMaxRepeats && nowMs() < end); ++times.repeats) {
     Job fresh = {job.input, job.choice, job.target};
     Stopwatch stopwatch;
-    compileLaunch(fresh, stages, [&](std::string_view phase) { stopwatch.endPhase(phase); });
+    compileLaunch(fresh, stages, NativePlatform(), [&](std::string_view phase) { stopwatch.endPhase(phase); });
     const std::vector<Stopwatch::Lap> laps = stopwatch.laps();
     for (size_t i = 0; i < samples.size(); ++i) {
       samples[i].push_back(laps.at(i).ms);

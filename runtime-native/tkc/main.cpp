@@ -5,6 +5,8 @@
 #include "compiler/support/text.h"
 #include "runtime-native/cli/program.h"
 #include "runtime-native/cuda/ptxas.h"
+#include "runtime-native/hip/codegen_library.h"
+#include "runtime-native/native_platform.h"
 #include "runtime-native/system/files.h"
 #include "runtime-native/tkc/compile_times.h"
 
@@ -15,7 +17,7 @@ constexpr std::string_view kAdvice = "give host code with --call, or argument ty
 
 struct Options {
   InputOptions common;
-  std::string emit = "ptx";
+  std::string emit;  ///< Empty for the target's assembly.
   std::string outputPath;
   bool time = false;
 
@@ -39,15 +41,30 @@ void assemble(const CompiledLaunch& compiled, Result& result) {
   result.output = std::move(assembled.cubin);
 }
 
+void link(const CompiledLaunch& compiled, Result& result) {
+  result.output = requireCode(CodegenLibrary::get().link(*compiled.target, result.output), compiled.hasInlineAssembly,
+                              compiled.loc);
+}
+
+/// The stage to print, or to make a binary from.
+Stage textStage(const Options& options, const Job& job) {
+  if (options.emit == "cubin" || options.emit == "hsaco") {
+    return options.emit == "cubin" ? Stage::Ptx : Stage::Amdgcn;
+  }
+  return options.emit.empty() ? assemblyStage(job) : parseStage(options.emit);
+}
+
 void compileInput(const Options& options, Job& job, Result& result) {
   const bool cubin = options.emit == "cubin";
-  if (cubin && !options.toFile() && (options.common.json || isatty(STDOUT_FILENO) != 0)) {
-    fail(DiagnosticKind::Input, {}, "a cubin is not text", "name a file with -o");
+  const bool hsaco = options.emit == "hsaco";
+  if ((cubin || hsaco) && !options.toFile() && (options.common.json || isatty(STDOUT_FILENO) != 0)) {
+    fail(DiagnosticKind::Input, {}, cubin ? "a cubin is not text" : "a code object is not text", "name a file with -o");
   }
-  const std::vector<Stage> stages = {cubin ? Stage::Ptx : parseStage(options.emit)};
   options.common.load(job);
+  const std::vector<Stage> stages = {textStage(options, job)};
   Stopwatch stopwatch;
-  result.compiled = compileLaunch(job, stages, [&](std::string_view phase) { stopwatch.endPhase(phase); });
+  result.compiled =
+      compileLaunch(job, stages, NativePlatform(), [&](std::string_view phase) { stopwatch.endPhase(phase); });
   if (!result.compiled) {
     if (options.toFile()) {
       fail(DiagnosticKind::Input, {}, concat("nothing to write: ", job.input.name, " launches no kernel"),
@@ -61,6 +78,8 @@ void compileInput(const Options& options, Job& job, Result& result) {
   result.output = result.compiled->output[0].second;
   if (cubin) {
     assemble(*result.compiled, result);
+  } else if (hsaco) {
+    link(*result.compiled, result);
   }
   if (options.toFile()) {
     writeFile(options.outputPath, result.output);
@@ -101,7 +120,8 @@ int compileCommand(const Arguments& arguments) {
   Options options;
   Job job;
   CommandLine commandLine("tkc", "Compiles a Triton kernel, as the file's host code launches it or as --sig says.");
-  commandLine.add({"--emit", "STAGE", "ir, layouts, thread, ptx (the default) or cubin"}, options.emit);
+  commandLine.add({"--emit", "STAGE", "ir, layouts, thread; ptx, cubin; llvm, amdgcn, hsaco. By default ptx or amdgcn"},
+                  options.emit);
   commandLine.add({"--sig", "TYPES", "The arguments that are not constexpr, such as '*fp16:16,i32'"},
                   job.choice.signature);
   commandLine.add({"-o", "FILE", "Write here and not to standard output"}, options.outputPath);
