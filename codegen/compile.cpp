@@ -3,15 +3,12 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/AsmParser/LLParser.h>
-#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/PassInfo.h>
-#include <llvm/PassRegistry.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/TargetParser.h>
@@ -44,13 +41,12 @@ class ErrorCollector final : public llvm::DiagnosticHandler {
   std::string& firstError_;
 };
 
-std::unique_ptr<llvm::LLVMTargetMachine> makeMachine(const llvm::Target& target, llvm::StringRef chip) {
+std::unique_ptr<llvm::TargetMachine> makeMachine(const llvm::Target& target, llvm::StringRef chip) {
   llvm::TargetOptions options;
   options.MCOptions.AsmVerbose = true;  // The comments hold the source lines and the figures.
   options.DisableIntegratedAS = true;   // Inline assembly is copied, so the browser needs no assembler.
-  llvm::TargetMachine* machine =
-      target.createTargetMachine(kTriple, chip, "", options, llvm::Reloc::PIC_, {}, llvm::CodeGenOptLevel::Default);
-  return std::unique_ptr<llvm::LLVMTargetMachine>(static_cast<llvm::LLVMTargetMachine*>(machine));
+  return std::unique_ptr<llvm::TargetMachine>(
+      target.createTargetMachine(kTriple, chip, "", options, llvm::Reloc::PIC_, {}, llvm::CodeGenOptLevel::Default));
 }
 
 llvm::Error parse(llvm::StringRef ir, llvm::Module& module) {
@@ -91,19 +87,11 @@ void simplifyLibraryFunctions(llvm::Module& module, const llvm::TargetMachine& m
   passes.doFinalization();
 }
 
-// The core has already folded, deduplicated and hoisted, and the back end has scalar passes of its own. LLVM's usual
-// -O3 would cost as much time as the back end does.
-void optimise(llvm::Module& module, llvm::LLVMTargetMachine& machine) {
+void inlineLibraryFunctions(llvm::Module& module, const llvm::TargetMachine& machine) {
   llvm::legacy::PassManager passes;
   addTargetAnalyses(passes, machine);
-  passes.add(machine.createPassConfig(passes));  // The attributor finds the machine through it.
   passes.add(llvm::createAlwaysInlinerLegacyPass(/*InsertLifetime=*/false));
-  passes.add(llvm::createSROAPass());  // Some library functions return through a pointer.
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createInstructionCombiningPass());
-  passes.add(llvm::createCFGSimplificationPass());
-  // Finds the implicit arguments that go unused. Each one would cost registers, and some cost work at every launch.
-  passes.add(llvm::PassRegistry::getPassRegistry()->getPassInfo(llvm::StringRef("amdgpu-attributor"))->createPass());
+  passes.add(llvm::createSROAPass());  // Some of them return through a pointer.
   passes.run(module);
 }
 
@@ -152,7 +140,7 @@ Output compile(llvm::StringRef chip, llvm::StringRef ir) {
   if (!target) {
     return target.takeError();
   }
-  const std::unique_ptr<llvm::LLVMTargetMachine> machine = makeMachine(*target, chip);
+  const std::unique_ptr<llvm::TargetMachine> machine = makeMachine(*target, chip);
   std::string firstError;
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(firstError));
@@ -165,9 +153,12 @@ Output compile(llvm::StringRef chip, llvm::StringRef ir) {
   if (llvm::Error error = linkDeviceLibraries(module, chip)) {
     return error;
   }
-  simplifyLibraryFunctions(module, *machine);
-  optimise(module, *machine);
-  removeUnusedGlobals(module);
+  // The kernel itself goes straight to the back end, since the core has already folded, deduplicated and hoisted.
+  if (llvm::any_of(module, [](const llvm::Function& function) { return function.hasLocalLinkage(); })) {
+    simplifyLibraryFunctions(module, *machine);
+    inlineLibraryFunctions(module, *machine);
+    removeUnusedGlobals(module);
+  }
   std::string assembly = printAssembly(module, *machine);
   if (!firstError.empty()) {
     return llvm::createStringError(firstError);

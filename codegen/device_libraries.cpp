@@ -15,10 +15,10 @@ namespace {
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): the files set the sizes.
 alignas(4) constexpr unsigned char kMathBitcode[] = {
-#embed < ocml.bc>
+#embed "ocml.bc"
 };
 alignas(4) constexpr unsigned char kKernelBitcode[] = {
-#embed < ockl.bc>
+#embed "ockl.bc"
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
