@@ -32,6 +32,7 @@ struct Frame {
   Scope* scope = nullptr;        ///< Where assignments go.
   Function* function = nullptr;  ///< Null outside a function.
   bool isKernel = false;         ///< The kernel language's rules apply.
+  Class* definingClass = nullptr;
   Frame* caller = nullptr;
   Loc callSite = {};
   Value result = {};

@@ -23,6 +23,8 @@ void bindName(Evaluator& ev, std::string_view name, Value value);
 void assign(Evaluator& ev, const ast::Expr& target, Value value);
 /// The function that a `def` makes in the current frame, before its decorators.
 Function* makeFunction(Evaluator& ev, const ast::FunctionDef& definition);
+/// What a function or class defined in the current frame can see besides its module.
+Scope* closureScope(const Evaluator& ev);
 /// Whether the pattern matches, binding its names if so.
 bool matchPattern(Evaluator& ev, const ast::Pattern& pattern, Value subject);
 

@@ -19,6 +19,8 @@ SourceModule& libraryModule(Evaluator& ev, std::string_view name);
 /// The module with this absolute dotted name, or Absent.
 Value findModule(Evaluator& ev, std::string_view name);
 
+Value findSubmodule(Evaluator& ev, Module& package, std::string_view name);
+
 /// Evaluates a Python expression with the globals of `module`, and with `tl` and `triton` imported. Its text is not
 /// among the sources, so errors within it are located at `ev.loc`.
 Value evaluateText(Evaluator& ev, SourceModule& module, std::string_view text);

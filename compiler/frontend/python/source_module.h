@@ -28,6 +28,8 @@ class SourceModule final : public Module {
 
   const uint32_t file;
   const ast::Module tree;
+  /// The modules of its star imports, or Unknowns. They are searched after its own names.
+  Values starred;
 
  private:
   /// A top-level statement that may bind `name`, or change the object that it holds. A star import is named "*".
@@ -38,6 +40,7 @@ class SourceModule final : public Module {
   };
 
   void indexWriters();
+  Value findStarred(Evaluator& ev, std::string_view attributeName);
   Scope* bindingsOf(Evaluator& ev, uint32_t statement);
   void runStatement(Evaluator& ev, const ast::Stmt& statement, Scope& scope);
 
@@ -45,6 +48,7 @@ class SourceModule final : public Module {
   std::vector<Scope*> results_;  ///< What each statement bound; null until it runs.
   uint32_t cursor_;              ///< The statement being run: only those before it are visible.
   bool indexed_ = false;
+  bool searchingStars_ = false;
 };
 
 }  // namespace tk::py

@@ -1,0 +1,372 @@
+// Python's built-in functions.
+#include "compiler/frontend/python/builtins.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "compiler/frontend/python/classes.h"
+#include "compiler/frontend/python/imports.h"
+#include "compiler/frontend/python/numbers.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/support/text.h"
+
+namespace tk::py {
+namespace {
+
+using ast::BinaryOp;
+using ast::CompareOp;
+
+/// `Ellipsis` and `NotImplemented`.
+class Singleton final : public Object {
+ public:
+  explicit Singleton(std::string_view name) : name_(name) {}
+
+  std::string typeName() const override { return name_ == "Ellipsis" ? "ellipsis" : std::string(name_); }
+  std::string repr(Evaluator& /*ev*/) override { return std::string(name_); }
+
+ private:
+  std::string_view name_;
+};
+
+Value absolute(Call& call) {
+  const Value value = call[0];
+  if (value.isNumber()) {
+    return value.isInteger() ? Value::integer(value.asInteger() < 0 ? -value.asInteger() : value.asInteger())
+                             : Value::real(std::fabs(value.asReal()));
+  }
+  return py::call(call.ev, attribute(call.ev, value, "__abs__"), {});
+}
+
+/// The variant is 1 for `max`.
+Value extreme(Call& call) {
+  Evaluator& ev = call.ev;
+  const Value all = call.rest.size() == 1 ? elements(ev, call.rest[0]) : ev.tuple(call.rest);
+  if (all.isUnknown()) {
+    return all;
+  }
+  Value best = call[1];
+  Value bestKey;
+  for (const Value candidate : toValues(ev, all)) {
+    const Value key = call[0].given() ? py::call(ev, call[0], {{candidate}}) : candidate;
+    const CompareOp op = call.builtin.variant == 1 ? CompareOp::Gt : CompareOp::Lt;
+    const Value better = bestKey.present() ? truth(ev, compare(ev, op, key, bestKey)) : Value::boolean(true);
+    if (better.isUnknown()) {
+      return better;
+    }
+    if (better.asInteger() != 0) {
+      best = candidate;
+      bestKey = key;
+    }
+  }
+  if (!best.present()) {
+    ev.raise("ValueError", concat(call.builtin.name, "() is given nothing to choose from"));
+  }
+  return best;
+}
+
+Value sum(Call& call) {
+  Value total = call[1].present() ? call[1] : Value::integer(0);
+  for (const Value term : toValues(call.ev, call[0])) {
+    total = binary(call.ev, BinaryOp::Add, total, term);
+  }
+  return total;
+}
+
+/// The variant is the truth that decides: 1 for `any`.
+Value anyOrAll(Call& call) {
+  const Value deciding = Value::boolean(call.builtin.variant == 1);
+  Value answer = Value::boolean(call.builtin.variant != 1);
+  for (const Value entry : toValues(call.ev, call[0])) {
+    const Value holds = truth(call.ev, entry);
+    if (holds.identical(deciding)) {
+      return deciding;
+    }
+    answer = holds.isUnknown() ? holds : answer;
+  }
+  return answer;
+}
+
+Value roundNumber(Call& call) {
+  Evaluator& ev = call.ev;
+  const Value value = plainNumber(ev, call[0]);
+  const int64_t digits = call[1].given() ? std::clamp<int64_t>(toInt(ev, call[1], "ndigits"), -30, 350) : 0;
+  if (value.isUnknown() || (value.isInteger() && digits >= 0)) {
+    return value;
+  }
+  const double real = toReal(ev, value, "the argument of round()");
+  if (digits > 0) {
+    return Value::real(std::strtod(format(ev, value, concat('.', digits, 'f')).c_str(), nullptr));
+  }
+  const double unit = binary(ev, BinaryOp::Pow, Value::integer(10), Value::integer(-digits)).asReal();
+  const double rounded = std::nearbyint(real / unit) * unit;
+  return call[1].given() && value.is(Kind::Float) ? Value::real(rounded) : truncateToInteger(ev, rounded);
+}
+
+Value zip(Evaluator& ev, const Values& iterables) {
+  std::vector<Values> columns;
+  size_t count = iterables.empty() ? 0 : SIZE_MAX;
+  for (const Value iterable : iterables) {
+    columns.push_back(toValues(ev, iterable));
+    count = std::min(count, columns.back().size());
+  }
+  Values rows;
+  for (size_t i = 0; i < count; ++i) {
+    Values row;
+    for (const Values& column : columns) {
+      row.push_back(column[i]);
+    }
+    rows.push_back(ev.tuple(std::move(row)));
+  }
+  return makeIterator(ev, std::move(rows));
+}
+
+Value enumerate(Call& call) {
+  const Values items = toValues(call.ev, call[0]);
+  const Integer start = call[1].present() ? toInt(call.ev, call[1], "start") : 0;
+  return zip(call.ev, {call.ev.make<Range>(start, start + static_cast<Integer>(items.size()), 1), call.ev.tuple(items)});
+}
+
+Value map(Call& call) {
+  Values results;
+  for (const Value row : toValues(call.ev, zip(call.ev, call.rest))) {
+    results.push_back(py::call(call.ev, call[0], {row.items()}));
+  }
+  return makeIterator(call.ev, std::move(results));
+}
+
+Value filter(Call& call) {
+  Values kept;
+  for (const Value entry : toValues(call.ev, call[1])) {
+    const Value holds = truth(call.ev, call[0].given() ? py::call(call.ev, call[0], {{entry}}) : entry);
+    if (holds.isUnknown()) {
+      return holds;
+    }
+    if (holds.asInteger() != 0) {
+      kept.push_back(entry);
+    }
+  }
+  return makeIterator(call.ev, std::move(kept));
+}
+
+Value sorted(Call& call) {
+  Values items = toValues(call.ev, call[0]);
+  const Value outcome = sortValues(call.ev, items, call[1], call[2]);
+  return outcome.isUnknown() ? outcome : call.ev.list(std::move(items));
+}
+
+Value reversed(Call& call) {
+  const Values items = toValues(call.ev, call[0]);
+  return makeIterator(call.ev, Values(items.rbegin(), items.rend()));
+}
+
+Value next(Call& call) {
+  if (!call[0].is(Kind::Iterator)) {
+    return py::call(call.ev, attribute(call.ev, call[0], "__next__"), {});
+  }
+  Values& items = call[0].items();
+  if (items.empty()) {
+    if (!call[1].present()) {
+      call.ev.raise("StopIteration", "the iterator has no more items");
+    }
+    return call[1];
+  }
+  call.ev.checkMutable(*call[0].object());
+  call.ev.spend(static_cast<int64_t>(items.size() / 64));
+  const Value first = items.front();
+  items.erase(items.begin());
+  return first;
+}
+
+/// Absent for an attribute that is missing, also where a module would answer with an Unknown.
+Value optionalAttribute(Call& call) {
+  const Value found = findAttribute(call.ev, call[0], toText(call.ev, call[1], "an attribute's name"));
+  const auto* unknown = found.as<Unknown>();
+  return unknown != nullptr && call[0].is(Kind::Module) && unknown->cause.loc == call.ev.loc ? Value() : found;
+}
+
+Value getattr(Call& call) {
+  if (!call[2].present()) {
+    return attribute(call.ev, call[0], toText(call.ev, call[1], "an attribute's name"));
+  }
+  const Value found = optionalAttribute(call);
+  return found.present() ? found : call[2];
+}
+
+Value setattr(Call& call) {
+  setAttribute(call.ev, call[0], toText(call.ev, call[1], "an attribute's name"), call[2]);
+  return Value::none();
+}
+
+Value typeOf(Call& call) {
+  if (Class* type = classOf(call[0])) {
+    return type;
+  }
+  for (const Builtin& row : builtinTypes()) {
+    if (call[0].is(static_cast<Kind>(row.variant))) {
+      return call.ev.builtin(row);
+    }
+  }
+  const Value own = call[0].is(Kind::None) ? call[0] : findAttribute(call.ev, call[0], "__class__");
+  return own.present() ? own : call.ev.make<Class>(call.ev.keep(typeName(call[0])));
+}
+
+Value isCallable(Call& call) {
+  const Kind kind = call[0].kind();
+  return Value::boolean((kind >= Kind::Function && kind <= Kind::Class) ||
+                        (kind != Kind::Module && findAttribute(call.ev, call[0], "__call__").present()));
+}
+
+Value isSubclass(Call& call) {
+  auto* type = call[0].as<Class>();
+  return type != nullptr ? isInstance(call.ev, call.ev.make<Instance>(type), call[1])
+                         : Value::boolean(call[0].identical(call[1]));
+}
+
+Value codePoint(Call& call) {
+  const std::string& text = toText(call.ev, call[0], "the argument of ord()");
+  if (text.size() != 1) {
+    return call.ev.unknown("ord() is followed only for one ASCII character");
+  }
+  return Value::integer(text[0]);
+}
+
+Value character(Call& call) {
+  const int64_t code = toInt(call.ev, call[0], "the argument of chr()");
+  return code >= 0 && code < 128 ? call.ev.string(std::string(1, static_cast<char>(code)))
+                                 : call.ev.unknown("chr() is followed only for ASCII");
+}
+
+/// The variant is the format's type.
+Value inBase(Call& call) {
+  return call.ev.string(format(call.ev, call[0], concat('#', static_cast<char>(call.builtin.variant))));
+}
+
+Value power(Call& call) {
+  const Value result = binary(call.ev, BinaryOp::Pow, call[0], call[1]);
+  return call[2].given() ? binary(call.ev, BinaryOp::Mod, result, call[2]) : result;
+}
+
+Value divmod(Call& call) {
+  return call.ev.tuple(
+      {binary(call.ev, BinaryOp::FloorDiv, call[0], call[1]), binary(call.ev, BinaryOp::Mod, call[0], call[1])});
+}
+
+Value formatValue(Call& call) {
+  return call.ev.string(format(call.ev, call[0], call[1].present() ? toText(call.ev, call[1], "a format") : ""));
+}
+
+Value print(Call& call) {
+  call.ev.host.print(call.ev, call.arguments);
+  return Value::none();
+}
+
+Value describeMethod(Call& call) {
+  return call.ev.make<Descriptor>(static_cast<Descriptor::Form>(call.builtin.variant), call[0]);
+}
+
+Value importModule(Call& call) {
+  const std::string& name = toText(call.ev, call[0], "a module's name");
+  const Value module = findModule(call.ev, name);
+  return module.present() ? module : call.ev.unknown(concat("cannot find the module '", name, "'"));
+}
+
+constexpr Builtin kFunctions[] = {
+    {"len", "object", [](Call& call) { return length(call.ev, call[0]); }},
+    {"min", "*values, key=, default=", extreme, 0},
+    {"max", "*values, key=, default=", extreme, 1},
+    {"abs", "x", absolute},
+    {"sum", "iterable, start=", sum},
+    {"all", "iterable", anyOrAll, 0},
+    {"any", "iterable", anyOrAll, 1},
+    {"round", "number, ndigits=", roundNumber},
+    {"pow", "base, exp, mod=", power},
+    {"divmod", "a, b", divmod},
+    {"zip", "*iterables, strict=", [](Call& call) { return zip(call.ev, call.rest); }},
+    {"enumerate", "iterable, start=", enumerate},
+    {"map", "function, *iterables", map},
+    {"filter", "function, iterable", filter},
+    {"sorted", "iterable, key=, reverse=", sorted},
+    {"reversed", "sequence", reversed},
+    {"iter", "iterable", [](Call& call) { return makeIterator(call.ev, toValues(call.ev, call[0])); }},
+    {"next", "iterator, default=", next},
+    {"isinstance", "object, type", [](Call& call) { return isInstance(call.ev, call[0], call[1]); }},
+    {"issubclass", "cls, type", isSubclass},
+    {"type", "object", typeOf},
+    {"callable", "object", isCallable},
+    {"getattr", "object, name, default=", getattr},
+    {"hasattr", "object, name", [](Call& call) { return Value::boolean(optionalAttribute(call).present()); }},
+    {"setattr", "?object, name, value", setattr},
+    {"vars", "object", [](Call& call) { return attribute(call.ev, call[0], "__dict__"); }},
+    {"repr", "object", [](Call& call) { return call.ev.string(repr(call.ev, call[0])); }},
+    {"format", "value, spec=", formatValue},
+    {"hex", "x", inBase, 'x'},
+    {"bin", "x", inBase, 'b'},
+    {"oct", "x", inBase, 'o'},
+    {"ord", "c", codePoint},
+    {"chr", "i", character},
+    {"print", "?*values, **options", print},
+    {"super", "type=, object=", [](Call& call) { return makeSuper(call.ev); }},
+    {"staticmethod", "function", describeMethod, static_cast<int>(Descriptor::Form::StaticMethod)},
+    {"classmethod", "function", describeMethod, static_cast<int>(Descriptor::Form::ClassMethod)},
+    {"property", "function", describeMethod, static_cast<int>(Descriptor::Form::Property)},
+    {"exit", "?code=", [](Call& call) -> Value { call.ev.raise("SystemExit", "the program exits here"); }},
+    {"__import__", "name", importModule},
+};
+
+constexpr std::string_view kUnfollowed[] = {"open",  "input",   "eval",   "exec",  "compile",   "id",      "hash",
+                                            "dir",   "globals", "locals", "bytes", "bytearray", "complex", "memoryview",
+                                            "ascii", "delattr", "breakpoint"};
+
+}  // namespace
+
+Value findBuiltinName(Evaluator& ev, std::string_view name) {
+  for (const BuiltinTable table : {builtinTypes(), BuiltinTable(kFunctions)}) {
+    if (const Builtin* row = findBuiltin(table, name)) {
+      return ev.builtin(*row);
+    }
+  }
+  for (const std::string_view singleton : {"Ellipsis", "NotImplemented"}) {
+    if (name == singleton) {
+      if (!ev.builtinNames.get(name).present()) {
+        ev.builtinNames.set(singleton, ev.make<Singleton>(singleton));
+      }
+      return ev.builtinNames.get(name);
+    }
+  }
+  if (std::find(std::begin(kUnfollowed), std::end(kUnfollowed), name) != std::end(kUnfollowed)) {
+    return ev.unknown(concat("Python's '", name, "' is not available at compile time"));
+  }
+  return name == "__doc__" ? Value::none() : findExceptionClass(ev, name);
+}
+
+void appendBuiltinNames(std::vector<std::string>& names) {
+  appendNames(builtinTypes(), names);
+  appendNames(kFunctions, names);
+}
+
+Value makeIterator(Evaluator& ev, Values items) { return ev.make<Sequence>(Kind::Iterator, std::move(items)); }
+
+Value sortValues(Evaluator& ev, Values& items, Value key, Value reverse) {
+  const CompareOp before = reverse.present() && toBool(ev, reverse) ? CompareOp::Gt : CompareOp::Lt;
+  std::vector<Dict::Entry> order;
+  for (const Value entry : Values(items)) {
+    const Value rank = key.given() ? call(ev, key, {{entry}}) : entry;
+    if (const Value unknown = findUnknown(rank); unknown.present()) {
+      return unknown;
+    }
+    // Binary insertion is stable, and stays in bounds whatever the program's `<` answers.
+    ev.spend(1 + static_cast<int64_t>(order.size() / 64));
+    const auto place = std::partition_point(order.begin(), order.end(), [&](const Dict::Entry& placed) {
+      return !toBool(ev, compare(ev, before, rank, placed.key));
+    });
+    order.insert(place, {rank, entry});
+  }
+  items.clear();
+  for (const Dict::Entry& entry : order) {
+    items.push_back(entry.value);
+  }
+  return Value::none();
+}
+
+}  // namespace tk::py

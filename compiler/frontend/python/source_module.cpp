@@ -1,0 +1,152 @@
+#include "compiler/frontend/python/source_module.h"
+
+#include <utility>
+
+#include "compiler/frontend/python/execution.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/syntax_queries.h"
+
+namespace tk::py {
+namespace {
+
+/// Gives a variable another value for as long as it lives.
+template <typename T>
+class Swapped {
+ public:
+  Swapped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
+  Swapped(const Swapped&) = delete;
+  ~Swapped() { variable_ = saved_; }
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+}  // namespace
+
+SourceModule::SourceModule(std::string dottedName, uint32_t fileIndex, ast::Module parsed)
+    : Module(std::move(dottedName)),
+      file(fileIndex),
+      tree(std::move(parsed)),
+      cursor_(static_cast<uint32_t>(tree.body.size())) {}
+
+void SourceModule::indexWriters() {
+  if (std::exchange(indexed_, true)) {
+    return;
+  }
+  results_.resize(tree.body.size());
+  std::vector<Write> writes;
+  for (uint32_t i = 0; i < tree.body.size(); ++i) {
+    writes.clear();
+    collectWrites(*tree.body[i], writes);
+    for (const Write& write : writes) {
+      writers_.push_back({write.name, i, write.binds});
+    }
+  }
+}
+
+void SourceModule::runStatement(Evaluator& ev, const ast::Stmt& statement, Scope& scope) {
+  // Top-level code is host code, even when a kernel's read of a name is what runs it.
+  const Swapped<Tracer*> tracer(ev.tracer, nullptr);
+  const Swapped<uint32_t> frozen(ev.frozenBelow, 0);
+  Frame frame{.module = this, .scope = &scope};
+  const FrameGuard guard(ev, frame);
+  Value unknown;
+  try {
+    unknown = execute(ev, statement) == Flow::Return ? frame.result : Value();
+  } catch (const Error& error) {
+    if (ev.stepsLeft < 0 || error.diagnostic.kind == DiagnosticKind::Internal) {
+      throw;
+    }
+    ev.host.skipped(ev, statement, error.diagnostic);
+    unknown = ev.unknown(error.diagnostic);
+  }
+  if (unknown.present()) {
+    for (const std::string_view bound : boundNames(statement)) {
+      // A definition or an import that was reached stays good.
+      if (const Value value = scope.get(bound); !value.is(Kind::Function) && !value.is(Kind::Module)) {
+        scope.set(bound, unknown);
+      }
+    }
+  }
+}
+
+Scope* SourceModule::bindingsOf(Evaluator& ev, uint32_t statement) {
+  if (results_[statement] == nullptr) {
+    results_[statement] = ev.make<Scope>();
+    const Swapped<uint32_t> cursor(cursor_, statement);
+    runStatement(ev, *tree.body[statement], *results_[statement]);
+  }
+  return results_[statement];
+}
+
+Value SourceModule::find(Evaluator& ev, std::string_view attributeName) {
+  indexWriters();
+  size_t end = writers_.size();
+  while (end > 0 && writers_[end - 1].statement > cursor_) {
+    --end;
+  }
+  for (size_t i = end; i-- > 0;) {
+    if (!writers_[i].binds || writers_[i].name != attributeName) {
+      continue;
+    }
+    const Value found = bindingsOf(ev, writers_[i].statement)->get(attributeName);
+    if (!found.present()) {
+      continue;
+    }
+    // Later statements may fill a container in. Those that change a tensor or a module matter to no kernel.
+    const bool isContainer = found.kind() >= Kind::List && found.kind() <= Kind::Instance;
+    for (size_t later = i + 1; isContainer && later < end; ++later) {
+      if (writers_[later].name == attributeName) {
+        bindingsOf(ev, writers_[later].statement);
+      }
+    }
+    return found;
+  }
+  if (attributeName == "__name__" || (attributeName == "__file__" && !isLibrary())) {
+    return ev.string(attributeName == "__name__" ? name : ev.sources[file].name);
+  }
+  for (size_t i = 0; i < end; ++i) {
+    if (writers_[i].name == "*") {
+      bindingsOf(ev, writers_[i].statement);
+    }
+  }
+  return findStarred(ev, attributeName);
+}
+
+Value SourceModule::findStarred(Evaluator& ev, std::string_view attributeName) {
+  if (searchingStars_ || attributeName.starts_with("__")) {
+    return {};
+  }
+  const DepthGuard guard(ev);
+  const Swapped<bool> searching(searchingStars_, true);
+  for (size_t i = starred.size(); i-- > 0;) {
+    if (auto* module = starred[i].as<Module>()) {
+      Value found = module->globals.get(attributeName);
+      found = found.present() ? found : module->find(ev, attributeName);
+      if (found.present()) {
+        return found;
+      }
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> SourceModule::attributeNames() {
+  indexWriters();
+  std::vector<std::string> names = Module::attributeNames();
+  for (const Writer& writer : writers_) {
+    names.emplace_back(writer.name);
+  }
+  return names;
+}
+
+void SourceModule::run(Evaluator& ev) {
+  indexed_ = true;
+  writers_.clear();
+  for (const ast::Stmt* statement : tree.body) {
+    runStatement(ev, *statement, globals);
+  }
+}
+
+}  // namespace tk::py

@@ -1,0 +1,37 @@
+// Questions about syntax that are answered without evaluating it.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "compiler/syntax/ast.h"
+
+namespace tk::py {
+
+/// Visits the blocks directly inside `statement`, but not the body of a function or class.
+void forEachBlock(const ast::Stmt& statement, const std::function<void(ast::Block)>& visit);
+
+struct Write {
+  std::string_view name;  ///< "*" for a star import.
+  bool binds;             ///< Otherwise it may change the named object: `a[i] = x`, `a.append(x)`.
+};
+
+/// Appends what the statement may write in its own scope, in source order and with repeats.
+void collectWrites(const ast::Stmt& statement, std::vector<Write>& writes);
+/// The names that the statement may bind, each once.
+std::vector<std::string_view> boundNames(const ast::Stmt& statement);
+
+/// Whether the statement holds a `return`, or a `break` or `continue` of an enclosing loop.
+bool mayLeave(const ast::Stmt& statement);
+/// Whether every path through the block ends in `return`, `break` or `continue`.
+bool alwaysLeaves(ast::Block block);
+bool returnsValue(ast::Block block);
+
+/// Whether a statement after `line` may read `name`, other than inside a `for` that binds it anew.
+bool readsAfter(ast::Block block, std::string_view name, uint32_t line);
+
+/// The last part of a name, dotted name or string, or of what a call calls: "jit" for `triton.jit(debug=True)`.
+std::string_view lastName(const ast::Expr* expression);
+
+}  // namespace tk::py
