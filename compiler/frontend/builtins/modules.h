@@ -10,6 +10,9 @@ namespace tk::frontend {
 /// Absent when `name` is none of them.
 py::Value makeLanguageModule(py::Evaluator& ev, std::string_view name);
 
+/// `tl.NAME`, or Absent.
+py::Value findLanguageName(py::Evaluator& ev, std::string_view name);
+
 /// What `from module import name` gives when it is one of FlagGems' helpers, whose own source would need a device to
 /// follow. Else Absent.
 py::Value findStandIn(py::Evaluator& ev, std::string_view module, bool isRelative, std::string_view name);

@@ -1,0 +1,305 @@
+// Block pointers and tensor descriptors. Both are records of scalars; each access makes its tile of pointers and its mask.
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "compiler/frontend/builtins/arguments.h"
+#include "compiler/frontend/kernel/type_object.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using ast::BinaryOp;
+using py::Call;
+using py::Value;
+
+/// What a descriptor promises of its base, its strides and its innermost offset, in bytes.
+constexpr int32_t kDescriptorAlignment = 16;
+
+/// The parts of both records. All but the base and the padding are tuples, with an item for each dimension.
+enum Part : uint8_t { Base, Lengths, Strides, BlockShape, Offsets, Padding = Offsets };
+
+class BlockPointer final : public Record {
+ public:
+  using Record::Record;
+
+  std::string typeName() const override { return "block pointer"; }
+  Record* with(py::Evaluator& ev, py::Values values) const override { return ev.make<BlockPointer>(std::move(values)); }
+  Value attribute(py::Evaluator& ev, std::string_view name) override;
+};
+
+class Descriptor final : public Record {
+ public:
+  using Record::Record;
+
+  std::string typeName() const override { return "tensor descriptor"; }
+  Record* with(py::Evaluator& ev, py::Values values) const override { return ev.make<Descriptor>(std::move(values)); }
+  Value attribute(py::Evaluator& ev, std::string_view name) override;
+  std::vector<std::string> attributeNames() override;
+};
+
+/// The type of a block pointer: a pointer whose `element_ty` is the block's type.
+class BlockPointerType final : public py::Object {
+ public:
+  explicit BlockPointerType(Value block) : block_(block) {}
+
+  std::string typeName() const override { return "dtype"; }
+  Value attribute(py::Evaluator& ev, std::string_view name) override {
+    return name == "element_ty" ? block_ : (name == "scalar" ? Value(this) : TypeObject({DType::Ptr}).attribute(ev, name));
+  }
+
+ private:
+  Value block_;
+};
+
+Type blockType(Emitter& em, const py::Values& parts) {
+  return {em.type(idOf(parts[Base])).pointee, toShape(em, parts[BlockShape].items())};
+}
+
+py::Values scalarsPerDimension(Emitter& em, Value given, size_t rank, std::string_view what) {
+  py::Values scalars = itemsOf(given);
+  if (scalars.size() != rank) {
+    em.ev.fail(DiagnosticKind::Shape, concat("'", what, "' has ", scalars.size(), " items, but the block has ", rank, " dimensions"));
+  }
+  for (Value& scalar : scalars) {
+    scalar = em.wrap(toIntegerScalar(em, scalar, concat("an item of '", what, "'")));
+  }
+  return scalars;
+}
+
+/// The parts that both records have.
+py::Values commonParts(Call& call, Value blockShape) {
+  Emitter& em = emitterOf(call);
+  const ValueId base = toPointers(em, call[0]);
+  py::Values block;
+  for (const int32_t length : toShape(em, itemsOf(blockShape))) {
+    block.push_back(Value::integer(length));
+  }
+  if (em.rank(base) != 0 || block.empty()) {
+    call.ev.fail(DiagnosticKind::Shape, block.empty() ? "a block needs at least one dimension" : "the base must be one pointer, not a tile of them");
+  }
+  const bool ofBools = em.type(base).pointee == DType::I1;
+  return {em.wrap(ofBools ? cast(em, base, {DType::Ptr, {}, DType::I8}) : base),
+          call.ev.tuple(scalarsPerDimension(em, call[1], block.size(), "shape")),
+          call.ev.tuple(scalarsPerDimension(em, call[2], block.size(), "strides")), call.ev.tuple(block)};
+}
+
+/// The block's corner is computed once, as a scalar, so the tiles added to it do not change from one access to the next.
+BlockAccess address(Emitter& em, const py::Values& parts, const py::Values& offsets, const std::vector<bool>& checked) {
+  const Shape shape = blockType(em, parts).shape;
+  const auto wide = [&](Value value) { return em.wrap(cast(em, idOf(value), {DType::I64})); };
+  const auto apply = [&](BinaryOp op, Value left, Value right) { return em.wrap(arithmetic(em, op, left, right)); };
+  const auto scaled = [&](Value steps, size_t axis) {
+    const Value stride = parts[Strides].items()[axis];
+    return em.known(idOf(stride)) == Bits{1} ? steps : apply(BinaryOp::Mul, wide(steps), wide(stride));
+  };
+  Value pointers = parts[Base];
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    pointers = apply(BinaryOp::Add, pointers, scaled(offsets[axis], axis));
+  }
+  Value mask;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Shape along(shape.size(), 1);
+    along[axis] = shape[axis];
+    const Value steps = em.wrap(em.reshape(em.arange(0, shape[axis]), along));
+    pointers = apply(BinaryOp::Add, pointers, scaled(steps, axis));
+    if (checked[axis]) {
+      const Value index = apply(BinaryOp::Add, offsets[axis], steps);
+      Value inside = em.wrap(comparison(em, ast::CompareOp::Lt, index, parts[Lengths].items()[axis]));
+      if (const Value offset = py::plainNumber(em.ev, offsets[axis]); !offset.isInteger() || offset.asInteger() < 0) {
+        inside = apply(BinaryOp::BitAnd, inside, em.wrap(comparison(em, ast::CompareOp::Ge, index, Value::integer(0))));
+      }
+      mask = mask.present() ? apply(BinaryOp::BitAnd, mask, inside) : inside;
+    }
+  }
+  return {idOf(pointers), idOf(mask)};
+}
+
+// ---- Block pointers
+
+Value makeBlockPointer(Call& call) {
+  Emitter& em = emitterOf(call);
+  py::Values parts = commonParts(call, call[4]);
+  const size_t rank = parts[BlockShape].items().size();
+  std::vector<int64_t> order;
+  for (const Value axis : itemsOf(call[5])) {
+    order.push_back(py::toInt(call.ev, axis, "an item of 'order'"));
+  }
+  std::vector<int64_t> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  if (!std::is_permutation(order.begin(), order.end(), axes.begin(), axes.end())) {
+    call.ev.fail(DiagnosticKind::Value, concat("'order' must list each of the block's ", rank, " dimensions once"));
+  }
+  parts.push_back(call.ev.tuple(scalarsPerDimension(em, call[3], rank, "offsets")));
+  return call.ev.make<BlockPointer>(std::move(parts));
+}
+
+Value advance(Call& call) {
+  Emitter& em = emitterOf(call);
+  if (!isBlockPointer(call[0])) {
+    call.ev.fail(DiagnosticKind::Type, concat("advance() needs a block pointer, not a ", py::typeName(call[0])));
+  }
+  py::Values parts = call[0].as<Record>()->parts;
+  py::Values offsets = parts[Offsets].items();
+  const py::Values steps = scalarsPerDimension(em, call[1], offsets.size(), "offsets");
+  for (size_t axis = 0; axis < offsets.size(); ++axis) {
+    if (em.known(idOf(steps[axis])) != Bits{0}) {
+      offsets[axis] = em.wrap(arithmetic(em, BinaryOp::Add, offsets[axis], steps[axis]));
+    }
+  }
+  parts[Offsets] = call.ev.tuple(std::move(offsets));
+  return call.ev.make<BlockPointer>(std::move(parts));
+}
+
+// ---- Descriptors
+
+Value promiseMultiple(Emitter& em, Value value, int32_t divisor, std::string_view what) {
+  const ValueId id = idOf(value);
+  const std::optional<Bits> bits = em.known(id);
+  if (bits && *bits % divisor != 0) {
+    em.ev.fail(DiagnosticKind::Value, concat(what, " must be a multiple of ", kDescriptorAlignment, " bytes, which is ", divisor, " elements"));
+  }
+  return bits ? value : em.wrap(em.emit({.code = Opcode::Hint, .operands = {id}, .dims = {divisor}}, em.type(id)));
+}
+
+int32_t alignedElements(Emitter& em, const py::Values& parts) {
+  return kDescriptorAlignment / byteWidth(em.type(idOf(parts[Base])).pointee);
+}
+
+Value makeDescriptor(Call& call) {
+  Emitter& em = emitterOf(call);
+  py::Values parts = commonParts(call, call[3]);
+  py::Values strides = parts[Strides].items();
+  if (em.known(idOf(strides.back())).value_or(1) != 1) {
+    call.ev.fail(DiagnosticKind::Value, "a descriptor's last stride must be 1");
+  }
+  for (size_t axis = 0; axis + 1 < strides.size(); ++axis) {
+    strides[axis] = promiseMultiple(em, strides[axis], alignedElements(em, parts), "a descriptor's outer stride");
+  }
+  parts[Base] = promiseMultiple(em, parts[Base], kDescriptorAlignment, "a descriptor's base");
+  parts[Strides] = call.ev.tuple(std::move(strides));
+  parts.push_back(call[4].given() ? call[4] : call.ev.string("zero"));
+  toChoice(call.ev, parts[Padding], "padding_option", {"", "zero", "nan"});
+  return call.ev.make<Descriptor>(std::move(parts));
+}
+
+BlockAccess accessDescriptor(Call& call) {
+  Emitter& em = emitterOf(call);
+  if (!isDescriptor(call[0])) {
+    call.ev.fail(DiagnosticKind::Type, concat("a tensor descriptor is needed here, not a ", py::typeName(call[0])));
+  }
+  const py::Values& parts = call[0].as<Record>()->parts;
+  py::Values offsets = scalarsPerDimension(em, call[1], parts[BlockShape].items().size(), "offsets");
+  offsets.back() = promiseMultiple(em, offsets.back(), alignedElements(em, parts), "a descriptor's last offset");
+  return address(em, parts, offsets, std::vector<bool>(offsets.size(), true));
+}
+
+Value loadDescriptor(Call& call) {
+  Emitter& em = emitterOf(call);
+  const BlockAccess block = accessDescriptor(call);
+  const ValueId padding = blockPadding(em, block.pointers, call[0].as<Record>()->parts[Padding]);
+  return em.wrap(emitLoad(em, block.pointers, block.mask, padding, {}));
+}
+
+constexpr int kPlainStore = -1;
+
+/// The variant is an AtomicOp, or kPlainStore.
+Value storeDescriptor(Call& call) {
+  Emitter& em = emitterOf(call);
+  const BlockAccess block = accessDescriptor(call);
+  const ValueId value = toTile(em, call[2], "the value to store");
+  if (call.builtin.variant == kPlainStore) {
+    emitStore(em, block.pointers, value, block.mask, {});
+  } else {
+    emitAtomic(em, block.pointers, value, block.mask, {static_cast<AtomicOp>(call.builtin.variant), MemoryOrder::Relaxed});
+  }
+  return Value::none();
+}
+
+constexpr py::Builtin kDescriptorMethods[] = {
+    {"load", "self, offsets", loadDescriptor},
+    {"store", "self, offsets, value", storeDescriptor, kPlainStore},
+    {"atomic_add", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Add)},
+    {"atomic_min", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Min)},
+    {"atomic_max", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Max)},
+    {"atomic_and", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::And)},
+    {"atomic_or", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Or)},
+    {"atomic_xor", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Xor)},
+};
+
+constexpr py::Builtin kTable[] = {
+    {"make_block_ptr", "base, shape, strides, offsets, block_shape, order", makeBlockPointer},
+    {"advance", "base, offsets", advance},
+    {"make_tensor_descriptor", "base, shape, strides, block_shape, padding_option=", makeDescriptor},
+    {"_experimental_make_tensor_descriptor", "base, shape, strides, block_shape", makeDescriptor},
+    {"load_tensor_descriptor", "desc, offsets", loadDescriptor},
+    {"store_tensor_descriptor", "desc, offsets, value", storeDescriptor, kPlainStore},
+};
+
+Value BlockPointer::attribute(py::Evaluator& ev, std::string_view name) {
+  if (name == "dtype" || name == "type") {
+    const Type block = blockType(emitterOf(ev), parts);
+    return ev.make<BlockPointerType>(typeValue(ev, block));
+  }
+  return name == "advance" ? ev.method(kTable, name, this) : (name == "store" ? ev.method(memoryBuiltins(), name, this) : Value());
+}
+
+Value Descriptor::attribute(py::Evaluator& ev, std::string_view name) {
+  if (name == "dtype" || name == "block_type") {
+    const Type block = blockType(emitterOf(ev), parts);
+    return typeValue(ev, name == "dtype" ? block.withShape({}) : block);
+  }
+  if (name == "shape" || name == "strides" || name == "block_shape") {
+    return parts[name == "shape" ? Lengths : (name == "strides" ? Strides : BlockShape)];
+  }
+  if (name == "gather" || name == "scatter") {
+    ev.fail(DiagnosticKind::Unsupported, concat("Tilekern does not support a descriptor's ", name, "() yet"));
+  }
+  return ev.method(kDescriptorMethods, name, this);
+}
+
+std::vector<std::string> Descriptor::attributeNames() {
+  std::vector<std::string> names = {"dtype", "block_type", "shape", "strides", "block_shape"};
+  appendNames(kDescriptorMethods, names);
+  return names;
+}
+
+}  // namespace
+
+bool isBlockPointer(Value value) { return value.as<BlockPointer>() != nullptr; }
+bool isDescriptor(Value value) { return value.as<Descriptor>() != nullptr; }
+
+BlockAccess accessBlock(Emitter& em, Value blockPointer, Value boundaryCheck) {
+  const py::Values& parts = blockPointer.as<Record>()->parts;
+  std::vector<bool> checked(parts[BlockShape].items().size());
+  for (const Value axis : boundaryCheck.given() ? itemsOf(boundaryCheck) : py::Values()) {
+    checked[toAxis(em.ev, axis, static_cast<int>(checked.size()))] = true;
+  }
+  return address(em, parts, parts[Offsets].items(), checked);
+}
+
+ValueId blockPadding(Emitter& em, ValueId pointers, Value option) {
+  const DType type = em.type(pointers).pointee;
+  const bool isNan = toChoice(em.ev, option, "padding_option", {"", "zero", "nan"}) == 2;
+  if (isNan && !isFloat(type)) {
+    em.ev.fail(DiagnosticKind::Type, concat("a block of ", longName(type), " cannot be padded with NaN"));
+  }
+  return toTileOf(em, Value::real(isNan ? std::numeric_limits<double>::quiet_NaN() : 0), {type});
+}
+
+ValueId blockValue(Emitter& em, ValueId pointers, Value value) {
+  const Type block = {em.type(pointers).pointee, em.shape(pointers)};
+  const ValueId id = toTile(em, value, "the value to store");
+  const bool isBools = em.element(id) == DType::I1 && block.element == DType::I8;
+  if (em.element(id) != block.element && !value.isNumber() && !isBools) {
+    em.ev.fail(DiagnosticKind::Type, concat("cannot store ", print(em.type(id)), " to a block of ", print(block)),
+               concat("a block pointer does not convert: write value.to(tl.", longName(block.element), ')'));
+  }
+  return id;
+}
+
+py::BuiltinTable blockBuiltins() { return kTable; }
+
+}  // namespace tk::frontend

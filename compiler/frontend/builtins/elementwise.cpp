@@ -1,0 +1,150 @@
+// Builtins that choose or combine element by element.
+#include <algorithm>
+
+#include "compiler/frontend/builtins/arguments.h"
+#include "compiler/frontend/builtins/modules.h"
+#include "compiler/frontend/python/builtins.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using ast::BinaryOp;
+using py::Call;
+using py::Value;
+
+bool isPointer(Emitter& em, Value value) { return value.is(py::Kind::Tile) && em.element(idOf(value)) == DType::Ptr; }
+
+Value where(Call& call) {
+  Emitter& em = emitterOf(call);
+  const ValueId condition = toBoolTile(em, call[0]);
+  ValueIds operands;
+  if (isPointer(em, call[1]) && isPointer(em, call[2])) {
+    operands = {idOf(call[1]), idOf(call[2])};
+    if (em.type(operands[0]).pointee != em.type(operands[1]).pointee) {
+      call.ev.fail(DiagnosticKind::Type, concat("cannot choose between ", print(em.type(operands[0])), " and ", print(em.type(operands[1]))));
+    }
+  } else {
+    operands = balance(em, call[1], call[2]);
+  }
+  operands.insert(operands.begin(), condition);
+  broadcastAll(em, operands);
+  return em.wrap(em.elementwise(ScalarOp::Select, operands));
+}
+
+/// `tl.PropagateNan.ALL` is True.
+Value extreme(Emitter& em, ScalarOp op, Value left, Value right, Value propagateNan) {
+  const ValueIds operands = balance(em, left, right);
+  if (isFloat(em.element(operands[0])) && toFlag(em.ev, propagateNan)) {
+    op = op == ScalarOp::Min ? ScalarOp::MinNan : ScalarOp::MaxNan;
+  }
+  return em.wrap(combine(em, op, operands[0], operands[1]));
+}
+
+/// These builtins give a number its natural type, and compute bfloat16 in fp32.
+Value comparable(Call& call, Value value) {
+  Emitter& em = emitterOf(call);
+  const ValueId id = toNumbers(em, value, call);
+  return em.wrap(em.element(id) == DType::BF16 ? cast(em, id, {DType::F32}) : id);
+}
+
+/// The variant is Min or Max.
+Value minimumOrMaximum(Call& call) {
+  const Value left = comparable(call, call[0]);
+  return extreme(emitterOf(call), static_cast<ScalarOp>(call.builtin.variant), left, comparable(call, call[1]), call[2]);
+}
+
+Value clamp(Call& call) {
+  Emitter& em = emitterOf(call);
+  const Value value = comparable(call, call[0]);
+  const Value raised = extreme(em, ScalarOp::Max, value, comparable(call, call[1]), call[3]);
+  return extreme(em, ScalarOp::Min, raised, comparable(call, call[2]), call[3]);
+}
+
+/// The variant is the operator.
+Value namedOperator(Call& call) {
+  Emitter& em = emitterOf(call);
+  return em.wrap(arithmetic(em, static_cast<BinaryOp>(call.builtin.variant), call[0], call[1]));
+}
+
+Value ceilingDivide(Call& call) {
+  py::Evaluator& ev = call.ev;
+  const Value padded = py::binary(ev, BinaryOp::Sub, py::binary(ev, BinaryOp::Add, call[0], call[1]), Value::integer(1));
+  const Value quotient = py::binary(ev, BinaryOp::FloorDiv, padded, call[1]);
+  return ev.inKernel() ? materialize(emitterOf(call), quotient) : quotient;
+}
+
+Value inlineAssembly(Call& call) {
+  Emitter& em = emitterOf(call);
+  tile::Op op{.code = Opcode::InlineAsm, .flag = toFlag(call.ev, call[4])};
+  op.text = py::toText(call.ev, call[0], "the assembly");
+  op.constraints = py::toText(call.ev, call[1], "the constraints");
+  const int64_t pack = py::toInt(call.ev, call[5], "pack");
+  if (pack < 1 || pack > 256) {
+    call.ev.fail(DiagnosticKind::Value, concat("pack must be from 1 to 256, not ", pack));
+  }
+  op.count = static_cast<int32_t>(pack);
+  for (const Value argument : itemsOf(call[2])) {
+    op.operands.push_back(toTile(em, argument, "an argument of the assembly"));
+  }
+  broadcastAll(em, op.operands);
+  std::vector<Type> types;
+  for (const Value type : itemsOf(call[3])) {
+    types.push_back(toType(call.ev, type).withShape(op.operands.empty() ? Shape() : em.shape(op.operands[0])));
+  }
+  if (types.empty()) {
+    call.ev.fail(DiagnosticKind::Value, "the assembly needs at least one result type");
+  }
+  const ValueIds results = em.emitAll(std::move(op), types);
+  return call[3].isSequence() ? wrapAll(em, results) : em.wrap(results[0]);
+}
+
+constexpr py::Builtin kTable[] = {
+    {"where", "condition, x, y", where},
+    {"minimum", "x, y, propagate_nan=", minimumOrMaximum, static_cast<int>(ScalarOp::Min)},
+    {"maximum", "x, y, propagate_nan=", minimumOrMaximum, static_cast<int>(ScalarOp::Max)},
+    {"clamp", "x, min, max, propagate_nan=", clamp},
+    {"add", "x, y, sanitize_overflow=", namedOperator, static_cast<int>(BinaryOp::Add)},
+    {"sub", "x, y, sanitize_overflow=", namedOperator, static_cast<int>(BinaryOp::Sub)},
+    {"mul", "x, y, sanitize_overflow=", namedOperator, static_cast<int>(BinaryOp::Mul)},
+    {"cdiv", "x, div", ceilingDivide},
+    {"inline_asm_elementwise", "asm, constraints, args, dtype, is_pure, pack", inlineAssembly},
+};
+
+// ---- Python's own names
+
+Value pythonExtreme(Call& call) {
+  const py::Values values = spreadItems(call, {});
+  if (std::none_of(values.begin(), values.end(), [](Value value) { return value.is(py::Kind::Tile); })) {
+    return py::call(call.ev, py::findBuiltinName(call.ev, call.builtin.name), call.arguments);
+  }
+  if (values.size() < 2) {
+    call.ev.fail(DiagnosticKind::Type, concat(call.builtin.name, "() needs two or more values"),
+                 concat("to reduce a tile, use tl.", call.builtin.name));
+  }
+  Value result = comparable(call, values[0]);
+  for (size_t i = 1; i < values.size(); ++i) {
+    result = extreme(emitterOf(call), static_cast<ScalarOp>(call.builtin.variant), result, comparable(call, values[i]),
+                     call.arguments.keyword("propagate_nan"));
+  }
+  return result;
+}
+
+Value forward(Call& call) {
+  return py::call(call.ev, findLanguageName(call.ev, call.builtin.name == "print" ? "device_print" : "range"), call.arguments);
+}
+
+constexpr py::Builtin kOverrides[] = {
+    {"range", "*bounds, **options", forward},
+    {"print", "*values, **options", forward},
+    {"min", "*values, **options", pythonExtreme, static_cast<int>(ScalarOp::Min)},
+    {"max", "*values, **options", pythonExtreme, static_cast<int>(ScalarOp::Max)},
+};
+
+}  // namespace
+
+py::BuiltinTable elementwiseBuiltins() { return kTable; }
+py::BuiltinTable pythonOverrides() { return kOverrides; }
+
+}  // namespace tk::frontend

@@ -1,0 +1,164 @@
+// The functions of libdevice, by the names that Triton gives them. One name stands for several symbols, its overloads.
+#include "compiler/targets/nvidia/libdevice.h"
+
+#include <algorithm>
+
+#include "compiler/frontend/builtins/arguments.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Value;
+
+constexpr std::string_view kPrefix = "__nv_";
+
+struct Overload {
+  std::string symbol;
+  std::vector<DType> parameters;
+  DType result;
+};
+
+/// The symbols that a name may stand for, without their prefix. Most do not exist.
+std::vector<std::string> candidateSymbols(const std::string& name) {
+  if (name == "abs") {
+    return {"abs", "llabs", "fabsf", "fabs"};
+  }
+  if (name == "pow") {
+    return {"powif", "powf", "powi", "pow"};
+  }
+  if (name == "mulhi") {
+    return {"mulhi", "umulhi", "mul64hi", "umul64hi"};
+  }
+  if (name == "fast_dividef") {
+    return {"fast_fdividef"};
+  }
+  if (name.size() > 3 && name.compare(name.size() - 3, 2, "_r") == 0) {
+    return {name.starts_with("fma_") ? "fmaf" + name.substr(3) : 'f' + name, 'd' + name, name};
+  }
+  return {name + 'f', name, name + 'd', name + "ll", 'u' + name};
+}
+
+/// LLVM's integers have no sign, but the symbols of the unsigned functions start with "u".
+std::optional<DType> readType(std::string_view text, bool isUnsigned) {
+  if (text == "f32" || text == "f64") {
+    return text == "f32" ? DType::F32 : DType::F64;
+  }
+  const std::optional<DType> type = text.starts_with('i') ? parseDType(text) : std::nullopt;
+  return type ? std::optional(withSign(*type, !isUnsigned)) : std::nullopt;
+}
+
+/// Empty for a symbol that is missing, or that works through pointers.
+std::optional<Overload> readOverload(const std::string& stem) {
+  const std::string symbol = concat(kPrefix, stem);
+  const std::optional<LibdeviceFunction> function = findLibdeviceFunction(symbol);
+  const std::optional<DType> result = function ? readType(function->result, stem.starts_with('u')) : std::nullopt;
+  if (!function || !result) {
+    return std::nullopt;
+  }
+  Overload overload{symbol, {}, *result};
+  for (std::string_view rest = function->parameters; !rest.empty();) {
+    const std::string_view text = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(rest.size(), text.size() + 1));
+    const std::optional<DType> type = readType(text, stem.starts_with('u'));
+    if (!type) {
+      return std::nullopt;
+    }
+    overload.parameters.push_back(*type);
+  }
+  return overload;
+}
+
+/// 0 for the exact type, more for a longer promotion, and empty where arithmetic would never convert so.
+std::optional<int> promotionCost(DType from, DType to) {
+  if (from == to) {
+    return 0;
+  }
+  if (isFloat(to)) {
+    return isFloat(from) && bitWidth(from) > bitWidth(to) ? std::nullopt : std::optional((isFloat(from) ? 4 : 16) + (bitWidth(to) / 32));
+  }
+  return isInteger(from) && bitWidth(from) <= bitWidth(to) ? std::optional(bitWidth(to) / 32) : std::nullopt;
+}
+
+std::string typeList(const std::vector<DType>& types) {
+  std::vector<std::string> names;
+  for (const DType type : types) {
+    names.emplace_back(name(type));
+  }
+  return concat('(', join(names, ", "), ')');
+}
+
+class ExternFunction final : public py::Object {
+ public:
+  ExternFunction(std::string name, std::vector<Overload> overloads) : name_(std::move(name)), overloads_(std::move(overloads)) {}
+
+  std::string typeName() const override { return "libdevice function"; }
+  std::string repr(py::Evaluator& /*ev*/) override { return concat("tl.extra.libdevice.", name_); }
+
+  Value call(py::Evaluator& ev, const py::Arguments& arguments) override {
+    Emitter& em = emitterOf(ev);
+    if (!arguments.keywords.empty()) {
+      ev.raise("TypeError", concat(name_, "() takes its arguments by position"));
+    }
+    std::vector<DType> types;
+    for (const Value argument : arguments.positional) {
+      types.push_back(argument.isNumber() ? naturalType(ev, argument) : em.element(toTile(em, argument, "an argument")));
+    }
+    const Overload& chosen = resolve(ev, types);
+    tile::Op op{.code = Opcode::Extern, .text = chosen.symbol};
+    for (const Value argument : arguments.positional) {
+      op.operands.push_back(toTileOf(em, argument, {chosen.parameters[op.operands.size()]}));
+    }
+    broadcastAll(em, op.operands);
+    const Type type = {chosen.result, op.operands.empty() ? Shape() : em.shape(op.operands[0])};
+    const ValueId result = em.emit(std::move(op), type);
+    return em.wrap(name_.starts_with("is") || name_.starts_with("finite") ? cast(em, result, {DType::I1}) : result);
+  }
+
+ private:
+  /// Exact types first, and otherwise the shortest promotion.
+  const Overload& resolve(py::Evaluator& ev, const std::vector<DType>& types) const {
+    const Overload* best = nullptr;
+    int leastCost = 0;
+    std::vector<std::string> choices;
+    for (const Overload& overload : overloads_) {
+      std::optional<int> total = overload.parameters.size() == types.size() ? std::optional(0) : std::nullopt;
+      for (size_t i = 0; total && i < types.size(); ++i) {
+        const std::optional<int> cost = types[i] == DType::Ptr ? std::nullopt : promotionCost(types[i], overload.parameters[i]);
+        total = cost ? std::optional(*total + *cost) : std::nullopt;
+      }
+      if (total && (best == nullptr || *total < leastCost)) {
+        best = &overload;
+        leastCost = *total;
+      }
+      choices.push_back(typeList(overload.parameters));
+    }
+    if (best == nullptr) {
+      ev.fail(DiagnosticKind::Type, concat("libdevice has no ", name_, typeList(types)), concat("its overloads are ", join(choices, ", ")));
+    }
+    return *best;
+  }
+
+  std::string name_;
+  std::vector<Overload> overloads_;
+};
+
+}  // namespace
+
+Value findLibdevice(py::Evaluator& ev, std::string_view name) {
+  std::vector<Overload> overloads;
+  for (const std::string& stem : candidateSymbols(std::string(name))) {
+    if (std::optional<Overload> overload = readOverload(stem)) {
+      overloads.push_back(std::move(*overload));
+    }
+  }
+  return overloads.empty() ? Value() : ev.make<ExternFunction>(std::string(name), std::move(overloads));
+}
+
+void appendLibdeviceNames(std::vector<std::string>& names) {
+  for (const std::string_view symbol : libdeviceSymbols()) {
+    names.emplace_back(symbol.substr(kPrefix.size()));
+  }
+}
+
+}  // namespace tk::frontend

@@ -1,0 +1,119 @@
+// Loads and stores.
+#include "compiler/frontend/builtins/arguments.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Call;
+using py::Value;
+
+/// A bool lies in memory as a byte.
+ValueId accessible(Emitter& em, ValueId pointers) {
+  return em.type(pointers).pointee == DType::I1 ? cast(em, pointers, {DType::Ptr, {}, DType::I8}) : pointers;
+}
+
+MemoryAttrs cacheOptions(py::Evaluator& ev, Value modifier, Value policy, bool isLoad) {
+  using enum CacheHint;
+  constexpr CacheHint kLoadHints[] = {None, All, Global, Streaming, Refetch};
+  constexpr CacheHint kStoreHints[] = {None, WriteBack, Global, Streaming, WriteThrough};
+  MemoryAttrs memory;
+  memory.cache = isLoad ? kLoadHints[toChoice(ev, modifier, "a load's cache_modifier", {"", ".ca", ".cg", ".cs", ".cv"})]
+                        : kStoreHints[toChoice(ev, modifier, "a store's cache_modifier", {"", ".wb", ".cg", ".cs", ".wt"})];
+  memory.eviction = static_cast<Eviction>(toChoice(ev, policy, "eviction_policy", {"", "evict_first", "evict_last"}));
+  return memory;
+}
+
+void refuseMask(Call& call, Value mask) {
+  if (mask.given()) {
+    call.ev.fail(DiagnosticKind::Value, "a block pointer takes no 'mask' or 'other'", "use boundary_check and padding_option");
+  }
+}
+
+void refuseBlockOption(Call& call, Value option) {
+  if (toFlag(call.ev, option)) {
+    call.ev.fail(DiagnosticKind::Value, "boundary_check and padding_option apply only to block pointers", "use 'mask' and 'other'");
+  }
+}
+
+Value load(Call& call) {
+  Emitter& em = emitterOf(call);
+  MemoryAttrs memory = cacheOptions(call.ev, call[5], call[6], true);
+  memory.isVolatile = toFlag(call.ev, call[7]);
+  if (isBlockPointer(call[0])) {
+    refuseMask(call, call[1].given() ? call[1] : call[2]);
+    const BlockAccess block = accessBlock(em, call[0], call[3]);
+    return em.wrap(emitLoad(em, block.pointers, block.mask, blockPadding(em, block.pointers, call[4]), memory));
+  }
+  refuseBlockOption(call, call[3]);
+  refuseBlockOption(call, call[4]);
+  if (call[2].given() && !call[1].given()) {
+    em.beyondTriton("'other' without a mask");
+  }
+  const ValueId pointers = toPointers(em, call[0]);
+  const ValueId mask = toMask(em, call[1]);
+  return em.wrap(emitLoad(em, pointers, mask, call[2].given() ? toTile(em, call[2], "'other'") : ValueId::None, memory));
+}
+
+Value store(Call& call) {
+  Emitter& em = emitterOf(call);
+  const MemoryAttrs memory = cacheOptions(call.ev, call[4], call[5], false);
+  if (isBlockPointer(call[0])) {
+    refuseMask(call, call[2]);
+    const BlockAccess block = accessBlock(em, call[0], call[3]);
+    emitStore(em, block.pointers, blockValue(em, block.pointers, call[1]), block.mask, memory);
+    return Value::none();
+  }
+  refuseBlockOption(call, call[3]);
+  const ValueId pointers = toPointers(em, call[0]);
+  const ValueId value = toTile(em, call[1], "the value to store");
+  emitStore(em, pointers, value, toMask(em, call[2]), memory);
+  return Value::none();
+}
+
+constexpr py::Builtin kTable[] = {
+    {"load", "pointer, mask=, other=, boundary_check=, padding_option=, cache_modifier=, eviction_policy=, volatile=", load},
+    {"store", "pointer, value, mask=, boundary_check=, cache_modifier=, eviction_policy=", store},
+};
+
+}  // namespace
+
+ValueId emitLoad(Emitter& em, ValueId pointers, ValueId mask, ValueId other, const MemoryAttrs& memory) {
+  const DType element = em.type(pointers).pointee;
+  ValueIds operands = {accessible(em, pointers)};
+  const DType stored = em.type(operands[0]).pointee;
+  if (mask != ValueId::None) {
+    operands.push_back(mask);
+    if (other != ValueId::None) {
+      operands.push_back(cast(em, other, {stored}));
+    }
+  }
+  broadcastAll(em, operands);
+  const Type result = {stored, em.shape(operands[0])};
+  return cast(em, em.emit({.code = Opcode::Load, .operands = std::move(operands), .memory = memory}, result), {element});
+}
+
+ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_view what) {
+  const Shape shape = em.shape(pointers);
+  if (tryBroadcast(em.shape(value), shape) != shape) {
+    em.ev.fail(DiagnosticKind::Shape,
+               concat(what, " has the shape ", print(em.shape(value)), ", but ",
+                      shape.empty() ? "the pointer is a scalar" : "the pointers have the shape " + print(shape)),
+               shape.empty() ? "add a tile of offsets to the pointer" : "");
+  }
+  return em.broadcast(value, shape);
+}
+
+void emitStore(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory) {
+  pointers = accessible(em, pointers);
+  ValueIds operands = {pointers, fitToPointers(em, cast(em, value, {em.type(pointers).pointee}), pointers, "the value")};
+  if (mask != ValueId::None) {
+    operands.push_back(fitToPointers(em, mask, pointers, "the mask"));
+  }
+  em.emitAll({.code = Opcode::Store, .operands = std::move(operands), .memory = memory}, {});
+}
+
+py::BuiltinTable memoryBuiltins() { return kTable; }
+
+}  // namespace tk::frontend

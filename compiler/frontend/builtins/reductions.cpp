@@ -1,0 +1,214 @@
+// Reductions and scans.
+#include <algorithm>
+#include <functional>
+
+#include "compiler/frontend/builtins/arguments.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Call;
+using py::Value;
+
+/// Emits the combination of (left..., right...).
+using Combiner = std::function<ValueIds(const ValueIds&)>;
+
+Combiner combinerOf(Emitter& em, ScalarOp op) {
+  return [&em, op](const ValueIds& pair) { return ValueIds{combine(em, op, pair[0], pair[1])}; };
+}
+
+ValueIds emitCombination(Emitter& em, tile::Op op, const Combiner& combiner) {
+  const RegionId region = em.function.addRegion();
+  std::vector<Type> results;
+  for (size_t i = 0; i < 2 * op.operands.size(); ++i) {
+    em.function.addArgument(region, em.type(op.operands[i % op.operands.size()]).withShape({}));
+  }
+  for (const ValueId operand : op.operands) {
+    Shape& shape = results.emplace_back(em.type(operand)).shape;
+    if (op.code == Opcode::Reduce) {
+      shape.erase(shape.begin() + op.axis);
+    }
+  }
+  {
+    const RegionGuard guard(em, region);
+    ValueIds yields = combiner(ValueIds(em.function[region].arguments));
+    em.function[region].yields = std::move(yields);
+  }
+  op.regions = {region};
+  return em.emitAll(std::move(op), results);
+}
+
+/// Without an axis, reduces them all, from the last.
+ValueIds reduce(Emitter& em, ValueIds tiles, Value axis, Value keepDims, const Combiner& combiner) {
+  Shape kept = em.shape(tiles[0]);
+  const int first = axis.given() ? toAxis(em.ev, axis, em.rank(tiles[0])) : 0;
+  for (int at = axis.given() ? first : em.rank(tiles[0]) - 1; at >= first; --at) {
+    tiles = emitCombination(em, {.code = Opcode::Reduce, .operands = tiles, .axis = at}, combiner);
+    kept[at] = 1;
+  }
+  for (ValueId& tile : tiles) {
+    tile = toFlag(em.ev, keepDims) ? em.reshape(tile, kept) : tile;
+  }
+  return tiles;
+}
+
+ValueIds scan(Emitter& em, const ValueIds& tiles, Value axis, Value reverse, const Combiner& combiner) {
+  const int along = toAxis(em.ev, axis.present() ? axis : Value::integer(0), em.rank(tiles[0]));
+  return emitCombination(em, {.code = Opcode::Scan, .operands = tiles, .flag = toFlag(em.ev, reverse), .axis = along}, combiner);
+}
+
+// ---- With the program's own combiner
+
+void checkScalarCode(Emitter& em, RegionId region) {
+  for (const tile::OpId id : em.function[region].ops) {
+    const tile::Op& op = em.function[id];
+    const auto isTile = [&](ValueId value) { return em.rank(value) != 0; };
+    const bool hasEffect = (op.code >= Opcode::Load && op.code <= Opcode::Atomic) || op.code == Opcode::Barrier;
+    if (hasEffect || std::any_of(op.operands.begin(), op.operands.end(), isTile) ||
+        std::any_of(op.results.begin(), op.results.end(), isTile)) {
+      em.ev.loc = op.loc;
+      em.ev.fail(DiagnosticKind::Unsupported, "a combine_fn may only compute with scalars: it cannot use tiles or memory");
+    }
+    for (const RegionId inner : op.regions) {
+      checkScalarCode(em, inner);
+    }
+  }
+}
+
+ValueIds callCombiner(Emitter& em, Value function, const ValueIds& arguments) {
+  const py::Values results = itemsOf(py::call(em.ev, function, {wrapAll(em, arguments).items()}));
+  if (results.size() != arguments.size() / 2) {
+    em.ev.fail(DiagnosticKind::Type, concat("the combine_fn must return ", arguments.size() / 2, " values, but it returns ", results.size()));
+  }
+  ValueIds yields;
+  for (const Value result : results) {
+    yields.push_back(cast(em, toScalar(em, result, "what the combine_fn returns"), em.type(arguments[yields.size()])));
+  }
+  checkScalarCode(em, em.region);
+  return yields;
+}
+
+/// The variant is the opcode.
+Value generic(Call& call) {
+  Emitter& em = emitterOf(call);
+  ValueIds tiles;
+  for (const Value input : itemsOf(call[0])) {
+    tiles.push_back(toTile(em, input, "the input"));
+  }
+  if (tiles.empty()) {
+    call.ev.fail(DiagnosticKind::Value, concat(call.builtin.name, "() needs at least one tile"));
+  }
+  broadcastAll(em, tiles);
+  const Combiner combiner = [&](const ValueIds& arguments) { return callCombiner(em, call[2], arguments); };
+  const bool reduces = static_cast<Opcode>(call.builtin.variant) == Opcode::Reduce;
+  tiles = reduces ? reduce(em, tiles, call[1], call[3], combiner) : scan(em, tiles, call[1], call[3], combiner);
+  return call[0].isSequence() ? wrapAll(em, tiles) : em.wrap(tiles[0]);
+}
+
+// ---- With a fixed one. A row's variant is its ScalarOp.
+
+ScalarOp operation(const Call& call) { return static_cast<ScalarOp>(call.builtin.variant); }
+
+/// Integers add up in at least 32 bits, and floats in their own type.
+ValueId summand(Emitter& em, ValueId input, Value dtype) {
+  if (dtype.given()) {
+    return cast(em, input, toType(em.ev, dtype));
+  }
+  const DType type = em.element(input);
+  return isInteger(type) && bitWidth(type) < 32 ? cast(em, input, {withSign(DType::I32, isSigned(type))}) : input;
+}
+
+ValueId withoutBfloat(Call& call) {
+  Emitter& em = emitterOf(call);
+  const ValueId input = toNumbers(em, call[0], call);
+  return em.element(input) == DType::BF16 ? cast(em, input, {DType::F32}) : input;
+}
+
+Value sum(Call& call) {
+  Emitter& em = emitterOf(call);
+  const ValueId input = summand(em, toNumbers(em, call[0], call), call[3]);
+  return em.wrap(reduce(em, {input}, call[1], call[2], combinerOf(em, ScalarOp::Add))[0]);
+}
+
+Value bitwise(Call& call) {
+  Emitter& em = emitterOf(call);
+  const ValueId input = toNumbers(em, call[0], call);
+  if (isFloat(em.element(input))) {
+    call.ev.fail(DiagnosticKind::Type, concat(call.builtin.name, "() needs integers, not ", print(em.type(input))));
+  }
+  return em.wrap(reduce(em, {input}, call[1], call[2], combinerOf(em, operation(call)))[0]);
+}
+
+/// The extreme values and their indices. Ties go to the lowest index, and as in `tl.max` a NaN loses.
+ValueIds findExtreme(Call& call, Value keepDims) {
+  Emitter& em = emitterOf(call);
+  ValueId input = withoutBfloat(call);
+  const size_t rank = em.shape(input).size();
+  if (!call[1].given()) {
+    input = em.reshape(input, {static_cast<int32_t>(tile::elementCount(em.shape(input)))});
+  }
+  const Value along = call[1].given() ? call[1] : Value::integer(0);
+  const int axis = toAxis(call.ev, along, em.rank(input));
+  const ValueId indices = em.spread(em.arange(0, em.shape(input)[axis]), axis, em.shape(input));
+  ValueIds found = reduce(em, {input, indices}, along, keepDims, [&](const ValueIds& in) {
+    const ValueId earlier = em.elementwise(ScalarOp::Lt, {in[1], in[3]});
+    const ValueId tie = em.elementwise(ScalarOp::And, {combine(em, ScalarOp::Eq, in[0], in[2]), earlier});
+    const ValueId beats = combine(em, operation(call) == ScalarOp::Max ? ScalarOp::Gt : ScalarOp::Lt, in[0], in[2]);
+    ValueId left = em.elementwise(ScalarOp::Or, {beats, tie});
+    if (isFloat(em.element(in[0]))) {
+      const ValueId beatsNan = em.elementwise(ScalarOp::Or, {em.elementwise(ScalarOp::Eq, {in[0], in[0]}), earlier});
+      left = em.elementwise(ScalarOp::Select, {em.elementwise(ScalarOp::Eq, {in[2], in[2]}), left, beatsNan});
+    }
+    return ValueIds{em.elementwise(ScalarOp::Select, {left, in[0], in[2]}), em.elementwise(ScalarOp::Select, {left, in[1], in[3]})};
+  });
+  for (ValueId& part : found) {
+    part = !call[1].given() && toFlag(call.ev, keepDims) ? em.reshape(part, Shape(rank, 1)) : part;
+  }
+  return found;
+}
+
+/// Without indices, a narrow type gives fp32 or i32.
+Value extreme(Call& call) {
+  Emitter& em = emitterOf(call);
+  if (toFlag(call.ev, call[2])) {
+    return wrapAll(em, findExtreme(call, call[4]));
+  }
+  ValueId input = toNumbers(em, call[0], call);
+  if (const DType type = em.element(input); bitWidth(type) < 32) {
+    input = cast(em, input, {isFloat(type) ? DType::F32 : DType::I32});
+  }
+  return em.wrap(reduce(em, {input}, call[1], call[4], combinerOf(em, operation(call)))[0]);
+}
+
+Value indexOfExtreme(Call& call) { return emitterOf(call).wrap(findExtreme(call, call[3])[1]); }
+
+Value cumulative(Call& call) {
+  Emitter& em = emitterOf(call);
+  const ValueId input = operation(call) == ScalarOp::Add ? summand(em, withoutBfloat(call), call[3]) : withoutBfloat(call);
+  return em.wrap(scan(em, {input}, call[1], call[2], combinerOf(em, operation(call)))[0]);
+}
+
+constexpr int of(ScalarOp op) { return static_cast<int>(op); }
+constexpr std::string_view kExtremeParameters = "input, axis=, return_indices=, return_indices_tie_break_left=, keep_dims=";
+
+constexpr py::Builtin kTable[] = {
+    {"sum", "input, axis=, keep_dims=, dtype=", sum, of(ScalarOp::Add)},
+    {"max", kExtremeParameters, extreme, of(ScalarOp::Max)},
+    {"min", kExtremeParameters, extreme, of(ScalarOp::Min)},
+    {"argmax", "input, axis, tie_break_left=, keep_dims=", indexOfExtreme, of(ScalarOp::Max)},
+    {"argmin", "input, axis, tie_break_left=, keep_dims=", indexOfExtreme, of(ScalarOp::Min)},
+    {"xor_sum", "input, axis=, keep_dims=", bitwise, of(ScalarOp::Xor)},
+    {"reduce_or", "input, axis, keep_dims=", bitwise, of(ScalarOp::Or)},
+    {"cumsum", "input, axis=, reverse=, dtype=", cumulative, of(ScalarOp::Add)},
+    {"cumprod", "input, axis=, reverse=", cumulative, of(ScalarOp::Mul)},
+    {"reduce", "input, axis, combine_fn, keep_dims=", generic, static_cast<int>(Opcode::Reduce)},
+    {"associative_scan", "input, axis, combine_fn, reverse=", generic, static_cast<int>(Opcode::Scan)},
+};
+
+}  // namespace
+
+py::BuiltinTable reductionBuiltins() { return kTable; }
+
+}  // namespace tk::frontend

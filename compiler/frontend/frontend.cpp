@@ -1,0 +1,159 @@
+#include "compiler/frontend/frontend.h"
+
+#include <algorithm>
+
+#include "compiler/frontend/kernel/definitions.h"
+#include "compiler/frontend/kernel/kernel_tracer.h"
+#include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/python/imports.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/syntax_queries.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Value;
+
+constexpr int32_t kAlignment = 16;
+
+const ast::FunctionDef& findDefinition(const Sources& sources, const py::SourceModule& module, const KernelRequest& request) {
+  const ast::FunctionDef* found = nullptr;
+  std::vector<std::string> names;
+  const auto consider = [&](const ast::FunctionDef* definition) {
+    const bool onLine = request.line == 0 || (request.line >= definition->firstLine && request.line <= definition->loc.line);
+    found = definition->name.text == request.name && onLine ? definition : found;
+  };
+  // A plain function may have been made a kernel by a call: `kernel = triton.jit(f)`.
+  for (const ast::Stmt* statement : module.tree.body) {
+    if (const auto* definition = statement->tryAs<ast::FunctionDef>()) {
+      consider(definition);
+    }
+  }
+  for (const ast::FunctionDef* definition : jitDefinitions(module.tree.body)) {
+    consider(definition);
+    names.emplace_back(definition->name.text);
+  }
+  if (found == nullptr) {
+    fail(DiagnosticKind::Input, {}, concat(sources[request.file].name, " has no kernel '", request.name, "'"),
+         py::suggest(request.name, names));
+  }
+  return *found;
+}
+
+/// Turns the request's arguments into Python values and parameters of the function.
+class ArgumentReader {
+ public:
+  ArgumentReader(Emitter& em, py::SourceModule& module) : em_(em), module_(module) {}
+
+  Value read(const Argument& argument, const std::string& name) {
+    const py::DepthGuard guard(em_.ev);
+    if (argument.kind == Argument::Kind::Constant) {
+      return readConstant(argument.expression, name);
+    }
+    if (argument.kind != Argument::Kind::Tuple) {
+      return em_.wrap(addParameter(argument, name));
+    }
+    py::Values items;
+    for (const Argument& item : argument.items) {
+      items.push_back(read(item, concat(name, '.', items.size())));
+    }
+    return em_.ev.tuple(std::move(items));
+  }
+
+ private:
+  Value readConstant(const std::string& text, const std::string& name) {
+    try {
+      const Value value = py::evaluateText(em_.ev, module_, text);
+      if (const Value unknown = py::findUnknown(value); unknown.present()) {
+        em_.ev.failUnknown(unknown, "it");
+      }
+      return value;
+    } catch (const py::Raised& raised) {
+      const bool isWord = text.find_first_of(" .([{'\"") == std::string::npos;
+      em_.ev.fail(DiagnosticKind::Input, concat("cannot evaluate ", name, '=', text, ": ", raised.diagnostic.message),
+                  isWord && raised.diagnostic.help.empty() ? concat("a string needs quotes: \"'", text, "'\"") : raised.diagnostic.help);
+    }
+  }
+
+  ValueId addParameter(const Argument& argument, const std::string& name) {
+    if (argument.type == DType::Ptr) {
+      em_.ev.fail(DiagnosticKind::Input, concat("the argument '", name, "' needs an element type"));
+    }
+    const bool isPointer = argument.kind == Argument::Kind::Pointer;
+    const bool hasFacts = isPointer || (isInteger(argument.type) && argument.type != DType::I1);
+    tile::Function& function = em_.function;
+    function.parameters.push_back({name, hasFacts && argument.divisibleBy16 ? kAlignment : 1});
+    const ValueId id = function.addArgument(function.body, isPointer ? Type{DType::Ptr, {}, argument.type} : Type{argument.type});
+    function[id].name = name;
+    return argument.equalsOne && !isPointer && isInteger(argument.type) ? em_.integer(argument.type, 1) : id;
+  }
+
+  Emitter& em_;
+  py::SourceModule& module_;
+};
+
+std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel) {
+  py::Evaluator& ev = em.ev;
+  const std::vector<NamedArgument>& given = em.request.arguments;
+  std::vector<py::Binding> bound;
+  std::vector<std::string> names;
+  for (const ast::Parameter& parameter : kernel.parameters) {
+    ev.locate(parameter.name.loc);
+    const std::string& name = names.emplace_back(parameter.name.text);
+    const auto argument = std::find_if(given.begin(), given.end(), [&](const NamedArgument& a) { return a.name == name; });
+    Value value = argument != given.end() ? ArgumentReader(em, *kernel.module).read(argument->value, name) : kernel.defaults[bound.size()];
+    if (!value.present() && parameter.kind == ast::Parameter::Kind::VarPositional) {
+      value = ev.tuple({});
+    } else if (!value.present() && parameter.kind == ast::Parameter::Kind::VarKeyword) {
+      value = ev.make<py::Dict>();
+    } else if (!value.present()) {
+      ev.fail(DiagnosticKind::Input, concat("the parameter '", name, "' is given no value"));
+    }
+    const bool isTyped = value.isNumber() && py::lastName(parameter.annotation) != "constexpr";
+    bound.push_back({parameter.name.text, isTyped ? materialize(em, value) : value});
+  }
+  ev.locate(kernel.loc);
+  for (const NamedArgument& argument : given) {
+    if (std::find(names.begin(), names.end(), argument.name) == names.end()) {
+      ev.fail(DiagnosticKind::Input, concat("'", kernel.name, "' has no parameter '", argument.name, "'"),
+              py::suggest(argument.name, names));
+    }
+  }
+  return bound;
+}
+
+}  // namespace
+
+Translation translate(Sources& sources, const KernelRequest& request, const Target& target) {
+  py::Host host;
+  py::Evaluator ev(sources, target, host, request.loadFile);
+  py::SourceModule& module = py::moduleOfFile(ev, request.file);
+  const ast::FunctionDef& definition = findDefinition(sources, module, request);
+  ev.locate(definition.loc);
+
+  KernelTracer tracer(ev, request);
+  Emitter& em = tracer.em;
+  em.function.name = request.name;
+  em.function.loc = definition.loc;
+  const ast::Expr* debug = jitOption(definition, "debug");
+  em.keepsAsserts = request.debug || (debug != nullptr && debug->is<ast::Bool>() && debug->as<ast::Bool>().value);
+
+  auto* captured = ev.make<py::Scope>();
+  for (const NamedArgument& capture : request.captures) {
+    const Value value = ArgumentReader(em, module).read(capture.value, capture.name);
+    captured->set(capture.name, value);
+  }
+  py::Function* kernel = makeJitFunction(ev, module, definition, captured);
+  py::Frame frame{.module = &module, .scope = ev.make<py::Scope>(captured), .function = kernel, .isKernel = true};
+  frame.scope->bindings = readParameters(em, *kernel);
+
+  ev.tracer = &tracer;
+  ev.loc = {};
+  const py::FrameGuard guard(ev, frame);
+  ev.locate(definition.loc);
+  tracer.runBody(definition);
+  return {std::move(em.function), std::move(em.remarks)};
+}
+
+}  // namespace tk::frontend

@@ -1,0 +1,267 @@
+#include "compiler/frontend/kernel/body.h"
+
+#include <algorithm>
+
+#include "compiler/frontend/builtins/families.h"
+#include "compiler/frontend/kernel/merging.h"
+#include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/syntax_queries.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using ast::StmtKind;
+using py::Flow;
+using py::Value;
+
+Value lookUp(const std::vector<py::Binding>& variables, std::string_view name) {
+  const auto found = std::find_if(variables.begin(), variables.end(), [&](const py::Binding& b) { return b.name == name; });
+  return found != variables.end() ? found->value : Value();
+}
+
+bool isEmpty(const std::vector<ast::Block>& blocks) {
+  return std::all_of(blocks.begin(), blocks.end(), [](ast::Block block) { return block.empty(); });
+}
+
+}  // namespace
+
+ValueId toCondition(Emitter& em, Value value) {
+  if (!value.is(py::Kind::Tile)) {
+    return em.integer(DType::I1, py::toBool(em.ev, value) ? 1 : 0);
+  }
+  return cast(em, toScalar(em, value, "a condition"), {DType::I1});
+}
+
+Body::Body(KernelTracer& tracer, const ast::FunctionDef& definition)
+    : tracer_(tracer), em_(tracer.em), ev_(em_.ev), definition_(definition), variables_(*ev_.frame->scope) {}
+
+Value Body::trace() {
+  if (definition_.isGenerator || definition_.isAsync) {
+    ev_.fail(DiagnosticKind::Unsupported, "a jit function cannot be a generator or a coroutine");
+  }
+  run({definition_.body}, Flow::Return);
+  return progress_.result.present() ? progress_.result : Value::none();
+}
+
+void Body::restore(const Snapshot& snapshot) {
+  variables_.bindings = snapshot.variables;
+  progress_ = snapshot.progress;
+}
+
+void Body::setFlows(Flows flows) {
+  progress_.flows = flows;
+  for (const Flow flow : {Flow::Normal, Flow::Continue, Flow::Break, Flow::Return}) {
+    if (flows.isOnly(flow)) {
+      progress_.exit = Value::integer(static_cast<int>(flow));
+    }
+  }
+}
+
+ValueId Body::exitIs(ScalarOp comparison, Flow flow) {
+  return em_.elementwise(comparison, {toTile(em_, progress_.exit), em_.integer(DType::I32, static_cast<int>(flow))});
+}
+
+void Body::resume(Flow flow) {
+  Flows flows = progress_.flows;
+  if (!flows.has(flow)) {
+    return;
+  }
+  flows.remove(flow);
+  flows.add(Flows(Flow::Normal));
+  if (!flows.isOnly(Flow::Normal)) {
+    const ValueIds choice = {exitIs(ScalarOp::Eq, flow), em_.integer(DType::I32, 0), idOf(progress_.exit)};
+    progress_.exit = em_.wrap(em_.elementwise(ScalarOp::Select, choice));
+  }
+  setFlows(flows);
+}
+
+void Body::run(Pending pending, Flow atEnd) {
+  const py::DepthGuard guard(ev_);
+  while (!pending.empty() && progress_.flows.has(Flow::Normal)) {
+    if (pending.back().empty()) {
+      pending.pop_back();
+      continue;
+    }
+    if (!progress_.flows.isOnly(Flow::Normal)) {
+      unlessLeft([&] { run(std::move(pending), atEnd); });
+      return;
+    }
+    const ast::Stmt& statement = *pending.back().front();
+    pending.back() = pending.back().subspan(1);
+    ev_.locate(statement.loc);
+    ev_.spend();
+    if (const auto* choice = statement.tryAs<ast::If>()) {
+      runIf(*choice, pending, atEnd);
+    } else {
+      runStatement(statement);
+    }
+  }
+  if (progress_.flows.isOnly(Flow::Normal)) {
+    setFlows(Flows(atEnd));
+  }
+}
+
+void Body::runStatement(const ast::Stmt& statement) {
+  switch (statement.kind) {
+    case StmtKind::Assign:
+    case StmtKind::AugAssign:
+    case StmtKind::AnnAssign:
+      return runAssignment(statement);
+    case StmtKind::For:
+      return runFor(statement.as<ast::For>());
+    case StmtKind::While:
+      return runWhile(statement.as<ast::While>());
+    case StmtKind::Break:
+    case StmtKind::Continue:
+      em_.beyondTriton("'break' and 'continue'");
+      return setFlows(Flows(statement.is<ast::Break>() ? Flow::Break : Flow::Continue));
+    case StmtKind::Return: {
+      const ast::Expr* value = statement.as<ast::Return>().value;
+      progress_.result = value != nullptr ? materialize(em_, evaluate(ev_, *value)) : Value::none();
+      return setFlows(Flows(Flow::Return));
+    }
+    case StmtKind::Assert:
+      return runAssert(statement.as<ast::Assert>());
+    case StmtKind::With:
+    case StmtKind::Try:
+    case StmtKind::Match:
+    case StmtKind::Nonlocal:
+    case StmtKind::Global:
+    case StmtKind::ClassDef:
+      ev_.fail(DiagnosticKind::Unsupported, concat(describe(statement.kind), " cannot be used in a kernel"));
+    default:
+      execute(ev_, statement);
+  }
+}
+
+void Body::runIf(const ast::If& statement, Pending& pending, Flow atEnd) {
+  const Value condition = evaluate(ev_, *statement.condition);
+  ev_.locate(statement.condition->loc);
+  if (!condition.is(py::Kind::Tile) || em_.known(idOf(condition))) {
+    pending.push_back(py::toBool(ev_, condition) ? statement.body : statement.orElse);
+    return;
+  }
+  const ValueId test = toCondition(em_, condition);
+  Pending then = {statement.body};
+  Pending otherwise = {statement.orElse};
+  // After a guard, what follows can only run in the other arm. Tracing it there needs no flag.
+  Pending* const rest = py::alwaysLeaves(statement.body) ? &otherwise : (py::alwaysLeaves(statement.orElse) ? &then : nullptr);
+  if (rest != nullptr) {
+    rest->insert(rest->begin(), pending.begin(), pending.end());
+    pending.clear();
+  }
+  const Flow afterArm = isEmpty(pending) ? atEnd : Flow::Normal;
+  ev_.locate(statement.loc);
+  branch(test, [&] { run(std::move(then), afterArm); }, [&] { run(std::move(otherwise), afterArm); });
+}
+
+void Body::runAssignment(const ast::Stmt& statement) {
+  if (const auto* plain = statement.tryAs<ast::Assign>()) {
+    const Value value = materialize(em_, evaluate(ev_, *plain->value));
+    for (const ast::Expr* target : plain->targets) {
+      assignTo(*target, value);
+    }
+  } else if (const auto* update = statement.tryAs<ast::AugAssign>()) {
+    const Value current = evaluate(ev_, *update->target);
+    const Value operand = evaluate(ev_, *update->value);
+    ev_.locate(statement.loc);
+    assignTo(*update->target, materialize(em_, py::binary(ev_, update->op, current, operand)));
+  } else if (const auto& annotated = statement.as<ast::AnnAssign>(); annotated.value != nullptr) {
+    const Value value = evaluate(ev_, *annotated.value);
+    const bool isConstant = py::lastName(annotated.annotation) == "constexpr";
+    assignTo(*annotated.target, isConstant ? asConstant(ev_, value) : materialize(em_, value));
+  }
+}
+
+void Body::assignTo(const ast::Expr& target, Value value) {
+  assign(ev_, target, value);
+  const ast::Expr* const self = &target;
+  for (const ast::Expr* part : target.is<ast::Tuple>() ? target.as<ast::Tuple>().items : ast::Exprs(&self, 1)) {
+    const auto* name = part->tryAs<ast::Name>();
+    if (const ValueId id = name != nullptr ? idOf(variables_.get(name->id)) : ValueId::None; id != ValueId::None) {
+      em_.nameValue(id, name->id);
+    }
+  }
+}
+
+void Body::runAssert(const ast::Assert& statement) {
+  const Value condition = evaluate(ev_, *statement.condition);
+  const Value message = statement.message != nullptr ? evaluate(ev_, *statement.message) : Value();
+  ev_.locate(statement.condition->loc);
+  deviceAssert(em_, condition, message);
+}
+
+void Body::branch(ValueId condition, const Action& then, const Action& otherwise) {
+  const Loc loc = ev_.loc;
+  const Snapshot before = save();
+  const RegionId regions[2] = {em_.function.addRegion(), em_.function.addRegion()};
+  Snapshot arms[2];
+  for (size_t side = 0; side < 2; ++side) {
+    const RegionGuard guard(em_, regions[side]);
+    (side == 0 ? then : otherwise)();
+    arms[side] = save();
+    restore(before);
+  }
+  ev_.loc = loc;
+  merge(condition, regions, before, arms);
+}
+
+void Body::merge(ValueId condition, const RegionId (&regions)[2], const Snapshot& before, const Snapshot (&arms)[2]) {
+  Flows flows = arms[0].progress.flows;
+  flows.add(arms[1].progress.flows);
+  std::vector<Outcome> outcomes = {{"", {arms[0].progress.exit, arms[1].progress.exit}},
+                                   {"", {arms[0].progress.result, arms[1].progress.result}}};
+  std::vector<py::Binding> names = arms[0].variables;
+  std::copy_if(arms[1].variables.begin(), arms[1].variables.end(), std::back_inserter(names),
+               [&](const py::Binding& b) { return !lookUp(arms[0].variables, b.name).present(); });
+  ev_.spend(static_cast<int64_t>(names.size() * names.size() / 64));
+  for (const py::Binding& variable : names) {
+    const Value old = lookUp(before.variables, variable.name);
+    Outcome outcome{variable.name};
+    bool changed = false;
+    for (size_t side = 0; side < 2; ++side) {
+      const Flows armFlows = arms[side].progress.flows;
+      Value value = lookUp(arms[side].variables, variable.name);
+      if (armFlows.isOnly(Flow::Return)) {
+        continue;
+      }
+      changed = changed || !value.identical(old);
+      // Where control has left, nothing can read a variable that only the other arm brings into being.
+      if (!armFlows.has(Flow::Normal) && value.isUnknown() && (old.isUnknown() || !old.present())) {
+        value = {};
+      } else if (armFlows.has(Flow::Normal) && !value.present()) {
+        value = ev_.unknown(ev_.diagnose(DiagnosticKind::Name, "it is assigned on only one side of a run-time condition",
+                                         "assign it before the condition too"));
+      }
+      outcome.values[side] = value;
+    }
+    if (changed) {
+      outcomes.push_back(outcome);
+    }
+  }
+  const py::Values merged = finishIf(em_, condition, regions, outcomes);
+  progress_ = {flows, merged[0], merged[1]};
+  for (size_t i = 2; i < merged.size(); ++i) {
+    variables_.set(outcomes[i].variable, merged[i]);
+  }
+}
+
+void Body::unlessLeft(const Action& action) {
+  Flows left = progress_.flows;
+  if (!left.has(Flow::Normal)) {
+    return;
+  }
+  if (left.isOnly(Flow::Normal)) {
+    return action();
+  }
+  left.remove(Flow::Normal);
+  const auto carryOn = [&] {
+    setFlows(Flows(Flow::Normal));
+    action();
+  };
+  branch(exitIs(ScalarOp::Eq, Flow::Normal), carryOn, [&] { setFlows(left); });
+}
+
+}  // namespace tk::frontend

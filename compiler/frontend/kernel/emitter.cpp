@@ -1,0 +1,164 @@
+#include "compiler/frontend/kernel/emitter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/frontend/kernel/tile_object.h"
+#include "compiler/frontend/python/source_module.h"
+#include "compiler/ir/arithmetic.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+constexpr size_t kMaxRemarks = 200;
+
+}  // namespace
+
+Emitter::Emitter(py::Evaluator& evaluator, const KernelRequest& options)
+    : ev(evaluator), request(options), region(function.addRegion()) {
+  function.body = region;
+  function.ops.reserve(128);
+  function.values.reserve(128);
+}
+
+std::optional<Bits> Emitter::known(ValueId id) const {
+  const tile::Op* op = function.definedBy(id, Opcode::Constant);
+  return op != nullptr && function.type(id).isScalar() ? std::optional(op->bits) : std::nullopt;
+}
+
+py::Value Emitter::wrap(ValueId id) { return ev.make<TileObject>(*this, id); }
+
+ValueIds Emitter::emitAll(tile::Op op, const std::vector<Type>& results) {
+  if (function.ops.size() >= kMaxOps) {
+    ev.fail(DiagnosticKind::Limit, concat("the kernel grows past ", kMaxOps, " operations here"),
+            "use range in place of a long tl.static_range");
+  }
+  for (const Type& result : results) {
+    checkShape(result.shape);
+  }
+  op.loc = ev.loc;
+  const tile::OpId id = function.addOp(std::move(op), results);
+  function[region].ops.push_back(id);
+  return function[id].results;
+}
+
+ValueId Emitter::emit(tile::Op op, Type result) { return emitAll(std::move(op), {std::move(result)})[0]; }
+
+ValueId Emitter::constant(Type result, Bits bits) {
+  bits = truncateBits(bits, bitWidth(result.element));
+  return emit({.code = Opcode::Constant, .bits = bits}, std::move(result));
+}
+
+ValueId Emitter::integer(DType result, int64_t value, Shape lengths) {
+  return constant({result, std::move(lengths)}, static_cast<Bits>(value));
+}
+
+ValueId Emitter::arange(int32_t start, int32_t length) {
+  return emit({.code = Opcode::Arange, .bits = static_cast<uint32_t>(start)}, {DType::I32, {length}});
+}
+
+ValueId Emitter::elementwise(ScalarOp op, ValueIds operands) {
+  const DType operand = element(operands.back());
+  Type result = isComparison(op) ? Type{DType::I1, shape(operands[0])} : type(operands.back());
+  if (!isApproximate(op) && std::all_of(operands.begin(), operands.end(), [&](ValueId id) { return known(id); })) {
+    const auto bits = [&](size_t i) { return i < operands.size() ? known(operands[i]).value_or(0) : 0; };
+    return constant(result, evaluate(op, result.element, operand, bits(0), bits(1), bits(2)));
+  }
+  return emit({.code = Opcode::Elementwise, .operands = std::move(operands), .scalarOp = op}, std::move(result));
+}
+
+ValueId Emitter::convert(ScalarOp op, ValueId value, const Type& to) {
+  Type result = to.withShape(shape(value));
+  if (result == function.type(value)) {
+    return value;
+  }
+  if (const std::optional<Bits> bits = known(value); bits && to.element != DType::Ptr) {
+    return constant(result, evaluate(op, to.element, element(value), *bits));
+  }
+  return emit({.code = Opcode::Elementwise, .operands = {value}, .scalarOp = op}, std::move(result));
+}
+
+ValueId Emitter::reshape(ValueId value, Shape lengths) {
+  if (function.type(value).isScalar() || lengths == function.type(value).shape) {
+    return broadcast(value, lengths);
+  }
+  return emit({.code = Opcode::Reshape, .operands = {value}}, type(value).withShape(std::move(lengths)));
+}
+
+ValueId Emitter::broadcast(ValueId value, const Shape& lengths) {
+  if (lengths == function.type(value).shape) {
+    return value;
+  }
+  Type result = type(value).withShape(lengths);
+  Shape from = shape(value);
+  if (from.empty()) {
+    const std::optional<Bits> bits = known(value);
+    return bits ? constant(std::move(result), *bits) : emit({.code = Opcode::Splat, .operands = {value}}, result);
+  }
+  from.insert(from.begin(), lengths.size() - std::min(from.size(), lengths.size()), 1);
+  if (!std::equal(from.begin(), from.end(), lengths.begin(), lengths.end(),
+                  [](int32_t have, int32_t want) { return have == want || have == 1; })) {
+    ev.fail(DiagnosticKind::Shape, concat("cannot broadcast ", print(shape(value)), " to ", print(lengths)));
+  }
+  value = reshape(value, from);
+  return from == lengths ? value : emit({.code = Opcode::Broadcast, .operands = {value}}, std::move(result));
+}
+
+ValueId Emitter::spread(ValueId row, int axis, const Shape& lengths) {
+  Shape turned(lengths.size(), 1);
+  turned[axis] = shape(row)[0];
+  return broadcast(reshape(row, turned), lengths);
+}
+
+void Emitter::checkShape(const Shape& lengths) const {
+  int64_t count = 1;
+  for (const int32_t length : lengths) {
+    count *= length;
+    if (count > kMaxTileElements) {
+      ev.fail(DiagnosticKind::Limit, concat("a tile of shape ", print(lengths), " has more than ", kMaxTileElements, " elements"),
+              "use smaller blocks, and loop over them");
+    }
+  }
+  if (lengths.size() > kMaxRank) {
+    ev.fail(DiagnosticKind::Limit, concat("a tile has at most ", kMaxRank, " dimensions"));
+  }
+}
+
+void Emitter::nameValue(ValueId id, std::string_view variable) {
+  if (function[id].name.empty() && !inLibrary()) {
+    function[id].name = variable;
+  }
+}
+
+void Emitter::remark(std::string message) {
+  const auto repeats = [&](const Diagnostic& old) { return old.loc == ev.loc && old.message == message; };
+  if (remarks.size() < kMaxRemarks && std::none_of(remarks.begin(), remarks.end(), repeats)) {
+    remarks.push_back(ev.diagnose(DiagnosticKind::Remark, std::move(message)));
+  }
+}
+
+void Emitter::beyondTriton(std::string_view what) {
+  if (inLibrary()) {
+    return;
+  }
+  if (request.strict) {
+    ev.fail(DiagnosticKind::Unsupported, concat("Triton refuses ", what), "Tilekern accepts it without --strict");
+  }
+  remark(concat("Triton refuses ", what));
+}
+
+bool Emitter::inLibrary() const { return ev.frame != nullptr && ev.frame->module->isLibrary(); }
+
+RegionGuard::RegionGuard(Emitter& em, RegionId region)
+    : em_(em),
+      outer_(std::exchange(em.region, region)),
+      frozenBelow_(std::exchange(em.ev.frozenBelow, em.ev.objectCount())) {}
+
+RegionGuard::~RegionGuard() {
+  em_.region = outer_;
+  em_.ev.frozenBelow = frozenBelow_;
+}
+
+}  // namespace tk::frontend

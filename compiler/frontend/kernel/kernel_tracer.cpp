@@ -1,0 +1,92 @@
+#include "compiler/frontend/kernel/kernel_tracer.h"
+
+#include <utility>
+
+#include "compiler/frontend/builtins/families.h"
+#include "compiler/frontend/kernel/body.h"
+#include "compiler/frontend/kernel/merging.h"
+#include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/python/operations.h"
+
+namespace tk::frontend {
+
+using py::Value;
+
+Emitter& emitterOf(py::Evaluator& ev) {
+  if (ev.tracer == nullptr) {
+    ev.raise("RuntimeError", "this belongs to the kernel language, and works only inside a @triton.jit function");
+  }
+  return static_cast<KernelTracer*>(ev.tracer)->em;
+}
+
+uint64_t KernelTracer::pathThrough(Loc place, uint64_t iteration) const {
+  uint64_t hash = path;
+  for (const uint64_t part : {uint64_t{place.file}, uint64_t{place.line}, uint64_t{place.column}, uint64_t{place.length}, iteration}) {
+    hash = (hash + part + 1) * 0x9E3779B97F4A7C15;
+    hash ^= hash >> 29;
+  }
+  return hash;
+}
+
+Value KernelTracer::runBody(const ast::FunctionDef& definition) {
+  const uint64_t outer = std::exchange(path, pathThrough(em.ev.loc));
+  const Value result = Body(*this, definition).trace();
+  path = outer;
+  return result;
+}
+
+/// As in Triton, only a constant cuts `and` and `or` short. Run-time operands are all evaluated, and combine element
+/// by element.
+Value KernelTracer::logical(const ast::Logical& expression) {
+  py::Evaluator& ev = em.ev;
+  const bool isOr = expression.op == ast::LogicalOp::Or;
+  Value combined;
+  Value value;
+  for (const ast::Expr* operand : expression.operands) {
+    value = evaluate(ev, *operand);
+    ev.locate(expression.loc);
+    if (!value.is(py::Kind::Tile) || em.known(idOf(value))) {
+      if (py::toBool(ev, value) != isOr) {
+        continue;
+      }
+      // A typed operand leaves the result its shape.
+      if (!value.is(py::Kind::Tile) || !combined.present()) {
+        return value;
+      }
+    }
+    if (combined.present()) {
+      ValueIds both = {toBoolTile(em, combined), toBoolTile(em, value)};
+      broadcastAll(em, both);
+      value = em.wrap(em.elementwise(isOr ? ScalarOp::Or : ScalarOp::And, both));
+    }
+    combined = value;
+  }
+  return combined.present() ? combined : value;
+}
+
+Value KernelTracer::conditional(const ast::Conditional& expression, Value condition) {
+  py::Evaluator& ev = em.ev;
+  ev.locate(expression.condition->loc);
+  const ValueId test = toCondition(em, condition);
+  if (const std::optional<Bits> bits = em.known(test)) {
+    return materialize(em, evaluate(ev, *bits != 0 ? *expression.then : *expression.otherwise));
+  }
+  const RegionId regions[2] = {em.function.addRegion(), em.function.addRegion()};
+  const std::vector<py::Binding> variables = ev.frame->scope->bindings;
+  Outcome outcome;
+  for (size_t side = 0; side < 2; ++side) {
+    const RegionGuard guard(em, regions[side]);
+    outcome.values[side] = evaluate(ev, side == 0 ? *expression.then : *expression.otherwise);
+    // What a `:=` bound inside the region cannot outlive it.
+    ev.frame->scope->bindings = variables;
+  }
+  ev.locate(expression.loc);
+  return materialize(em, finishIf(em, test, regions, {outcome})[0]);
+}
+
+Value KernelTracer::builtinName(std::string_view name) {
+  const py::Builtin* row = findBuiltin(pythonOverrides(), name);
+  return row != nullptr ? em.ev.builtin(*row) : Value();
+}
+
+}  // namespace tk::frontend

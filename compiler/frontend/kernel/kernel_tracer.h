@@ -1,0 +1,34 @@
+// What the evaluator hands over while it translates one kernel.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "compiler/frontend/kernel/emitter.h"
+#include "compiler/frontend/python/execution.h"
+
+namespace tk::frontend {
+
+class KernelTracer final : public py::Tracer {
+ public:
+  KernelTracer(py::Evaluator& ev, const KernelRequest& request) : em(ev, request) {}
+
+  py::Value runBody(const ast::FunctionDef& definition) override;
+  py::Value logical(const ast::Logical& expression) override;
+  py::Value conditional(const ast::Conditional& expression, py::Value condition) override;
+  py::Value builtinName(std::string_view name) override;
+
+  /// `path`, one step further.
+  uint64_t pathThrough(Loc place, uint64_t iteration = 0) const;
+
+  Emitter em;
+  /// A hash of the calls and unrolled iterations that led here. It is the same when an enclosing loop is traced again.
+  uint64_t path = 0;
+  /// The forms that each loop's variables last settled on, by path. Starting from them keeps the cost of retracing from
+  /// multiplying with each level of nesting.
+  std::map<uint64_t, std::vector<py::Binding>> settledLoops;
+};
+
+}  // namespace tk::frontend

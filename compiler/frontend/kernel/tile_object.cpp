@@ -1,0 +1,118 @@
+#include "compiler/frontend/kernel/tile_object.h"
+
+#include <algorithm>
+
+#include "compiler/frontend/builtins/modules.h"
+#include "compiler/frontend/kernel/indexing.h"
+#include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/kernel/type_object.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/ir/arithmetic.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Value;
+
+/// The functions of triton.language that are also methods of a tile.
+constexpr std::string_view kMethods[] = {
+    "abs", "argmax", "argmin", "associative_scan", "atomic_add", "atomic_and", "atomic_cas", "atomic_max", "atomic_min",
+    "atomic_or", "atomic_xchg", "atomic_xor", "broadcast_to", "cast", "cdiv", "ceil", "cos", "cumprod", "cumsum", "erf",
+    "exp", "exp2", "expand_dims", "flip", "floor", "gather", "histogram", "item", "log", "log2", "max", "min", "permute",
+    "ravel", "reduce", "reduce_or", "reshape", "rsqrt", "sigmoid", "sin", "softmax", "sort", "split", "sqrt", "sqrt_rn",
+    "store", "sum", "trans", "view", "xor_sum"};
+
+/// The variant is the operator.
+Value logicalMethod(py::Call& call) {
+  Emitter& em = emitterOf(call);
+  const Value left = em.wrap(toBoolTile(em, call[0]));
+  const Value right = em.wrap(toBoolTile(em, call[1]));
+  return em.wrap(arithmetic(em, static_cast<ast::BinaryOp>(call.builtin.variant), left, right));
+}
+
+constexpr py::Builtin kOwnMethods[] = {
+    {"logical_and", "self, other", logicalMethod, static_cast<int>(ast::BinaryOp::BitAnd)},
+    {"logical_or", "self, other", logicalMethod, static_cast<int>(ast::BinaryOp::BitOr)},
+};
+
+bool isOperand(Value value) { return value.isNumber() || value.is(py::Kind::Tile); }
+
+}  // namespace
+
+std::string TileObject::typeName() const {
+  return concat("run-time ", print(em_.type(id)), em_.rank(id) == 0 ? " scalar" : " tile");
+}
+
+std::string TileObject::repr(py::Evaluator& ev) {
+  const Value value = number(ev);
+  return value.present() ? py::repr(ev, value) : print(em_.type(id));
+}
+
+Value TileObject::attribute(py::Evaluator& ev, std::string_view name) {
+  if (name == "dtype" || name == "type") {
+    return typeValue(ev, name == "type" ? em_.type(id) : em_.type(id).withShape({}));
+  }
+  if (name == "shape" || name == "numel") {
+    return TypeObject(em_.type(id)).attribute(ev, name);
+  }
+  if (name == "value") {
+    return number(ev);
+  }
+  if (name == "T") {
+    return py::call(ev, findLanguageName(ev, "trans"), {{this}});
+  }
+  name = name == "to" ? "cast" : (name == "__abs__" ? "abs" : name);
+  if (std::find(std::begin(kMethods), std::end(kMethods), name) != std::end(kMethods)) {
+    return ev.make<py::Method>(findLanguageName(ev, name), this);
+  }
+  return ev.method(kOwnMethods, name, this);
+}
+
+std::vector<std::string> TileObject::attributeNames() {
+  std::vector<std::string> names = {"dtype", "type", "shape", "numel", "T", "to"};
+  names.insert(names.end(), std::begin(kMethods), std::end(kMethods));
+  appendNames(kOwnMethods, names);
+  return names;
+}
+
+Value TileObject::item(py::Evaluator& /*ev*/, Value index) { return em_.wrap(indexTile(em_, id, index)); }
+
+Value TileObject::unary(py::Evaluator& /*ev*/, ast::UnaryOp op) { return em_.wrap(arithmetic(em_, op, this)); }
+
+Value TileObject::binary(py::Evaluator& ev, ast::BinaryOp op, Value other, bool reflected) {
+  other = other.is(py::Kind::Instance) ? py::plainNumber(ev, other) : other;
+  if (!isOperand(other)) {
+    return {};
+  }
+  return em_.wrap(reflected ? arithmetic(em_, op, other, this) : arithmetic(em_, op, this, other));
+}
+
+Value TileObject::compare(py::Evaluator& ev, ast::CompareOp op, Value other) {
+  other = other.is(py::Kind::Instance) ? py::plainNumber(ev, other) : other;
+  return isOperand(other) ? em_.wrap(comparison(em_, op, this, other)) : Value();
+}
+
+Value TileObject::truth(py::Evaluator& ev) {
+  const Value value = number(ev);
+  if (!value.present()) {
+    ev.raise("TypeError", concat("this must be known at compile time, but it is a ", typeName()),
+             "compute it from literals and tl.constexpr parameters");
+  }
+  return py::truth(ev, value);
+}
+
+Value TileObject::number(py::Evaluator& /*ev*/) {
+  const std::optional<Bits> bits = em_.known(id);
+  const DType type = em_.element(id);
+  if (!bits || type == DType::Ptr) {
+    return {};
+  }
+  if (isFloat(type) || type == DType::I1) {
+    return isFloat(type) ? Value::real(toDouble(*bits, type)) : Value::boolean(*bits != 0);
+  }
+  return isSigned(type) ? Value::integer(integerValue(*bits, type)) : Value::integer(*bits);
+}
+
+}  // namespace tk::frontend

@@ -1,0 +1,185 @@
+#include "compiler/frontend/kernel/type_object.h"
+
+#include "compiler/frontend/builtins/modules.h"
+#include "compiler/frontend/python/operations.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+using py::Value;
+
+struct LackingType {
+  std::string_view name;
+  std::string_view shortName;
+  int mantissaBits;
+};
+
+constexpr LackingType kLackingTypes[] = {
+    {"float8e4nv", "fp8e4nv", 3},   {"float8e5", "fp8e5", 2},       {"float8e4b8", "fp8e4b8", 3},
+    {"float8e4b15", "fp8e4b15", 3}, {"float8e5b16", "fp8e5b16", 2}, {"void", "void", 0},
+};
+
+const LackingType* findLacking(std::string_view name) {
+  for (const LackingType& row : kLackingTypes) {
+    if (row.name == name || row.shortName == name) {
+      return &row;
+    }
+  }
+  return nullptr;
+}
+
+/// What Triton's `str` gives: "fp16", but "int32".
+std::string_view tritonName(DType type) { return isFloat(type) ? name(type) : longName(type); }
+
+/// `question` is what follows "is_". Absent when Triton has no such method.
+Value answer(const TypeObject& self, std::string_view question) {
+  const DType type = self.type.element;
+  const LackingType* lacking = findLacking(self.unsupported);
+  const bool isFp8 = lacking != nullptr && lacking->mantissaBits > 0;
+  const bool plain = lacking == nullptr;
+  const std::pair<std::string_view, bool> answers[] = {
+      {"floating", isFp8 || (plain && isFloat(type))},
+      {"standard_floating", plain && isFloat(type)},
+      {"fp8", isFp8},
+      {"int", plain && isInteger(type)},
+      {"int_signed", plain && isSigned(type)},
+      {"int_unsigned", plain && isInteger(type) && !isSigned(type)},
+      {"bool", plain && type == DType::I1},
+      {"ptr", type == DType::Ptr && self.type.isScalar()},
+      {"block", !self.type.isScalar()},
+      {"const", false},
+  };
+  for (const auto& [asked, holds] : answers) {
+    if (asked == question) {
+      return Value::boolean(holds);
+    }
+  }
+  if (const LackingType* other = findLacking(question)) {
+    return Value::boolean(other == lacking);
+  }
+  const std::optional<DType> other = parseDType(question);
+  return other && tritonName(*other) == question ? Value::boolean(plain && *other == type) : Value();
+}
+
+int mantissaBits(DType type) { return type == DType::F16 ? 10 : (type == DType::BF16 ? 7 : (type == DType::F32 ? 23 : 52)); }
+
+/// A method whose answer is known as soon as it is named.
+Value constantMethod(py::Evaluator& ev, Value result) {
+  static constexpr py::Builtin kGive = {"query", "result", [](py::Call& call) { return call[0]; }};
+  return result.present() ? ev.make<py::Method>(ev.builtin(kGive), result) : result;
+}
+
+Value numericAttribute(py::Evaluator& ev, const TypeObject& self, std::string_view name) {
+  const DType type = self.type.element;
+  const LackingType* lacking = findLacking(self.unsupported);
+  const int bits = bitWidth(type);
+  if (name == "primitive_bitwidth" || name == "itemsize") {
+    return Value::integer(name == "itemsize" ? bits / 8 : bits);
+  }
+  if (name == "fp_mantissa_width" && (lacking != nullptr || isFloat(type))) {
+    return Value::integer(lacking != nullptr ? lacking->mantissaBits : mantissaBits(type));
+  }
+  if (name == "exponent_bias" && isFloat(type)) {
+    return Value::integer((1 << (bits - mantissaBits(type) - 2)) - 1);
+  }
+  if (lacking != nullptr || !isInteger(type)) {
+    return {};
+  }
+  const py::Integer span = py::Integer{1} << (bits - (isSigned(type) ? 1 : 0));
+  if (name == "get_int_max_value" || name == "get_int_min_value") {
+    return constantMethod(ev, Value::integer(name == "get_int_max_value" ? span - 1 : (isSigned(type) ? -span : 0)));
+  }
+  if (name == "int_signedness") {
+    return ev.string(isSigned(type) ? "SIGNED" : "UNSIGNED");
+  }
+  return name == "int_bitwidth" ? Value::integer(bits) : Value();
+}
+
+}  // namespace
+
+std::string TypeObject::repr(py::Evaluator& ev) {
+  if (!type.isScalar()) {
+    return concat("tl.block_type(", TypeObject(type.withShape({})).repr(ev), ", ", print(type.shape), ')');
+  }
+  if (type.element == DType::Ptr) {
+    return concat("tl.pointer_type(tl.", longName(type.pointee), ')');
+  }
+  return concat("tl.", unsupported.empty() ? longName(type.element) : unsupported);
+}
+
+std::string TypeObject::str(py::Evaluator& ev) {
+  if (!type.isScalar()) {
+    return concat('<', print(type.shape), ", ", TypeObject(type.withShape({})).str(ev), '>');
+  }
+  if (type.element == DType::Ptr) {
+    return concat("pointer<", tritonName(type.pointee), '>');
+  }
+  return std::string(unsupported.empty() ? tritonName(type.element) : findLacking(unsupported)->shortName);
+}
+
+Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
+  if (name == "scalar" || (name == "element_ty" && !type.isScalar())) {
+    return type.isScalar() ? Value(this) : typeValue(ev, type.withShape({}));
+  }
+  if (name == "element_ty") {
+    return type.element == DType::Ptr ? typeValue(ev, {type.pointee}) : Value();
+  }
+  if (name == "shape" || name == "get_block_shapes") {
+    py::Values lengths;
+    for (const int32_t length : type.shape) {
+      lengths.push_back(Value::integer(length));
+    }
+    return name == "shape" ? ev.tuple(std::move(lengths)) : constantMethod(ev, ev.tuple(std::move(lengths)));
+  }
+  if (name == "numel") {
+    return Value::integer(tile::elementCount(type.shape));
+  }
+  if (name == "name") {
+    return ev.string(str(ev));
+  }
+  return name.starts_with("is_") ? constantMethod(ev, answer(*this, name.substr(3))) : numericAttribute(ev, *this, name);
+}
+
+std::vector<std::string> TypeObject::attributeNames() {
+  return {"scalar", "element_ty", "shape", "numel", "name", "primitive_bitwidth", "itemsize", "int_bitwidth",
+          "fp_mantissa_width", "is_floating", "is_int", "is_int_signed", "is_int_unsigned", "is_bool", "is_ptr",
+          "is_fp16", "is_bf16", "is_fp32", "is_fp64", "is_int32", "is_int64", "get_int_max_value", "get_int_min_value"};
+}
+
+Value TypeObject::call(py::Evaluator& ev, const py::Arguments& arguments) {
+  if (arguments.positional.size() != 1) {
+    return {};
+  }
+  return py::call(ev, findLanguageName(ev, "cast"), {{arguments.positional[0], this}, arguments.keywords});
+}
+
+Value TypeObject::compare(py::Evaluator& /*ev*/, ast::CompareOp op, Value other) {
+  if (op > ast::CompareOp::Ne) {
+    return {};
+  }
+  const auto* that = other.as<TypeObject>();
+  const bool same = that != nullptr && that->type == type && that->unsupported == unsupported;
+  return Value::boolean(same == (op == ast::CompareOp::Eq));
+}
+
+Value typeValue(py::Evaluator& ev, tile::Type type) { return ev.make<TypeObject>(std::move(type)); }
+
+Value findType(py::Evaluator& ev, std::string_view name) {
+  if (const std::optional<DType> type = parseDType(name); type && *type != DType::Ptr && longName(*type) == name) {
+    return typeValue(ev, {*type});
+  }
+  const LackingType* lacking = findLacking(name);
+  return lacking != nullptr ? ev.make<TypeObject>(tile::Type{DType::U8}, lacking->name) : Value();
+}
+
+void appendTypeNames(std::vector<std::string>& names) {
+  for (const DTypeInfo& type : kDTypes) {
+    if (type.kind != DTypeInfo::Kind::Pointer) {
+      names.emplace_back(type.longName);
+    }
+  }
+}
+
+}  // namespace tk::frontend

@@ -1,0 +1,69 @@
+"""Builtins of triton.language that are short combinations of others."""
+
+import triton
+import triton.language as tl
+
+
+@triton.constexpr_function
+def _log2(n: int) -> int:
+    return max(n.bit_length() - 1, 0)
+
+
+@triton.constexpr_function
+def get_int_dtype(bitwidth: int, signed: bool) -> tl.dtype:
+    return tl.dtype(f"{'i' if signed or bitwidth == 1 else 'u'}{bitwidth}")
+
+
+@triton.jit
+def sigmoid(x: tl.tensor) -> tl.tensor:
+    return 1 / (1 + tl.exp(-x))
+
+
+@triton.jit
+def softmax(
+    x: tl.tensor, dim: tl.constexpr = None, keep_dims: tl.constexpr = False, ieee_rounding: tl.constexpr = False
+) -> tl.tensor:
+    axis: tl.constexpr = dim or 0
+    weights = tl.exp(x - tl.max(x, axis, keep_dims=True))
+    return tl.fdiv(weights, tl.sum(weights, axis, keep_dims=True), ieee_rounding)
+
+
+@triton.jit
+def swizzle2d(
+    i: tl.tensor, j: tl.tensor, size_i: tl.tensor, size_j: tl.tensor, size_g: tl.tensor
+) -> tuple[tl.tensor, tl.tensor]:
+    """Renumbers a row-major grid so that it runs down bands of `size_g` rows, one column after another."""
+    top = i // size_g * size_g
+    height = tl.minimum(size_g, size_i - top)
+    within_band = (i - top) * size_j + j
+    return top + within_band % height, within_band // height
+
+
+@triton.jit
+def flip(x: tl.tensor, dim: tl.constexpr = None) -> tl.tensor:
+    axis: tl.constexpr = -1 if dim is None else dim
+    tl.static_assert(-len(x.shape) <= axis < len(x.shape), f"flip() has no dimension {axis} in {x.shape}")
+    return x[(slice(None),) * (axis % len(x.shape)) + (slice(None, None, -1),)]
+
+
+@triton.jit
+def interleave(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    pairs = tl.join(a, b)
+    if len(pairs.shape) == 1:
+        return pairs
+    return pairs.reshape(*pairs.shape[:-2], 2 * pairs.shape[-2])
+
+
+@triton.jit
+def cat(input: tl.tensor, other: tl.tensor, can_reorder: tl.constexpr = False) -> tl.tensor:
+    tl.static_assert(len(input.shape) == 1 and input.shape == other.shape, "cat() needs two rows of one length")
+    return tl.join(input, other).trans().ravel()
+
+
+@triton.jit
+def histogram(input: tl.tensor, num_bins: tl.constexpr, mask: tl.tensor = None) -> tl.tensor:
+    tl.static_assert(len(input.shape) == 1 and input.dtype.is_int(), "histogram() needs one row of integers")
+    hits = input[:, None] == tl.arange(0, num_bins)[None, :]
+    if mask is not None:
+        hits &= tl.broadcast_to(mask, input.shape)[:, None]
+    return tl.sum(hits, 0, dtype=tl.int32)

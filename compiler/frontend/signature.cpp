@@ -1,0 +1,131 @@
+// Reading `--sig`, and matching it with a kernel's parameters.
+#include <algorithm>
+
+#include "compiler/frontend/frontend.h"
+#include "compiler/frontend/python/builtins.h"
+#include "compiler/support/text.h"
+
+namespace tk::frontend {
+namespace {
+
+constexpr int kMaxTupleDepth = 16;
+
+[[noreturn]] void badEntry(std::string_view entry, std::string_view why, std::string help = {}) {
+  fail(DiagnosticKind::Input, {}, concat("bad signature entry '", entry, "': ", why),
+       help.empty() ? "a signature looks like '*fp16:16, i32:16, i32:1, fp32'" : std::move(help));
+}
+
+/// Cuts at the commas that are outside parentheses and quotes.
+std::vector<std::string_view> splitEntries(std::string_view text) {
+  std::vector<std::string_view> entries;
+  int depth = 0;
+  char quote = 0;
+  size_t start = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (quote != 0 || letter == '\'' || letter == '"') {
+      quote = quote == 0 ? letter : (quote == letter ? '\0' : quote);
+    } else if (letter == '(' || letter == ')') {
+      depth += letter == '(' ? 1 : -1;
+    } else if (letter == ',' && depth == 0) {
+      entries.push_back(py::trimmed(text.substr(start, i - start)));
+      start = i + 1;
+    }
+  }
+  if (const std::string_view last = py::trimmed(text.substr(start)); !last.empty()) {
+    entries.push_back(last);
+  }
+  return entries;
+}
+
+DType readType(std::string_view entry, std::string_view text) {
+  const std::optional<DType> type = parseDType(text == "u1" ? "i1" : text);
+  if (type && *type != DType::Ptr) {
+    return *type;
+  }
+  std::vector<std::string> names;
+  for (const DTypeInfo& known : kDTypes) {
+    if (known.kind != DTypeInfo::Kind::Pointer) {
+      names.emplace_back(known.name);
+    }
+  }
+  badEntry(entry, text.starts_with("fp8") ? "8-bit floats are not supported yet" : concat("'", text, "' is not a type"),
+           concat("the types are ", join(names, ", ")));
+}
+
+Argument readEntry(std::string_view entry, int depth) {
+  if (entry.empty() || depth > kMaxTupleDepth) {
+    badEntry(entry, entry.empty() ? "it is empty" : "its tuples nest too deeply");
+  }
+  if (entry.starts_with('(') && entry.ends_with(')')) {
+    Argument tuple{.kind = Argument::Kind::Tuple};
+    for (const std::string_view item : splitEntries(entry.substr(1, entry.size() - 2))) {
+      tuple.items.push_back(readEntry(item, depth + 1));
+    }
+    return tuple;
+  }
+  if (entry == "None" || entry == "True" || entry == "False" || entry.find_first_of("0123456789-.'\"") == 0) {
+    return Argument::constant(std::string(entry));
+  }
+  const bool isPointer = entry.starts_with('*');
+  const size_t colon = std::min(entry.find(':'), entry.size());
+  const std::string_view fact = entry.substr(colon);
+  const DType type = readType(entry, entry.substr(0, colon).substr(isPointer ? 1 : 0));
+  if (!fact.empty() && fact != ":16" && fact != ":1") {
+    badEntry(entry, "only ':16' (divisible by 16) and ':1' (equal to 1) may follow a type");
+  }
+  if (!fact.empty() && (isPointer ? fact == ":1" : isFloat(type))) {
+    badEntry(entry, isPointer ? "a pointer cannot equal 1" : "only integers and pointers take ':16' or ':1'");
+  }
+  return {isPointer ? Argument::Kind::Pointer : Argument::Kind::Scalar, type, fact == ":16", fact == ":1"};
+}
+
+}  // namespace
+
+std::vector<Argument> parseSignature(std::string_view text) {
+  std::vector<Argument> arguments;
+  for (const std::string_view entry : splitEntries(text)) {
+    arguments.push_back(readEntry(entry, 0));
+  }
+  return arguments;
+}
+
+std::vector<NamedArgument> bindSignature(const KernelInfo& kernel, const std::vector<Argument>& signature,
+                                         const std::vector<NamedArgument>& defines) {
+  std::vector<std::string> names;
+  for (const KernelParameter& parameter : kernel.parameters) {
+    names.push_back(parameter.name);
+  }
+  for (const NamedArgument& define : defines) {
+    if (std::find(names.begin(), names.end(), define.name) == names.end()) {
+      fail(DiagnosticKind::Input, kernel.loc, concat("'", kernel.name, "' has no parameter '", define.name, "'"),
+           py::suggest(define.name, names));
+    }
+  }
+  std::vector<NamedArgument> bound;
+  std::vector<std::string> expected;
+  size_t needed = 0;
+  for (const KernelParameter& parameter : kernel.parameters) {
+    const auto define = std::find_if(defines.rbegin(), defines.rend(), [&](const NamedArgument& d) { return d.name == parameter.name; });
+    if (define != defines.rend()) {
+      bound.push_back(*define);
+    } else if (!parameter.isConstexpr) {
+      if (expected.size() < signature.size()) {
+        bound.push_back({parameter.name, signature[expected.size()]});
+      }
+      expected.push_back(parameter.name);
+      needed = parameter.defaultText.empty() ? expected.size() : needed;
+    } else if (parameter.defaultText.empty()) {
+      fail(DiagnosticKind::Input, parameter.loc, concat("the constexpr '", parameter.name, "' has no value"),
+           concat("give it one with -D ", parameter.name, "=VALUE"));
+    }
+  }
+  if (signature.size() < needed || signature.size() > expected.size()) {
+    fail(DiagnosticKind::Input, kernel.loc,
+         concat("the signature has ", signature.size(), " entries, but '", kernel.name, "' has ", expected.size(), " run-time parameters"),
+         concat("they are ", expected.empty() ? "all constexpr" : join(expected, ", ")));
+  }
+  return bound;
+}
+
+}  // namespace tk::frontend
