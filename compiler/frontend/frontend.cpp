@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/host/quiet_host.h"
 #include "compiler/frontend/kernel/definitions.h"
 #include "compiler/frontend/kernel/kernel_tracer.h"
 #include "compiler/frontend/kernel/semantics.h"
@@ -17,11 +18,13 @@ using py::Value;
 
 constexpr int32_t kAlignment = 16;
 
-const ast::FunctionDef& findDefinition(const Sources& sources, const py::SourceModule& module, const KernelRequest& request) {
+const ast::FunctionDef& findDefinition(const Sources& sources, const py::SourceModule& module,
+                                       const KernelRequest& request) {
   const ast::FunctionDef* found = nullptr;
   std::vector<std::string> names;
   const auto consider = [&](const ast::FunctionDef* definition) {
-    const bool onLine = request.line == 0 || (request.line >= definition->firstLine && request.line <= definition->loc.line);
+    const bool onLine =
+        request.line == 0 || (request.line >= definition->firstLine && request.line <= definition->loc.line);
     found = definition->name.text == request.name && onLine ? definition : found;
   };
   // A plain function may have been made a kernel by a call: `kernel = triton.jit(f)`.
@@ -72,7 +75,8 @@ class ArgumentReader {
     } catch (const py::Raised& raised) {
       const bool isWord = text.find_first_of(" .([{'\"") == std::string::npos;
       em_.ev.fail(DiagnosticKind::Input, concat("cannot evaluate ", name, '=', text, ": ", raised.diagnostic.message),
-                  isWord && raised.diagnostic.help.empty() ? concat("a string needs quotes: \"'", text, "'\"") : raised.diagnostic.help);
+                  isWord && raised.diagnostic.help.empty() ? concat("a string needs quotes: \"'", text, "'\"")
+                                                           : raised.diagnostic.help);
     }
   }
 
@@ -84,7 +88,8 @@ class ArgumentReader {
     const bool hasFacts = isPointer || (isInteger(argument.type) && argument.type != DType::I1);
     tile::Function& function = em_.function;
     function.parameters.push_back({name, hasFacts && argument.divisibleBy16 ? kAlignment : 1});
-    const ValueId id = function.addArgument(function.body, isPointer ? Type{DType::Ptr, {}, argument.type} : Type{argument.type});
+    const ValueId id =
+        function.addArgument(function.body, isPointer ? Type{DType::Ptr, {}, argument.type} : Type{argument.type});
     function[id].name = name;
     return argument.equalsOne && !isPointer && isInteger(argument.type) ? em_.integer(argument.type, 1) : id;
   }
@@ -101,8 +106,10 @@ std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel)
   for (const ast::Parameter& parameter : kernel.parameters) {
     ev.locate(parameter.name.loc);
     const std::string& name = names.emplace_back(parameter.name.text);
-    const auto argument = std::find_if(given.begin(), given.end(), [&](const NamedArgument& a) { return a.name == name; });
-    Value value = argument != given.end() ? ArgumentReader(em, *kernel.module).read(argument->value, name) : kernel.defaults[bound.size()];
+    const auto argument =
+        std::find_if(given.begin(), given.end(), [&](const NamedArgument& a) { return a.name == name; });
+    Value value = argument != given.end() ? ArgumentReader(em, *kernel.module).read(argument->value, name)
+                                          : kernel.defaults[bound.size()];
     if (!value.present() && parameter.kind == ast::Parameter::Kind::VarPositional) {
       value = ev.tuple({});
     } else if (!value.present() && parameter.kind == ast::Parameter::Kind::VarKeyword) {
@@ -126,8 +133,8 @@ std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel)
 }  // namespace
 
 Translation translate(Sources& sources, const KernelRequest& request, const Target& target) {
-  py::Host host;
-  py::Evaluator ev(sources, target, host, request.loadFile);
+  const std::unique_ptr<py::Host> host = host::makeQuietHost(target);
+  py::Evaluator ev(sources, target, *host, request.loadFile);
   py::SourceModule& module = py::moduleOfFile(ev, request.file);
   const ast::FunctionDef& definition = findDefinition(sources, module, request);
   ev.locate(definition.loc);

@@ -106,7 +106,8 @@ std::vector<NamedArgument> bindSignature(const KernelInfo& kernel, const std::ve
   std::vector<std::string> expected;
   size_t needed = 0;
   for (const KernelParameter& parameter : kernel.parameters) {
-    const auto define = std::find_if(defines.rbegin(), defines.rend(), [&](const NamedArgument& d) { return d.name == parameter.name; });
+    const auto define = std::find_if(defines.rbegin(), defines.rend(),
+                                     [&](const NamedArgument& d) { return d.name == parameter.name; });
     if (define != defines.rend()) {
       bound.push_back(*define);
     } else if (!parameter.isConstexpr) {
@@ -122,7 +123,8 @@ std::vector<NamedArgument> bindSignature(const KernelInfo& kernel, const std::ve
   }
   if (signature.size() < needed || signature.size() > expected.size()) {
     fail(DiagnosticKind::Input, kernel.loc,
-         concat("the signature has ", signature.size(), " entries, but '", kernel.name, "' has ", expected.size(), " run-time parameters"),
+         concat("the signature has ", signature.size(), " entries, but '", kernel.name, "' has ", expected.size(),
+                " run-time parameters"),
          concat("they are ", expected.empty() ? "all constexpr" : join(expected, ", ")));
   }
   return bound;

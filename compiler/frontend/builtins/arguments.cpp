@@ -25,7 +25,8 @@ int32_t toLength(Emitter& em, Value value, std::string_view what) {
     em.ev.fail(DiagnosticKind::Shape, concat(what, " must be positive, but it is ", length));
   }
   if (length > Emitter::kMaxTileElements) {
-    em.ev.fail(DiagnosticKind::Limit, concat(what, " is ", length, ", but a tile has at most ", Emitter::kMaxTileElements, " elements"),
+    em.ev.fail(DiagnosticKind::Limit,
+               concat(what, " is ", length, ", but a tile has at most ", Emitter::kMaxTileElements, " elements"),
                "use smaller blocks, and loop over them");
   }
   if ((length & (length - 1)) != 0) {
@@ -46,7 +47,8 @@ Shape toShape(Emitter& em, const py::Values& lengths) {
 Type toType(py::Evaluator& ev, Value value) {
   const auto* type = value.as<TypeObject>();
   if (type == nullptr) {
-    ev.raise("TypeError", concat("a dtype is needed here, not ", py::typeName(value)), "for example tl.float32, or x.dtype");
+    ev.raise("TypeError", concat("a dtype is needed here, not ", py::typeName(value)),
+             "for example tl.float32, or x.dtype");
   }
   if (!type->unsupported.empty()) {
     ev.fail(DiagnosticKind::Unsupported, concat("Tilekern does not support tl.", type->unsupported, " yet"));
@@ -57,14 +59,18 @@ Type toType(py::Evaluator& ev, Value value) {
 int toAxis(py::Evaluator& ev, Value value, int rank) {
   const int64_t axis = py::toInt(ev, value, "the axis");
   if (axis < -rank || axis >= rank) {
-    ev.fail(DiagnosticKind::Shape, concat("axis ", axis, " is out of range for ", rank, rank == 1 ? " dimension" : " dimensions"));
+    ev.fail(DiagnosticKind::Shape,
+            concat("axis ", axis, " is out of range for ", rank, rank == 1 ? " dimension" : " dimensions"));
   }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-bool toFlag(py::Evaluator& ev, Value value, bool otherwise) { return value.given() ? py::toBool(ev, value) : otherwise; }
+bool toFlag(py::Evaluator& ev, Value value, bool otherwise) {
+  return value.given() ? py::toBool(ev, value) : otherwise;
+}
 
-size_t toChoice(py::Evaluator& ev, Value value, std::string_view what, std::initializer_list<std::string_view> choices) {
+size_t toChoice(py::Evaluator& ev, Value value, std::string_view what,
+                std::initializer_list<std::string_view> choices) {
   const std::string_view text = value.given() ? py::toText(ev, value, what) : std::string_view();
   const auto* const found = std::find(choices.begin(), choices.end(), text);
   if (found == choices.end()) {
@@ -74,14 +80,16 @@ size_t toChoice(py::Evaluator& ev, Value value, std::string_view what, std::init
         names.push_back(concat("'", choice, "'"));
       }
     }
-    ev.fail(DiagnosticKind::Value, concat(what, " cannot be '", text, "'"), concat("the choices are ", join(names, ", ")));
+    ev.fail(DiagnosticKind::Value, concat(what, " cannot be '", text, "'"),
+            concat("the choices are ", join(names, ", ")));
   }
   return found - choices.begin();
 }
 
 ValueId toPointers(Emitter& em, Value value) {
   if (!value.is(py::Kind::Tile) || em.element(idOf(value)) != DType::Ptr) {
-    em.ev.fail(DiagnosticKind::Type, concat("a pointer is needed here, not ", value.given() ? "a " : "", py::typeName(value)),
+    em.ev.fail(DiagnosticKind::Type,
+               concat("a pointer is needed here, not ", value.given() ? "a " : "", py::typeName(value)),
                value.is(py::Kind::Tile) ? "add the offsets to a pointer argument" : "");
   }
   return idOf(value);
@@ -90,7 +98,8 @@ ValueId toPointers(Emitter& em, Value value) {
 ValueId toMask(Emitter& em, Value value) {
   const ValueId mask = value.given() ? toTile(em, value, "the mask") : ValueId::None;
   if (mask != ValueId::None && em.element(mask) != DType::I1) {
-    em.ev.fail(DiagnosticKind::Type, concat("a mask must be boolean, not ", print(em.type(mask))), "compare it: mask != 0");
+    em.ev.fail(DiagnosticKind::Type, concat("a mask must be boolean, not ", print(em.type(mask))),
+               "compare it: mask != 0");
   }
   return mask;
 }

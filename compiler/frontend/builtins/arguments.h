@@ -23,7 +23,8 @@ Type toType(py::Evaluator& ev, py::Value value);
 int toAxis(py::Evaluator& ev, py::Value value, int rank);
 bool toFlag(py::Evaluator& ev, py::Value value, bool otherwise = false);
 /// The position of a string among `choices`. Absent and None count as "".
-size_t toChoice(py::Evaluator& ev, py::Value value, std::string_view what, std::initializer_list<std::string_view> choices);
+size_t toChoice(py::Evaluator& ev, py::Value value, std::string_view what,
+                std::initializer_list<std::string_view> choices);
 
 ValueId toPointers(Emitter& em, py::Value value);
 /// None for Absent and None.

@@ -38,7 +38,8 @@ ValueId emitFloatExtreme(Emitter& em, ValueId pointers, ValueId value, ValueId m
   for (const DType type : {asSigned, withSign(asSigned, false)}) {
     ValueId applies = type == asSigned ? choice[0] : em.elementwise(ScalarOp::Lt, {bits, zero});
     applies = mask != ValueId::None ? em.elementwise(ScalarOp::And, {mask, applies}) : applies;
-    const ValueId old = emitPlain(em, {cast(em, pointers, {DType::Ptr, {}, type}), bitcast(em, bits, {type}), applies}, memory);
+    const ValueId old =
+        emitPlain(em, {cast(em, pointers, {DType::Ptr, {}, type}), bitcast(em, bits, {type}), applies}, memory);
     choice.push_back(bitcast(em, old, {em.element(value)}));
     memory.atomic = memory.atomic == AtomicOp::Min ? AtomicOp::Max : AtomicOp::Min;
   }

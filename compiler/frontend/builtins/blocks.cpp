@@ -1,4 +1,5 @@
-// Block pointers and tensor descriptors. Both are records of scalars; each access makes its tile of pointers and its mask.
+// Block pointers and tensor descriptors. Both are records of scalars; each access makes its tile of pointers and its
+// mask.
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -47,7 +48,8 @@ class BlockPointerType final : public py::Object {
 
   std::string typeName() const override { return "dtype"; }
   Value attribute(py::Evaluator& ev, std::string_view name) override {
-    return name == "element_ty" ? block_ : (name == "scalar" ? Value(this) : TypeObject({DType::Ptr}).attribute(ev, name));
+    return name == "element_ty" ? block_
+                                : (name == "scalar" ? Value(this) : TypeObject({DType::Ptr}).attribute(ev, name));
   }
 
  private:
@@ -61,7 +63,8 @@ Type blockType(Emitter& em, const py::Values& parts) {
 py::Values scalarsPerDimension(Emitter& em, Value given, size_t rank, std::string_view what) {
   py::Values scalars = itemsOf(given);
   if (scalars.size() != rank) {
-    em.ev.fail(DiagnosticKind::Shape, concat("'", what, "' has ", scalars.size(), " items, but the block has ", rank, " dimensions"));
+    em.ev.fail(DiagnosticKind::Shape,
+               concat("'", what, "' has ", scalars.size(), " items, but the block has ", rank, " dimensions"));
   }
   for (Value& scalar : scalars) {
     scalar = em.wrap(toIntegerScalar(em, scalar, concat("an item of '", what, "'")));
@@ -78,7 +81,8 @@ py::Values commonParts(Call& call, Value blockShape) {
     block.push_back(Value::integer(length));
   }
   if (em.rank(base) != 0 || block.empty()) {
-    call.ev.fail(DiagnosticKind::Shape, block.empty() ? "a block needs at least one dimension" : "the base must be one pointer, not a tile of them");
+    call.ev.fail(DiagnosticKind::Shape, block.empty() ? "a block needs at least one dimension"
+                                                      : "the base must be one pointer, not a tile of them");
   }
   const bool ofBools = em.type(base).pointee == DType::I1;
   return {em.wrap(ofBools ? cast(em, base, {DType::Ptr, {}, DType::I8}) : base),
@@ -86,7 +90,8 @@ py::Values commonParts(Call& call, Value blockShape) {
           call.ev.tuple(scalarsPerDimension(em, call[2], block.size(), "strides")), call.ev.tuple(block)};
 }
 
-/// The block's corner is computed once, as a scalar, so the tiles added to it do not change from one access to the next.
+/// The block's corner is computed once, as a scalar, so the tiles added to it do not change from one access to the
+/// next.
 BlockAccess address(Emitter& em, const py::Values& parts, const py::Values& offsets, const std::vector<bool>& checked) {
   const Shape shape = blockType(em, parts).shape;
   const auto wide = [&](Value value) { return em.wrap(cast(em, idOf(value), {DType::I64})); };
@@ -159,7 +164,8 @@ Value promiseMultiple(Emitter& em, Value value, int32_t divisor, std::string_vie
   const ValueId id = idOf(value);
   const std::optional<Bits> bits = em.known(id);
   if (bits && *bits % divisor != 0) {
-    em.ev.fail(DiagnosticKind::Value, concat(what, " must be a multiple of ", kDescriptorAlignment, " bytes, which is ", divisor, " elements"));
+    em.ev.fail(DiagnosticKind::Value, concat(what, " must be a multiple of ", kDescriptorAlignment, " bytes, which is ",
+                                             divisor, " elements"));
   }
   return bits ? value : em.wrap(em.emit({.code = Opcode::Hint, .operands = {id}, .dims = {divisor}}, em.type(id)));
 }
@@ -213,7 +219,8 @@ Value storeDescriptor(Call& call) {
   if (call.builtin.variant == kPlainStore) {
     emitStore(em, block.pointers, value, block.mask, {});
   } else {
-    emitAtomic(em, block.pointers, value, block.mask, {static_cast<AtomicOp>(call.builtin.variant), MemoryOrder::Relaxed});
+    emitAtomic(em, block.pointers, value, block.mask,
+               {static_cast<AtomicOp>(call.builtin.variant), MemoryOrder::Relaxed});
   }
   return Value::none();
 }
@@ -243,7 +250,8 @@ Value BlockPointer::attribute(py::Evaluator& ev, std::string_view name) {
     const Type block = blockType(emitterOf(ev), parts);
     return ev.make<BlockPointerType>(typeValue(ev, block));
   }
-  return name == "advance" ? ev.method(kTable, name, this) : (name == "store" ? ev.method(memoryBuiltins(), name, this) : Value());
+  return name == "advance" ? ev.method(kTable, name, this)
+                           : (name == "store" ? ev.method(memoryBuiltins(), name, this) : Value());
 }
 
 Value Descriptor::attribute(py::Evaluator& ev, std::string_view name) {

@@ -34,7 +34,9 @@ Value blockType(Call& call) {
   return typeValue(call.ev, toType(call.ev, call[0]).withShape(toShape(emitterOf(call), itemsOf(call[1]))));
 }
 
-Value notConstructible(Call& call) { call.ev.raise("TypeError", concat("tl.", call.builtin.name, " is only for annotations and isinstance()")); }
+Value notConstructible(Call& call) {
+  call.ev.raise("TypeError", concat("tl.", call.builtin.name, " is only for annotations and isinstance()"));
+}
 
 struct ClassRow {
   py::Builtin constructor;
@@ -44,7 +46,8 @@ struct ClassRow {
 constexpr ClassRow kClasses[] = {
     {{"constexpr", "value", [](Call& call) { return asConstant(call.ev, call[0]); }},
      [](Value value) { return value.kind() < Kind::Tile && !value.isSequence(); }},
-    {{"tensor", "*arguments", notConstructible}, [](Value value) { return value.is(Kind::Tile) || isBlockPointer(value); }},
+    {{"tensor", "*arguments", notConstructible},
+     [](Value value) { return value.is(Kind::Tile) || isBlockPointer(value); }},
     {{"tensor_descriptor", "*arguments", notConstructible}, isDescriptor},
     {{"const", "*arguments", notConstructible}, [](Value) { return false; }},
     {{"tuple", "args, type=", [](Call& call) { return call.ev.tuple(py::toValues(call.ev, call[0])); }},
@@ -76,7 +79,8 @@ class LanguageClass final : public py::Object {
   }
 
   Value attribute(py::Evaluator& ev, std::string_view name) override {
-    return name == "SIGNEDNESS" ? bagOf(ev, {{"SIGNED", ev.string("SIGNED")}, {"UNSIGNED", ev.string("UNSIGNED")}}) : Value();
+    return name == "SIGNEDNESS" ? bagOf(ev, {{"SIGNED", ev.string("SIGNED")}, {"UNSIGNED", ev.string("UNSIGNED")}})
+                                : Value();
   }
 
  private:
@@ -98,7 +102,9 @@ Value currentTarget(Call& call) {
                          {"warp_size", Value::integer(target.warpSize)}});
 }
 
-Value threadCount(Call& call) { return Value::integer(py::Integer{emitterOf(call).request.numWarps} * call.ev.target.warpSize); }
+Value threadCount(Call& call) {
+  return Value::integer(py::Integer{emitterOf(call).request.numWarps} * call.ev.target.warpSize);
+}
 
 constexpr py::Builtin kTarget[] = {
     {"is_cuda", "", [](Call& call) { return Value::boolean(isBackend(call, "cuda")); }},

@@ -25,7 +25,8 @@ Value range(Call& call) {
   if (const Value step = py::plainNumber(call.ev, bounds[2]); step.isInteger() && step.asInteger() == 0) {
     call.ev.fail(DiagnosticKind::Value, "the step of range() cannot be zero");
   }
-  const int64_t stages = call[3].given() ? std::clamp<int64_t>(py::toInt(call.ev, call[3], "num_stages"), 1, kMaxStages) : 0;
+  const int64_t stages =
+      call[3].given() ? std::clamp<int64_t>(py::toInt(call.ev, call[3], "num_stages"), 1, kMaxStages) : 0;
   return call.ev.make<LoopRange>(std::move(bounds), static_cast<int32_t>(stages));
 }
 
@@ -40,16 +41,18 @@ Value hint(Call& call) {
   const ValueId value = idOf(call[0]);
   tile::Op op{.code = Opcode::Hint, .operands = {value}, .hint = static_cast<tile::HintKind>(call.builtin.variant)};
   for (const Value amount : itemsOf(call[1])) {
-    op.dims.push_back(static_cast<int32_t>(std::clamp<int64_t>(py::toInt(call.ev, amount, "a hint's value"), 1, 1 << 30)));
+    op.dims.push_back(
+        static_cast<int32_t>(std::clamp<int64_t>(py::toInt(call.ev, amount, "a hint's value"), 1, 1 << 30)));
   }
   if (const size_t wanted = std::max(em.rank(value), 1); op.dims.size() != wanted) {
-    call.ev.fail(DiagnosticKind::Shape, concat(call.builtin.name, "() needs one value for each of ", wanted, " dimensions, but is given ", op.dims.size()));
+    call.ev.fail(DiagnosticKind::Shape, concat(call.builtin.name, "() needs one value for each of ", wanted,
+                                               " dimensions, but is given ", op.dims.size()));
   }
   const Value hinted = em.wrap(em.emit(std::move(op), em.type(value)));
   // In Triton the hint marks the value itself, so it also works as a statement.
   if (call.arguments.site != nullptr && !call.arguments.site->arguments.empty()) {
     const auto* variable = call.arguments.site->arguments[0].value->tryAs<ast::Name>();
-    if (variable != nullptr && em.region == em.function.body && call.ev.frame->scope->get(variable->id).identical(call[0])) {
+    if (variable != nullptr && call.ev.frame->scope->get(variable->id).identical(call[0])) {
       call.ev.frame->scope->set(variable->id, hinted);
     }
   }
@@ -145,7 +148,8 @@ void deviceAssert(Emitter& em, Value condition, Value message) {
   if (em.keepsAsserts && em.known(holds) != Bits{1}) {
     em.emitAll({.code = Opcode::Assert, .operands = {holds}, .text = text}, {});
   } else if (em.known(holds) == Bits{0}) {
-    em.remark(concat("this assertion is false, but like Triton's it is checked only under debug", text.empty() ? "" : ": ", text));
+    em.remark(concat("this assertion is false, but like Triton's it is checked only under debug",
+                     text.empty() ? "" : ": ", text));
   }
 }
 

@@ -26,7 +26,8 @@ Value arange(Call& call) {
   if (std::min(start, end) < INT32_MIN || std::max(start, end) > INT32_MAX) {
     call.ev.fail(DiagnosticKind::Value, "the bounds of arange() must fit in 32 bits");
   }
-  return em.wrap(em.arange(static_cast<int32_t>(start), toLength(em, Value::integer(end - start), "the length of arange()")));
+  return em.wrap(
+      em.arange(static_cast<int32_t>(start), toLength(em, Value::integer(end - start), "the length of arange()")));
 }
 
 Value filled(Call& call, Value shape, Value value, Value type) {
@@ -52,7 +53,8 @@ Value castTile(Call& call) {
   const size_t rounding = toChoice(call.ev, call[2], "fp_downcast_rounding", {"", "rtne", "rtz"});
   const bool narrows = isFloat(from) && isFloat(to.element) && bitWidth(to.element) < bitWidth(from);
   if (rounding != 0 && !narrows && from != to.element) {
-    call.ev.fail(DiagnosticKind::Value, concat("fp_downcast_rounding applies only to narrowing a float, not to ", name(from), " to ", print(to)));
+    call.ev.fail(DiagnosticKind::Value, concat("fp_downcast_rounding applies only to narrowing a float, not to ",
+                                               name(from), " to ", print(to)));
   }
   return em.wrap(rounding == 2 && narrows ? em.convert(ScalarOp::ConvertTowardZero, value, to) : cast(em, value, to));
 }

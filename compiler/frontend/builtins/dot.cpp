@@ -12,10 +12,11 @@ using py::Value;
 Shape productShape(Emitter& em, const Shape& a, const Shape& b) {
   const size_t rank = a.size();
   if ((rank != 2 && rank != 3) || b.size() != rank) {
-    em.ev.fail(DiagnosticKind::Shape, concat("dot() needs two tiles of 2 dimensions or two of 3, not ", print(a), " and ", print(b)));
+    em.ev.fail(DiagnosticKind::Shape, concat("dot() needs two tiles of 2 dimensions or two of 3, not ", tile::print(a),
+                                             " and ", tile::print(b)));
   }
   if (a[rank - 1] != b[rank - 2] || (rank == 3 && a[0] != b[0])) {
-    em.ev.fail(DiagnosticKind::Shape, concat("cannot multiply ", print(a), " by ", print(b)),
+    em.ev.fail(DiagnosticKind::Shape, concat("cannot multiply ", tile::print(a), " by ", tile::print(b)),
                a[rank - 1] == b[rank - 1] && a[rank - 1] != b[rank - 2] ? "transpose the second with tl.trans" : "");
   }
   Shape product = a;
@@ -56,7 +57,8 @@ Value dot(Call& call) {
   const Shape shape = productShape(em, em.shape(a), em.shape(b));
   const DType input = em.element(a);
   if (input != em.element(b)) {
-    call.ev.fail(DiagnosticKind::Type, concat("dot() needs operands of one type, not ", longName(input), " and ", longName(em.element(b))),
+    call.ev.fail(DiagnosticKind::Type,
+                 concat("dot() needs operands of one type, not ", longName(input), " and ", longName(em.element(b))),
                  "cast one with .to()");
   }
   if (const int32_t least = input == DType::I8 ? 32 : 16; em.shape(a).back() < least) {
@@ -68,8 +70,9 @@ Value dot(Call& call) {
   if (accumulator == ValueId::None) {
     accumulator = em.constant(result, 0);
   } else if (em.type(accumulator) != result) {
-    call.ev.fail(em.shape(accumulator) != shape ? DiagnosticKind::Shape : DiagnosticKind::Type,
-                 concat("the accumulator is ", print(em.type(accumulator)), ", but the product is ", print(result)));
+    call.ev.fail(
+        em.shape(accumulator) != shape ? DiagnosticKind::Shape : DiagnosticKind::Type,
+        concat("the accumulator is ", tile::print(em.type(accumulator)), ", but the product is ", tile::print(result)));
   }
   const bool cut = allowsTf32(call) && input == DType::F32;
   return em.wrap(em.emit({.code = Opcode::Dot, .operands = {a, b, accumulator}, .flag = cut}, result));

@@ -23,7 +23,8 @@ Value where(Call& call) {
   if (isPointer(em, call[1]) && isPointer(em, call[2])) {
     operands = {idOf(call[1]), idOf(call[2])};
     if (em.type(operands[0]).pointee != em.type(operands[1]).pointee) {
-      call.ev.fail(DiagnosticKind::Type, concat("cannot choose between ", print(em.type(operands[0])), " and ", print(em.type(operands[1]))));
+      call.ev.fail(DiagnosticKind::Type,
+                   concat("cannot choose between ", print(em.type(operands[0])), " and ", print(em.type(operands[1]))));
     }
   } else {
     operands = balance(em, call[1], call[2]);
@@ -52,7 +53,8 @@ Value comparable(Call& call, Value value) {
 /// The variant is Min or Max.
 Value minimumOrMaximum(Call& call) {
   const Value left = comparable(call, call[0]);
-  return extreme(emitterOf(call), static_cast<ScalarOp>(call.builtin.variant), left, comparable(call, call[1]), call[2]);
+  return extreme(emitterOf(call), static_cast<ScalarOp>(call.builtin.variant), left, comparable(call, call[1]),
+                 call[2]);
 }
 
 Value clamp(Call& call) {
@@ -70,7 +72,8 @@ Value namedOperator(Call& call) {
 
 Value ceilingDivide(Call& call) {
   py::Evaluator& ev = call.ev;
-  const Value padded = py::binary(ev, BinaryOp::Sub, py::binary(ev, BinaryOp::Add, call[0], call[1]), Value::integer(1));
+  const Value padded =
+      py::binary(ev, BinaryOp::Sub, py::binary(ev, BinaryOp::Add, call[0], call[1]), Value::integer(1));
   const Value quotient = py::binary(ev, BinaryOp::FloorDiv, padded, call[1]);
   return ev.inKernel() ? materialize(emitterOf(call), quotient) : quotient;
 }
@@ -132,7 +135,8 @@ Value pythonExtreme(Call& call) {
 }
 
 Value forward(Call& call) {
-  return py::call(call.ev, findLanguageName(call.ev, call.builtin.name == "print" ? "device_print" : "range"), call.arguments);
+  return py::call(call.ev, findLanguageName(call.ev, call.builtin.name == "print" ? "device_print" : "range"),
+                  call.arguments);
 }
 
 constexpr py::Builtin kOverrides[] = {

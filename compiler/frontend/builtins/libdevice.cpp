@@ -75,7 +75,9 @@ std::optional<int> promotionCost(DType from, DType to) {
     return 0;
   }
   if (isFloat(to)) {
-    return isFloat(from) && bitWidth(from) > bitWidth(to) ? std::nullopt : std::optional((isFloat(from) ? 4 : 16) + (bitWidth(to) / 32));
+    return isFloat(from) && bitWidth(from) > bitWidth(to)
+               ? std::nullopt
+               : std::optional((isFloat(from) ? 4 : 16) + (bitWidth(to) / 32));
   }
   return isInteger(from) && bitWidth(from) <= bitWidth(to) ? std::optional(bitWidth(to) / 32) : std::nullopt;
 }
@@ -90,7 +92,8 @@ std::string typeList(const std::vector<DType>& types) {
 
 class ExternFunction final : public py::Object {
  public:
-  ExternFunction(std::string name, std::vector<Overload> overloads) : name_(std::move(name)), overloads_(std::move(overloads)) {}
+  ExternFunction(std::string name, std::vector<Overload> overloads)
+      : name_(std::move(name)), overloads_(std::move(overloads)) {}
 
   std::string typeName() const override { return "libdevice function"; }
   std::string repr(py::Evaluator& /*ev*/) override { return concat("tl.extra.libdevice.", name_); }
@@ -102,7 +105,8 @@ class ExternFunction final : public py::Object {
     }
     std::vector<DType> types;
     for (const Value argument : arguments.positional) {
-      types.push_back(argument.isNumber() ? naturalType(ev, argument) : em.element(toTile(em, argument, "an argument")));
+      types.push_back(argument.isNumber() ? naturalType(ev, argument)
+                                          : em.element(toTile(em, argument, "an argument")));
     }
     const Overload& chosen = resolve(ev, types);
     tile::Op op{.code = Opcode::Extern, .text = chosen.symbol};
@@ -124,7 +128,8 @@ class ExternFunction final : public py::Object {
     for (const Overload& overload : overloads_) {
       std::optional<int> total = overload.parameters.size() == types.size() ? std::optional(0) : std::nullopt;
       for (size_t i = 0; total && i < types.size(); ++i) {
-        const std::optional<int> cost = types[i] == DType::Ptr ? std::nullopt : promotionCost(types[i], overload.parameters[i]);
+        const std::optional<int> cost =
+            types[i] == DType::Ptr ? std::nullopt : promotionCost(types[i], overload.parameters[i]);
         total = cost ? std::optional(*total + *cost) : std::nullopt;
       }
       if (total && (best == nullptr || *total < leastCost)) {
@@ -134,7 +139,8 @@ class ExternFunction final : public py::Object {
       choices.push_back(typeList(overload.parameters));
     }
     if (best == nullptr) {
-      ev.fail(DiagnosticKind::Type, concat("libdevice has no ", name_, typeList(types)), concat("its overloads are ", join(choices, ", ")));
+      ev.fail(DiagnosticKind::Type, concat("libdevice has no ", name_, typeList(types)),
+              concat("its overloads are ", join(choices, ", ")));
     }
     return *best;
   }

@@ -64,7 +64,8 @@ Value computeIn(Emitter& em, ScalarOp op, const ValueIds& operands, DType inner)
 Value divide(Call& call) {
   Emitter& em = emitterOf(call);
   const ValueIds operands = promotedOperands(call);
-  return computeIn(em, toFlag(call.ev, call[2]) ? ScalarOp::DivExact : operation(call), operands, promote(em.element(operands[0]), DType::F32));
+  return computeIn(em, toFlag(call.ev, call[2]) ? ScalarOp::DivExact : operation(call), operands,
+                   promote(em.element(operands[0]), DType::F32));
 }
 
 Value unsignedMultiplyHigh(Call& call) {

@@ -19,21 +19,24 @@ MemoryAttrs cacheOptions(py::Evaluator& ev, Value modifier, Value policy, bool i
   constexpr CacheHint kLoadHints[] = {None, All, Global, Streaming, Refetch};
   constexpr CacheHint kStoreHints[] = {None, WriteBack, Global, Streaming, WriteThrough};
   MemoryAttrs memory;
-  memory.cache = isLoad ? kLoadHints[toChoice(ev, modifier, "a load's cache_modifier", {"", ".ca", ".cg", ".cs", ".cv"})]
-                        : kStoreHints[toChoice(ev, modifier, "a store's cache_modifier", {"", ".wb", ".cg", ".cs", ".wt"})];
+  memory.cache =
+      isLoad ? kLoadHints[toChoice(ev, modifier, "a load's cache_modifier", {"", ".ca", ".cg", ".cs", ".cv"})]
+             : kStoreHints[toChoice(ev, modifier, "a store's cache_modifier", {"", ".wb", ".cg", ".cs", ".wt"})];
   memory.eviction = static_cast<Eviction>(toChoice(ev, policy, "eviction_policy", {"", "evict_first", "evict_last"}));
   return memory;
 }
 
 void refuseMask(Call& call, Value mask) {
   if (mask.given()) {
-    call.ev.fail(DiagnosticKind::Value, "a block pointer takes no 'mask' or 'other'", "use boundary_check and padding_option");
+    call.ev.fail(DiagnosticKind::Value, "a block pointer takes no 'mask' or 'other'",
+                 "use boundary_check and padding_option");
   }
 }
 
 void refuseBlockOption(Call& call, Value option) {
   if (toFlag(call.ev, option)) {
-    call.ev.fail(DiagnosticKind::Value, "boundary_check and padding_option apply only to block pointers", "use 'mask' and 'other'");
+    call.ev.fail(DiagnosticKind::Value, "boundary_check and padding_option apply only to block pointers",
+                 "use 'mask' and 'other'");
   }
 }
 
@@ -53,7 +56,8 @@ Value load(Call& call) {
   }
   const ValueId pointers = toPointers(em, call[0]);
   const ValueId mask = toMask(em, call[1]);
-  return em.wrap(emitLoad(em, pointers, mask, call[2].given() ? toTile(em, call[2], "'other'") : ValueId::None, memory));
+  return em.wrap(
+      emitLoad(em, pointers, mask, call[2].given() ? toTile(em, call[2], "'other'") : ValueId::None, memory));
 }
 
 Value store(Call& call) {
@@ -73,7 +77,8 @@ Value store(Call& call) {
 }
 
 constexpr py::Builtin kTable[] = {
-    {"load", "pointer, mask=, other=, boundary_check=, padding_option=, cache_modifier=, eviction_policy=, volatile=", load},
+    {"load",
+     "pointer, mask=, other=, boundary_check=, padding_option=, cache_modifier=, eviction_policy=, volatile=", load},
     {"store", "pointer, value, mask=, boundary_check=, cache_modifier=, eviction_policy=", store},
 };
 
@@ -91,15 +96,16 @@ ValueId emitLoad(Emitter& em, ValueId pointers, ValueId mask, ValueId other, con
   }
   broadcastAll(em, operands);
   const Type result = {stored, em.shape(operands[0])};
-  return cast(em, em.emit({.code = Opcode::Load, .operands = std::move(operands), .memory = memory}, result), {element});
+  return cast(em, em.emit({.code = Opcode::Load, .operands = std::move(operands), .memory = memory}, result),
+              {element});
 }
 
 ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_view what) {
   const Shape shape = em.shape(pointers);
   if (tryBroadcast(em.shape(value), shape) != shape) {
     em.ev.fail(DiagnosticKind::Shape,
-               concat(what, " has the shape ", print(em.shape(value)), ", but ",
-                      shape.empty() ? "the pointer is a scalar" : "the pointers have the shape " + print(shape)),
+               concat(what, " has the shape ", tile::print(em.shape(value)), ", but ",
+                      shape.empty() ? "the pointer is a scalar" : "the pointers have the shape " + tile::print(shape)),
                shape.empty() ? "add a tile of offsets to the pointer" : "");
   }
   return em.broadcast(value, shape);
@@ -107,7 +113,8 @@ ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_
 
 void emitStore(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory) {
   pointers = accessible(em, pointers);
-  ValueIds operands = {pointers, fitToPointers(em, cast(em, value, {em.type(pointers).pointee}), pointers, "the value")};
+  ValueIds operands = {pointers,
+                       fitToPointers(em, cast(em, value, {em.type(pointers).pointee}), pointers, "the value")};
   if (mask != ValueId::None) {
     operands.push_back(fitToPointers(em, mask, pointers, "the mask"));
   }

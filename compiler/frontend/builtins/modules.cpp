@@ -16,8 +16,9 @@ namespace {
 using py::Call;
 using py::Value;
 
-constexpr std::array kFamilies = {memoryBuiltins, creationBuiltins,  elementwiseBuiltins, reductionBuiltins, mathBuiltins,
-                                  shapeBuiltins,  compilerBuiltins, dotBuiltins,         atomicBuiltins,    blockBuiltins};
+constexpr std::array kFamilies = {memoryBuiltins, creationBuiltins, elementwiseBuiltins, reductionBuiltins,
+                                  mathBuiltins,   shapeBuiltins,    compilerBuiltins,    dotBuiltins,
+                                  atomicBuiltins, blockBuiltins};
 
 /// The builtins that are written in the kernel language. A file is parsed only when one of its names is read.
 struct LibraryFile {
@@ -28,14 +29,17 @@ struct LibraryFile {
 constexpr LibraryFile kLibrary[] = {
     {"standard", " sigmoid softmax swizzle2d flip interleave cat histogram get_int_dtype _log2 "},
     {"sorting", " sort topk bitonic_merge "},
-    {"random", " philox philox_impl randint randint4x uint_to_uniform_float rand rand4x pair_uniform_to_normal randn randn4x "},
+    {"random",
+     " philox philox_impl randint randint4x uint_to_uniform_float rand rand4x pair_uniform_to_normal randn randn4x "},
 };
 
 constexpr std::string_view kNotYet =
     " dot_scaled map_elementwise masked_select extern extern_elementwise builtin slice constexpr_type "
     "_experimental_descriptor_load _experimental_descriptor_store ";
 
-bool lists(std::string_view names, std::string_view name) { return names.find(concat(' ', name, ' ')) != std::string_view::npos; }
+bool lists(std::string_view names, std::string_view name) {
+  return names.find(concat(' ', name, ' ')) != std::string_view::npos;
+}
 
 class LanguageModule final : public py::Module {
  public:
@@ -64,14 +68,16 @@ class LanguageModule final : public py::Module {
     }
     const bool inLibdevice = findLibdevice(ev, attributeName).present();
     return ev.diagnose(DiagnosticKind::Name, concat(name, " has no '", attributeName, "'"),
-                       inLibdevice ? concat("libdevice has it: tl.extra.libdevice.", attributeName) : py::suggest(attributeName, attributeNames()));
+                       inLibdevice ? concat("libdevice has it: tl.extra.libdevice.", attributeName)
+                                   : py::suggest(attributeName, attributeNames()));
   }
 };
 
 /// `libdevice`, and `tl.math`, which prefers the builtins but once held libdevice too.
 class MathModule final : public py::Module {
  public:
-  MathModule(std::string dottedName, bool builtinsFirst) : Module(std::move(dottedName), mathBuiltins()), builtinsFirst_(builtinsFirst) {}
+  MathModule(std::string dottedName, bool builtinsFirst)
+      : Module(std::move(dottedName), mathBuiltins()), builtinsFirst_(builtinsFirst) {}
 
   Value find(py::Evaluator& ev, std::string_view attributeName) override {
     const Value builtin = Module::find(ev, attributeName);
@@ -92,7 +98,8 @@ class MathModule final : public py::Module {
 /// A table of builtins, and behind it a file of the library.
 class LayeredModule final : public py::Module {
  public:
-  LayeredModule(std::string dottedName, py::BuiltinTable table, std::string_view file) : Module(std::move(dottedName), table), file_(file) {}
+  LayeredModule(std::string dottedName, py::BuiltinTable table, std::string_view file)
+      : Module(std::move(dottedName), table), file_(file) {}
 
   Value find(py::Evaluator& ev, std::string_view attributeName) override {
     const Value own = Module::find(ev, attributeName);
@@ -111,14 +118,16 @@ Value setMode(Call& call) {
   if (auto* function = call[0].as<py::Function>()) {
     function->mode = static_cast<py::Function::Mode>(call.builtin.variant);
   } else if (!call[0].isUnknown()) {
-    call.ev.raise("TypeError", concat("triton.", call.builtin.name, " needs a function, not a ", py::typeName(call[0])));
+    call.ev.raise("TypeError",
+                  concat("triton.", call.builtin.name, " needs a function, not a ", py::typeName(call[0])));
   }
   return call[0];
 }
 
 Value ceilingDivide(Call& call) {
   const Value sum = py::binary(call.ev, ast::BinaryOp::Add, call[0], call[1]);
-  return py::binary(call.ev, ast::BinaryOp::FloorDiv, py::binary(call.ev, ast::BinaryOp::Sub, sum, Value::integer(1)), call[1]);
+  return py::binary(call.ev, ast::BinaryOp::FloorDiv, py::binary(call.ev, ast::BinaryOp::Sub, sum, Value::integer(1)),
+                    call[1]);
 }
 
 Value nextPowerOfTwo(Call& call) {
@@ -213,7 +222,8 @@ Value findStandIn(py::Evaluator& ev, std::string_view module, bool isRelative, s
   if (name == "triton_lang_extension") {
     return &py::libraryModule(ev, "flag_gems");
   }
-  return name == "libentry" || module.ends_with("extension") ? py::libraryModule(ev, "flag_gems").find(ev, name) : Value();
+  return name == "libentry" || module.ends_with("extension") ? py::libraryModule(ev, "flag_gems").find(ev, name)
+                                                             : Value();
 }
 
 }  // namespace tk::frontend

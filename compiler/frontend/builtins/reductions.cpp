@@ -56,7 +56,8 @@ ValueIds reduce(Emitter& em, ValueIds tiles, Value axis, Value keepDims, const C
 
 ValueIds scan(Emitter& em, const ValueIds& tiles, Value axis, Value reverse, const Combiner& combiner) {
   const int along = toAxis(em.ev, axis.present() ? axis : Value::integer(0), em.rank(tiles[0]));
-  return emitCombination(em, {.code = Opcode::Scan, .operands = tiles, .flag = toFlag(em.ev, reverse), .axis = along}, combiner);
+  return emitCombination(em, {.code = Opcode::Scan, .operands = tiles, .flag = toFlag(em.ev, reverse), .axis = along},
+                         combiner);
 }
 
 // ---- With the program's own combiner
@@ -69,7 +70,8 @@ void checkScalarCode(Emitter& em, RegionId region) {
     if (hasEffect || std::any_of(op.operands.begin(), op.operands.end(), isTile) ||
         std::any_of(op.results.begin(), op.results.end(), isTile)) {
       em.ev.loc = op.loc;
-      em.ev.fail(DiagnosticKind::Unsupported, "a combine_fn may only compute with scalars: it cannot use tiles or memory");
+      em.ev.fail(DiagnosticKind::Unsupported,
+                 "a combine_fn may only compute with scalars: it cannot use tiles or memory");
     }
     for (const RegionId inner : op.regions) {
       checkScalarCode(em, inner);
@@ -80,7 +82,8 @@ void checkScalarCode(Emitter& em, RegionId region) {
 ValueIds callCombiner(Emitter& em, Value function, const ValueIds& arguments) {
   const py::Values results = itemsOf(py::call(em.ev, function, {wrapAll(em, arguments).items()}));
   if (results.size() != arguments.size() / 2) {
-    em.ev.fail(DiagnosticKind::Type, concat("the combine_fn must return ", arguments.size() / 2, " values, but it returns ", results.size()));
+    em.ev.fail(DiagnosticKind::Type,
+               concat("the combine_fn must return ", arguments.size() / 2, " values, but it returns ", results.size()));
   }
   ValueIds yields;
   for (const Value result : results) {
@@ -161,7 +164,8 @@ ValueIds findExtreme(Call& call, Value keepDims) {
       const ValueId beatsNan = em.elementwise(ScalarOp::Or, {em.elementwise(ScalarOp::Eq, {in[0], in[0]}), earlier});
       left = em.elementwise(ScalarOp::Select, {em.elementwise(ScalarOp::Eq, {in[2], in[2]}), left, beatsNan});
     }
-    return ValueIds{em.elementwise(ScalarOp::Select, {left, in[0], in[2]}), em.elementwise(ScalarOp::Select, {left, in[1], in[3]})};
+    return ValueIds{em.elementwise(ScalarOp::Select, {left, in[0], in[2]}),
+                    em.elementwise(ScalarOp::Select, {left, in[1], in[3]})};
   });
   for (ValueId& part : found) {
     part = !call[1].given() && toFlag(call.ev, keepDims) ? em.reshape(part, Shape(rank, 1)) : part;
@@ -186,12 +190,14 @@ Value indexOfExtreme(Call& call) { return emitterOf(call).wrap(findExtreme(call,
 
 Value cumulative(Call& call) {
   Emitter& em = emitterOf(call);
-  const ValueId input = operation(call) == ScalarOp::Add ? summand(em, withoutBfloat(call), call[3]) : withoutBfloat(call);
+  const ValueId input =
+      operation(call) == ScalarOp::Add ? summand(em, withoutBfloat(call), call[3]) : withoutBfloat(call);
   return em.wrap(scan(em, {input}, call[1], call[2], combinerOf(em, operation(call)))[0]);
 }
 
 constexpr int of(ScalarOp op) { return static_cast<int>(op); }
-constexpr std::string_view kExtremeParameters = "input, axis=, return_indices=, return_indices_tie_break_left=, keep_dims=";
+constexpr std::string_view kExtremeParameters =
+    "input, axis=, return_indices=, return_indices_tie_break_left=, keep_dims=";
 
 constexpr py::Builtin kTable[] = {
     {"sum", "input, axis=, keep_dims=, dtype=", sum, of(ScalarOp::Add)},

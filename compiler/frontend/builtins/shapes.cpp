@@ -32,8 +32,9 @@ Value reshape(Call& call) {
   const Shape shape = toShape(em, spreadItems(call, call[1]));
   const int64_t count = tile::elementCount(em.shape(value));
   if (tile::elementCount(shape) != count) {
-    call.ev.fail(DiagnosticKind::Shape, concat("cannot reshape ", print(em.shape(value)), " to ", print(shape), ": they have ",
-                                               count, " and ", tile::elementCount(shape), " elements"));
+    call.ev.fail(DiagnosticKind::Shape,
+                 concat("cannot reshape ", tile::print(em.shape(value)), " to ", tile::print(shape), ": they have ",
+                        count, " and ", tile::elementCount(shape), " elements"));
   }
   return em.wrap(em.reshape(value, shape));
 }
@@ -76,20 +77,23 @@ Value permute(Call& call) {
   }
   if (dims.empty() && call.builtin.name == "trans") {
     if (from.size() < 2) {
-      call.ev.fail(DiagnosticKind::Shape, concat("cannot transpose ", print(em.type(value)), ": it needs two dimensions"));
+      call.ev.fail(DiagnosticKind::Shape,
+                   concat("cannot transpose ", tile::print(em.type(value)), ": it needs two dimensions"));
     }
     dims = identity;
     std::swap(dims[dims.size() - 2], dims.back());
   }
   if (!std::is_permutation(dims.begin(), dims.end(), identity.begin(), identity.end())) {
-    call.ev.fail(DiagnosticKind::Shape, concat(print(dims), " is not an order of the dimensions of ", print(from)));
+    call.ev.fail(DiagnosticKind::Shape,
+                 concat(tile::print(dims), " is not an order of the dimensions of ", tile::print(from)));
   }
   Shape to;
   for (const int32_t axis : dims) {
     to.push_back(from[axis]);
   }
   return dims == identity ? em.wrap(value)
-                          : em.wrap(em.emit({.code = Opcode::Permute, .operands = {value}, .dims = dims}, em.type(value).withShape(to)));
+                          : em.wrap(em.emit({.code = Opcode::Permute, .operands = {value}, .dims = dims},
+                                            em.type(value).withShape(to)));
 }
 
 Value joinPair(Call& call) {
@@ -98,7 +102,9 @@ Value joinPair(Call& call) {
   broadcastAll(em, both);
   Type type = em.type(both[0]);
   if (type != em.type(both[1])) {
-    call.ev.fail(DiagnosticKind::Type, concat("cannot join ", print(type), " with ", print(em.type(both[1]))), "cast one with .to()");
+    call.ev.fail(DiagnosticKind::Type,
+                 concat("cannot join ", tile::print(type), " with ", tile::print(em.type(both[1]))),
+                 "cast one with .to()");
   }
   type.shape.push_back(2);
   return em.wrap(em.emit({.code = Opcode::Join, .operands = both}, type));
@@ -109,7 +115,8 @@ Value split(Call& call) {
   const ValueId value = toTile(em, call[0]);
   Type half = em.type(value);
   if (half.isScalar() || half.shape.back() != 2) {
-    call.ev.fail(DiagnosticKind::Shape, concat("split() needs a last dimension of 2, but the shape is ", print(half.shape)));
+    call.ev.fail(DiagnosticKind::Shape,
+                 concat("split() needs a last dimension of 2, but the shape is ", tile::print(half.shape)));
   }
   half.shape.pop_back();
   return wrapAll(em, em.emitAll({.code = Opcode::Split, .operands = {value}}, {half, half}));
@@ -120,20 +127,22 @@ Value gather(Call& call) {
   const ValueId source = toTile(em, call[0]);
   const ValueId indices = toTile(em, call[1]);
   if (!isInteger(em.element(indices))) {
-    call.ev.fail(DiagnosticKind::Type, concat("gather() needs integer indices, not ", print(em.type(indices))));
+    call.ev.fail(DiagnosticKind::Type, concat("gather() needs integer indices, not ", tile::print(em.type(indices))));
   }
   const int axis = toAxis(call.ev, call[2], em.rank(source));
   Shape expected = em.shape(source);
   expected[axis] = em.rank(indices) == em.rank(source) ? em.shape(indices)[axis] : 0;
   if (expected != em.shape(indices)) {
-    call.ev.fail(DiagnosticKind::Shape, concat("the source ", print(em.shape(source)), " and the indices ",
-                                               print(em.shape(indices)), " may differ only along axis ", axis));
+    call.ev.fail(DiagnosticKind::Shape, concat("the source ", tile::print(em.shape(source)), " and the indices ",
+                                               tile::print(em.shape(indices)), " may differ only along axis ", axis));
   }
   return em.wrap(em.emit({.code = Opcode::Gather, .operands = {source, cast(em, indices, {DType::I32})}, .axis = axis},
                          em.type(source).withShape(expected)));
 }
 
-Value onlyItem(Call& call) { return emitterOf(call).wrap(toScalar(emitterOf(call), call[0], "the argument of item()")); }
+Value onlyItem(Call& call) {
+  return emitterOf(call).wrap(toScalar(emitterOf(call), call[0], "the argument of item()"));
+}
 
 constexpr py::Builtin kTable[] = {
     {"broadcast", "input, other", broadcastPair},

@@ -17,7 +17,8 @@ using py::Flow;
 using py::Value;
 
 Value lookUp(const std::vector<py::Binding>& variables, std::string_view name) {
-  const auto found = std::find_if(variables.begin(), variables.end(), [&](const py::Binding& b) { return b.name == name; });
+  const auto found =
+      std::find_if(variables.begin(), variables.end(), [&](const py::Binding& b) { return b.name == name; });
   return found != variables.end() ? found->value : Value();
 }
 
@@ -147,7 +148,8 @@ void Body::runIf(const ast::If& statement, Pending& pending, Flow atEnd) {
   Pending then = {statement.body};
   Pending otherwise = {statement.orElse};
   // After a guard, what follows can only run in the other arm. Tracing it there needs no flag.
-  Pending* const rest = py::alwaysLeaves(statement.body) ? &otherwise : (py::alwaysLeaves(statement.orElse) ? &then : nullptr);
+  Pending* const rest =
+      py::alwaysLeaves(statement.body) ? &otherwise : (py::alwaysLeaves(statement.orElse) ? &then : nullptr);
   if (rest != nullptr) {
     rest->insert(rest->begin(), pending.begin(), pending.end());
     pending.clear();
@@ -229,11 +231,13 @@ void Body::merge(ValueId condition, const RegionId (&regions)[2], const Snapshot
       }
       changed = changed || !value.identical(old);
       // Where control has left, nothing can read a variable that only the other arm brings into being.
-      if (!armFlows.has(Flow::Normal) && value.isUnknown() && (old.isUnknown() || !old.present())) {
+      const bool hasLeft = flows.has(Flow::Normal) && !armFlows.has(Flow::Normal);
+      if (hasLeft && value.isUnknown() && (old.isUnknown() || !old.present())) {
         value = {};
-      } else if (armFlows.has(Flow::Normal) && !value.present()) {
-        value = ev_.unknown(ev_.diagnose(DiagnosticKind::Name, "it is assigned on only one side of a run-time condition",
-                                         "assign it before the condition too"));
+      } else if (!hasLeft && !value.present()) {
+        value =
+            ev_.unknown(ev_.diagnose(DiagnosticKind::Name, "it is assigned on only one side of a run-time condition",
+                                     "assign it before the condition too"));
       }
       outcome.values[side] = value;
     }

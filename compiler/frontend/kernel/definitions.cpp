@@ -101,8 +101,9 @@ std::vector<KernelInfo> listKernels(const Sources& sources, uint32_t file) {
     const auto callsIt = [&](const ast::FunctionDef* other) {
       return other != definition && py::readsAfter(other->body, name, 0);
     };
-    kernels.push_back({std::string(name), definition->loc, describeParameters(*definition, tree.text),
-                       py::returnsValue(definition->body) || std::any_of(definitions.begin(), definitions.end(), callsIt)});
+    kernels.push_back(
+        {std::string(name), definition->loc, describeParameters(*definition, tree.text),
+         py::returnsValue(definition->body) || std::any_of(definitions.begin(), definitions.end(), callsIt)});
   }
   return kernels;
 }

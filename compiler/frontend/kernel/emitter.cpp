@@ -100,7 +100,8 @@ ValueId Emitter::broadcast(ValueId value, const Shape& lengths) {
   from.insert(from.begin(), lengths.size() - std::min(from.size(), lengths.size()), 1);
   if (!std::equal(from.begin(), from.end(), lengths.begin(), lengths.end(),
                   [](int32_t have, int32_t want) { return have == want || have == 1; })) {
-    ev.fail(DiagnosticKind::Shape, concat("cannot broadcast ", print(shape(value)), " to ", print(lengths)));
+    ev.fail(DiagnosticKind::Shape,
+            concat("cannot broadcast ", tile::print(shape(value)), " to ", tile::print(lengths)));
   }
   value = reshape(value, from);
   return from == lengths ? value : emit({.code = Opcode::Broadcast, .operands = {value}}, std::move(result));
@@ -117,7 +118,8 @@ void Emitter::checkShape(const Shape& lengths) const {
   for (const int32_t length : lengths) {
     count *= length;
     if (count > kMaxTileElements) {
-      ev.fail(DiagnosticKind::Limit, concat("a tile of shape ", print(lengths), " has more than ", kMaxTileElements, " elements"),
+      ev.fail(DiagnosticKind::Limit,
+              concat("a tile of shape ", tile::print(lengths), " has more than ", kMaxTileElements, " elements"),
               "use smaller blocks, and loop over them");
     }
   }

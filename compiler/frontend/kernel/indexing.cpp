@@ -17,7 +17,8 @@ using py::Value;
 ValueId take(Emitter& em, ValueId tile, int axis, ValueId positions) {
   Shape lengths = em.shape(tile);
   lengths[axis] = em.rank(positions) == 0 ? 1 : em.shape(positions)[0];
-  const ValueId indices = em.rank(positions) == 0 ? em.broadcast(positions, lengths) : em.spread(positions, axis, lengths);
+  const ValueId indices =
+      em.rank(positions) == 0 ? em.broadcast(positions, lengths) : em.spread(positions, axis, lengths);
   return em.emit({.code = Opcode::Gather, .operands = {tile, indices}, .axis = axis}, em.type(tile).withShape(lengths));
 }
 
@@ -32,7 +33,8 @@ ValueId takeSlice(Emitter& em, ValueId tile, int axis, const py::Slice& slice) {
   }
   em.beyondTriton("slices of a tile");
   const auto count = static_cast<int32_t>(span.count);
-  const ValueId steps = em.elementwise(ScalarOp::Mul, {em.arange(0, count), em.integer(DType::I32, span.step, {count})});
+  const ValueId steps =
+      em.elementwise(ScalarOp::Mul, {em.arange(0, count), em.integer(DType::I32, span.step, {count})});
   return take(em, tile, axis, em.elementwise(ScalarOp::Add, {steps, em.integer(DType::I32, span.start, {count})}));
 }
 

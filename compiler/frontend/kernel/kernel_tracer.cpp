@@ -21,7 +21,8 @@ Emitter& emitterOf(py::Evaluator& ev) {
 
 uint64_t KernelTracer::pathThrough(Loc place, uint64_t iteration) const {
   uint64_t hash = path;
-  for (const uint64_t part : {uint64_t{place.file}, uint64_t{place.line}, uint64_t{place.column}, uint64_t{place.length}, iteration}) {
+  for (const uint64_t part :
+       {uint64_t{place.file}, uint64_t{place.line}, uint64_t{place.column}, uint64_t{place.length}, iteration}) {
     hash = (hash + part + 1) * 0x9E3779B97F4A7C15;
     hash ^= hash >> 29;
   }

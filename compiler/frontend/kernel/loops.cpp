@@ -64,14 +64,19 @@ ValueId goesOn(Emitter& em, ValueId index, const ValueIds& bounds, bool afterSte
 
 }  // namespace
 
-Value LoopRange::elements(py::Evaluator& ev) { return py::elements(ev, py::call(ev, py::findBuiltinName(ev, "range"), {bounds})); }
+Value LoopRange::elements(py::Evaluator& ev) {
+  return py::elements(ev, py::call(ev, py::findBuiltinName(ev, "range"), {bounds}));
+}
 
 /// One run-time loop. Its body is traced with a form for each carried variable, and again with wider forms until they
 /// cover what the body leaves in the variables.
 class Body::Loop {
  public:
   Loop(Body& body, const ast::Stmt& statement, std::string_view uncarried)
-      : body_(body), em_(body.em_), loc_(em_.ev.loc), before_(body.save()),
+      : body_(body),
+        em_(body.em_),
+        loc_(em_.ev.loc),
+        before_(body.save()),
         key_(body.tracer_.pathThrough(statement.loc)) {
     carried_.push_back({"", before_.progress.result, formOf(em_, before_.progress.result)});
     for (const std::string_view name : py::boundNames(statement)) {
@@ -195,8 +200,9 @@ class Body::Loop {
   }
 
   void hideLocals() {
-    const Value hidden = em_.ev.unknown(em_.ev.diagnose(
-        DiagnosticKind::Name, "it is assigned only inside a loop that is decided at run time", "assign it before the loop too"));
+    const Value hidden = em_.ev.unknown(em_.ev.diagnose(DiagnosticKind::Name,
+                                                        "it is assigned only inside a loop that is decided at run time",
+                                                        "assign it before the loop too"));
     for (const std::string_view name : locals_) {
       body_.variables_.set(name, hidden);
     }
@@ -308,7 +314,8 @@ void Body::runFor(const ast::For& statement) {
   {
     const RegionGuard guard(em_, region);
     const ValueId index = em_.function[region].arguments[0];
-    const ValueId more = em_.elementwise(ScalarOp::And, {exitIs(ScalarOp::Lt, Flow::Break), goesOn(em_, index, bounds, true)});
+    const ValueId more =
+        em_.elementwise(ScalarOp::And, {exitIs(ScalarOp::Lt, Flow::Break), goesOn(em_, index, bounds, true)});
     loop.close(region, {toTile(em_, progress_.exit), more, em_.elementwise(ScalarOp::Add, {index, bounds[2]})});
   }
   prependArgument(em_.function, region, {DType::I1});

@@ -90,7 +90,8 @@ Value formOf(Emitter& em, Value value) {
   if (value.is(py::Kind::Tile)) {
     return em.ev.make<Slot>(em.type(idOf(value)));
   }
-  return partsOf(value) != nullptr ? mapParts(em.ev, value, [&](size_t, Value part) { return formOf(em, part); }) : value;
+  return partsOf(value) != nullptr ? mapParts(em.ev, value, [&](size_t, Value part) { return formOf(em, part); })
+                                   : value;
 }
 
 Value unify(Emitter& em, Value first, Value second, std::string_view what) {
@@ -115,7 +116,8 @@ Value unify(Emitter& em, Value first, Value second, std::string_view what) {
     return first;
   }
   return em.ev.unknown(em.ev.diagnose(
-      DiagnosticKind::Type, concat(what, " is ", describe(em, first), " on one path and ", describe(em, second), " on another"),
+      DiagnosticKind::Type,
+      concat(what, " is ", describe(em, first), " on one path and ", describe(em, second), " on another"),
       "give it one type and shape on every path, or decide with a tl.constexpr"));
 }
 
@@ -152,7 +154,8 @@ Value fromSlots(Emitter& em, Value form, const ValueIds& values, size_t& next, s
   return em.wrap(values[next++]);
 }
 
-py::Values finishIf(Emitter& em, ValueId condition, const RegionId (&regions)[2], const std::vector<Outcome>& outcomes) {
+py::Values finishIf(Emitter& em, ValueId condition, const RegionId (&regions)[2],
+                    const std::vector<Outcome>& outcomes) {
   py::Values merged;
   std::vector<Type> types;
   ValueIds yields[2];
@@ -167,7 +170,8 @@ py::Values finishIf(Emitter& em, ValueId condition, const RegionId (&regions)[2]
   }
   em.function[regions[0]].yields = std::move(yields[0]);
   em.function[regions[1]].yields = std::move(yields[1]);
-  const ValueIds results = em.emitAll({.code = Opcode::If, .operands = {condition}, .regions = {regions[0], regions[1]}}, types);
+  const ValueIds results =
+      em.emitAll({.code = Opcode::If, .operands = {condition}, .regions = {regions[0], regions[1]}}, types);
   size_t next = 0;
   for (size_t i = 0; i < merged.size(); ++i) {
     merged[i] = fromSlots(em, merged[i], results, next, outcomes[i].variable);

@@ -1,5 +1,5 @@
-// Where paths meet, after a branch or at the top of a loop, a variable has several values. Their *form* is a Python value
-// of the same structure, with a typed slot wherever they differ; IR values then flow through the slots.
+// Where paths meet, after a branch or at the top of a loop, a variable has several values. Their *form* is a Python
+// value of the same structure, with a typed slot wherever they differ; IR values then flow through the slots.
 //
 //   (x: i32, "a", 1) and (y: fp32[64], "a", 2) have the form (slot fp32[64], "a", slot i32)
 #pragma once
@@ -15,7 +15,8 @@ namespace tk::frontend {
 py::Value formOf(Emitter& em, py::Value value);
 
 /// The narrowest form that covers both, each of which is a value or a form. An Absent stands for a path on which the
-/// value does not matter. Gives `first` itself if it covers `second`, and an Unknown that speaks of `what` if none does.
+/// value does not matter. Gives `first` itself if it covers `second`, and an Unknown that speaks of `what` if none
+/// does.
 py::Value unify(Emitter& em, py::Value first, py::Value second, std::string_view what);
 
 /// Appends the types of the form's slots.

@@ -29,7 +29,7 @@ DType elementOf(Emitter& em, Value value) {
 }
 
 std::string describe(Emitter& em, Value value) {
-  return value.is(py::Kind::Tile) ? print(em.type(idOf(value))) : py::typeName(value);
+  return value.is(py::Kind::Tile) ? tile::print(em.type(idOf(value))) : py::typeName(value);
 }
 
 [[noreturn]] void badOperands(Emitter& em, std::string_view spelling, Value left, Value right, std::string help = {}) {
@@ -42,7 +42,8 @@ ValueId offsetPointer(Emitter& em, BinaryOp op, Value left, Value right) {
   const bool swapped = elementOf(em, left) != DType::Ptr;
   const Value offset = swapped ? left : right;
   if (!(op == BinaryOp::Add || (op == BinaryOp::Sub && !swapped)) || !isInteger(elementOf(em, offset))) {
-    badOperands(em, spelling(op), left, right, "a pointer only moves by an integer; to read what it points at, use tl.load");
+    badOperands(em, spelling(op), left, right,
+                "a pointer only moves by an integer; to read what it points at, use tl.load");
   }
   ValueIds operands = {idOf(swapped ? right : left), toTile(em, offset)};
   if (const DType type = em.element(operands[1]); type == DType::I1 || (op == BinaryOp::Sub && !isSigned(type))) {
@@ -196,7 +197,7 @@ ValueId toBoolTile(Emitter& em, Value value) { return toTileOf(em, value, {DType
 ValueId toScalar(Emitter& em, Value value, std::string_view what) {
   const ValueId id = toTile(em, value, what);
   if (tile::elementCount(em.shape(id)) != 1) {
-    em.ev.fail(DiagnosticKind::Shape, concat(what, " must be a scalar, but its shape is ", print(em.shape(id))),
+    em.ev.fail(DiagnosticKind::Shape, concat(what, " must be a scalar, but its shape is ", tile::print(em.shape(id))),
                "to choose element by element, use tl.where or a mask; to get one value, reduce the tile");
   }
   return em.reshape(id, {});
@@ -205,7 +206,7 @@ ValueId toScalar(Emitter& em, Value value, std::string_view what) {
 ValueId toIntegerScalar(Emitter& em, Value value, std::string_view what) {
   const ValueId id = toScalar(em, value, what);
   if (!isInteger(em.element(id))) {
-    em.ev.fail(DiagnosticKind::Type, concat(what, " must be an integer, not ", print(em.type(id))));
+    em.ev.fail(DiagnosticKind::Type, concat(what, " must be an integer, not ", tile::print(em.type(id))));
   }
   return em.element(id) == DType::I1 ? cast(em, id, {DType::I32}) : id;
 }
@@ -239,7 +240,8 @@ ValueId cast(Emitter& em, ValueId value, const Type& to) {
     return em.convert(ScalarOp::Convert, viaF32 ? em.convert(ScalarOp::Convert, value, {DType::F32}) : value, to);
   }
   if (isFloat(from) || isFloat(to.element)) {
-    em.ev.fail(DiagnosticKind::Type, concat("cannot cast ", print(em.type(value)), " to ", print(to.withShape({}))),
+    em.ev.fail(DiagnosticKind::Type,
+               concat("cannot cast ", tile::print(em.type(value)), " to ", tile::print(to.withShape({}))),
                from == DType::Ptr ? "to read what a pointer points at, use tl.load" : "");
   }
   if (from != DType::Ptr) {
@@ -269,7 +271,7 @@ void broadcastAll(Emitter& em, ValueIds& values) {
     const Shape& own = em.function.type(value).shape;
     std::optional<Shape> joined = tryBroadcast(common, own);
     if (!joined) {
-      em.ev.fail(DiagnosticKind::Shape, concat("cannot broadcast ", print(common), " with ", print(own)),
+      em.ev.fail(DiagnosticKind::Shape, concat("cannot broadcast ", tile::print(common), " with ", tile::print(own)),
                  broadcastHelp(common, own));
     }
     common = std::move(*joined);
@@ -290,7 +292,8 @@ ValueIds balance(Emitter& em, Value left, Value right, bool divides) {
   for (const Value operand : {left, right}) {
     if (operand.isInteger() && isInteger(type) && !holds(type, operand.asInteger())) {
       em.ev.fail(DiagnosticKind::Value,
-                 concat(py::integerText(operand.asInteger()), " does not fit in ", longName(type), ", the other operand's type"),
+                 concat(py::integerText(operand.asInteger()), " does not fit in ", longName(type),
+                        ", the other operand's type"),
                  "cast that operand to a wider or signed type with .to()");
     }
     operands.push_back(toTileOf(em, operand, {type}));
@@ -328,7 +331,8 @@ ValueId arithmetic(Emitter& em, BinaryOp op, Value left, Value right) {
   }
   const ValueIds operands = balance(em, left, right);
   if (op >= BinaryOp::Shl && isFloat(em.element(operands[0]))) {
-    badOperands(em, spelling(op), left, right, op >= BinaryOp::BitAnd ? "it binds tighter than a comparison: write (a < b) & (c < d)" : "");
+    badOperands(em, spelling(op), left, right,
+                op >= BinaryOp::BitAnd ? "it binds tighter than a comparison: write (a < b) & (c < d)" : "");
   }
   if (op == BinaryOp::Shr) {
     return shiftRight(em, left, operands);
@@ -361,8 +365,10 @@ ValueId comparison(Emitter& em, ast::CompareOp op, Value left, Value right) {
   const Type type = {promote(em.element(operands[0]), em.element(operands[1]))};
   operands = {cast(em, operands[0], type), cast(em, operands[1], type)};
   broadcastAll(em, operands);
-  static_assert(static_cast<int>(ScalarOp::Ge) - static_cast<int>(ScalarOp::Eq) == static_cast<int>(ast::CompareOp::Ge));
-  return combine(em, static_cast<ScalarOp>(static_cast<int>(ScalarOp::Eq) + static_cast<int>(op)), operands[0], operands[1]);
+  static_assert(static_cast<int>(ScalarOp::Ge) - static_cast<int>(ScalarOp::Eq) ==
+                static_cast<int>(ast::CompareOp::Ge));
+  return combine(em, static_cast<ScalarOp>(static_cast<int>(ScalarOp::Eq) + static_cast<int>(op)), operands[0],
+                 operands[1]);
 }
 
 }  // namespace tk::frontend

@@ -11,7 +11,8 @@ namespace tk::frontend {
 
 // ---- Types
 
-/// What a Python number becomes on its own: the first of i32, u32, i64 and u64 that holds it, or fp32 if it is in range.
+/// What a Python number becomes on its own: the first of i32, u32, i64 and u64 that holds it, or fp32 if it is in
+/// range.
 DType naturalType(py::Evaluator& ev, py::Value number);
 /// The type in which two typed operands meet.
 DType promote(DType left, DType right);

@@ -17,12 +17,19 @@ namespace {
 using py::Value;
 
 /// The functions of triton.language that are also methods of a tile.
-constexpr std::string_view kMethods[] = {
-    "abs", "argmax", "argmin", "associative_scan", "atomic_add", "atomic_and", "atomic_cas", "atomic_max", "atomic_min",
-    "atomic_or", "atomic_xchg", "atomic_xor", "broadcast_to", "cast", "cdiv", "ceil", "cos", "cumprod", "cumsum", "erf",
-    "exp", "exp2", "expand_dims", "flip", "floor", "gather", "histogram", "item", "log", "log2", "max", "min", "permute",
-    "ravel", "reduce", "reduce_or", "reshape", "rsqrt", "sigmoid", "sin", "softmax", "sort", "split", "sqrt", "sqrt_rn",
-    "store", "sum", "trans", "view", "xor_sum"};
+constexpr std::string_view kMethods[] = {"abs",          "argmax",     "argmin",      "associative_scan",
+                                         "atomic_add",   "atomic_and", "atomic_cas",  "atomic_max",
+                                         "atomic_min",   "atomic_or",  "atomic_xchg", "atomic_xor",
+                                         "broadcast_to", "cast",       "cdiv",        "ceil",
+                                         "cos",          "cumprod",    "cumsum",      "erf",
+                                         "exp",          "exp2",       "expand_dims", "flip",
+                                         "floor",        "gather",     "histogram",   "item",
+                                         "log",          "log2",       "max",         "min",
+                                         "permute",      "ravel",      "reduce",      "reduce_or",
+                                         "reshape",      "rsqrt",      "sigmoid",     "sin",
+                                         "softmax",      "sort",       "split",       "sqrt",
+                                         "sqrt_rn",      "store",      "sum",         "trans",
+                                         "view",         "xor_sum"};
 
 /// The variant is the operator.
 Value logicalMethod(py::Call& call) {

@@ -63,7 +63,9 @@ Value answer(const TypeObject& self, std::string_view question) {
   return other && tritonName(*other) == question ? Value::boolean(plain && *other == type) : Value();
 }
 
-int mantissaBits(DType type) { return type == DType::F16 ? 10 : (type == DType::BF16 ? 7 : (type == DType::F32 ? 23 : 52)); }
+int mantissaBits(DType type) {
+  return type == DType::F16 ? 10 : (type == DType::BF16 ? 7 : (type == DType::F32 ? 23 : 52));
+}
 
 /// A method whose answer is known as soon as it is named.
 Value constantMethod(py::Evaluator& ev, Value result) {
@@ -101,7 +103,7 @@ Value numericAttribute(py::Evaluator& ev, const TypeObject& self, std::string_vi
 
 std::string TypeObject::repr(py::Evaluator& ev) {
   if (!type.isScalar()) {
-    return concat("tl.block_type(", TypeObject(type.withShape({})).repr(ev), ", ", print(type.shape), ')');
+    return concat("tl.block_type(", TypeObject(type.withShape({})).repr(ev), ", ", tile::print(type.shape), ')');
   }
   if (type.element == DType::Ptr) {
     return concat("tl.pointer_type(tl.", longName(type.pointee), ')');
@@ -111,7 +113,7 @@ std::string TypeObject::repr(py::Evaluator& ev) {
 
 std::string TypeObject::str(py::Evaluator& ev) {
   if (!type.isScalar()) {
-    return concat('<', print(type.shape), ", ", TypeObject(type.withShape({})).str(ev), '>');
+    return concat('<', tile::print(type.shape), ", ", TypeObject(type.withShape({})).str(ev), '>');
   }
   if (type.element == DType::Ptr) {
     return concat("pointer<", tritonName(type.pointee), '>');
@@ -139,13 +141,34 @@ Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
   if (name == "name") {
     return ev.string(str(ev));
   }
-  return name.starts_with("is_") ? constantMethod(ev, answer(*this, name.substr(3))) : numericAttribute(ev, *this, name);
+  return name.starts_with("is_") ? constantMethod(ev, answer(*this, name.substr(3)))
+                                 : numericAttribute(ev, *this, name);
 }
 
 std::vector<std::string> TypeObject::attributeNames() {
-  return {"scalar", "element_ty", "shape", "numel", "name", "primitive_bitwidth", "itemsize", "int_bitwidth",
-          "fp_mantissa_width", "is_floating", "is_int", "is_int_signed", "is_int_unsigned", "is_bool", "is_ptr",
-          "is_fp16", "is_bf16", "is_fp32", "is_fp64", "is_int32", "is_int64", "get_int_max_value", "get_int_min_value"};
+  return {"scalar",
+          "element_ty",
+          "shape",
+          "numel",
+          "name",
+          "primitive_bitwidth",
+          "itemsize",
+          "int_bitwidth",
+          "fp_mantissa_width",
+          "is_floating",
+          "is_int",
+          "is_int_signed",
+          "is_int_unsigned",
+          "is_bool",
+          "is_ptr",
+          "is_fp16",
+          "is_bf16",
+          "is_fp32",
+          "is_fp64",
+          "is_int32",
+          "is_int64",
+          "get_int_max_value",
+          "get_int_min_value"};
 }
 
 Value TypeObject::call(py::Evaluator& ev, const py::Arguments& arguments) {

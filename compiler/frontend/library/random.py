@@ -20,7 +20,13 @@ def _multiply_wide(word: tl.tensor, factor: tl.constexpr) -> tuple[tl.tensor, tl
 
 @triton.jit
 def philox_impl(
-    c0: tl.tensor, c1: tl.tensor, c2: tl.tensor, c3: tl.tensor, k0: tl.tensor, k1: tl.tensor, n_rounds: tl.constexpr = ROUNDS
+    c0: tl.tensor,
+    c1: tl.tensor,
+    c2: tl.tensor,
+    c3: tl.tensor,
+    k0: tl.tensor,
+    k1: tl.tensor,
+    n_rounds: tl.constexpr = ROUNDS,
 ) -> Four:
     bits: tl.constexpr = c0.dtype.primitive_bitwidth
     tl.static_assert(c0.dtype in (tl.uint32, tl.uint64), "philox_impl() needs uint32 or uint64 counters")
@@ -33,7 +39,9 @@ def philox_impl(
 
 
 @triton.jit
-def philox(seed: tl.tensor, c0: tl.tensor, c1: tl.tensor, c2: tl.tensor, c3: tl.tensor, n_rounds: tl.constexpr = ROUNDS) -> Four:
+def philox(
+    seed: tl.tensor, c0: tl.tensor, c1: tl.tensor, c2: tl.tensor, c3: tl.tensor, n_rounds: tl.constexpr = ROUNDS
+) -> Four:
     seed, counters = seed, (c0, c1, c2, c3)
     bits: tl.constexpr = counters[0].dtype.primitive_bitwidth
     tl.static_assert(seed.dtype.is_int(), "a seed must be an integer")

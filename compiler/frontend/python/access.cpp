@@ -81,8 +81,8 @@ size_t checkedIndex(Evaluator& ev, Value container, Value index, Integer size) {
   const int64_t given = toInt(ev, index, concat("an index into a ", typeName(container)));
   const Integer position = given < 0 ? given + size : given;
   if (position < 0 || position >= size) {
-    ev.raise("IndexError", concat("index ", given, " is out of range for a ", typeName(container), " of length ",
-                                  integerText(size)));
+    ev.raise("IndexError",
+             concat("index ", given, " is out of range for a ", typeName(container), " of length ", integerText(size)));
   }
   return static_cast<size_t>(position);
 }

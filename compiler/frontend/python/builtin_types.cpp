@@ -14,7 +14,8 @@ Value makeInt(Call& call) {
   const Value value = call[0].present() ? plainNumber(ev, call[0]) : Value::integer(0);
   if (value.is(Kind::Str)) {
     const int64_t base = call[1].present() ? toInt(ev, call[1], "the base") : 10;
-    const Value parsed = base >= 0 && base <= 36 ? parseInteger(ev, trimmed(value.text()), static_cast<int>(base)) : Value();
+    const Value parsed =
+        base >= 0 && base <= 36 ? parseInteger(ev, trimmed(value.text()), static_cast<int>(base)) : Value();
     if (!parsed.present()) {
       ev.raise("ValueError", concat(repr(ev, value), " is not an integer"));
     }

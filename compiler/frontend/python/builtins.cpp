@@ -124,7 +124,8 @@ Value zip(Evaluator& ev, const Values& iterables) {
 Value enumerate(Call& call) {
   const Values items = toValues(call.ev, call[0]);
   const Integer start = call[1].present() ? toInt(call.ev, call[1], "start") : 0;
-  return zip(call.ev, {call.ev.make<Range>(start, start + static_cast<Integer>(items.size()), 1), call.ev.tuple(items)});
+  return zip(call.ev,
+             {call.ev.make<Range>(start, start + static_cast<Integer>(items.size()), 1), call.ev.tuple(items)});
 }
 
 Value map(Call& call) {
@@ -314,9 +315,9 @@ constexpr Builtin kFunctions[] = {
     {"__import__", "name", importModule},
 };
 
-constexpr std::string_view kUnfollowed[] = {"open",  "input",   "eval",   "exec",  "compile",   "id",      "hash",
-                                            "dir",   "globals", "locals", "bytes", "bytearray", "complex", "memoryview",
-                                            "ascii", "delattr", "breakpoint"};
+constexpr std::string_view kUnfollowed[] = {"open",    "input",      "eval",    "exec",    "compile",   "id",
+                                            "hash",    "dir",        "globals", "locals",  "bytes",     "bytearray",
+                                            "complex", "memoryview", "ascii",   "delattr", "breakpoint"};
 
 }  // namespace
 

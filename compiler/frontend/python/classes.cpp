@@ -49,8 +49,8 @@ constexpr ExceptionRow kExceptions[] = {
 };
 
 /// In the order of ast::BinaryOp, then of ast::CompareOp.
-constexpr std::array<std::string_view, 13> kBinaryNames = {"add", "sub",    "mul",    "matmul", "truediv", "floordiv", "mod",
-                                                           "pow", "lshift", "rshift", "and",    "or",      "xor"};
+constexpr std::array<std::string_view, 13> kBinaryNames = {
+    "add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"};
 constexpr std::array<std::string_view, 6> kCompareNames = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"};
 
 bool isEnum(const Class* type) { return type != nullptr && type->form >= Form::Enum; }
@@ -98,7 +98,8 @@ class Super final : public Object {
 void makeEnumMembers(Evaluator& ev, Class& type) {
   Value previous = Value::integer(0);
   for (Binding& binding : type.members.bindings) {
-    if (binding.name.starts_with('_') || binding.value.is(Kind::Function) || binding.value.as<Descriptor>() != nullptr) {
+    if (binding.name.starts_with('_') || binding.value.is(Kind::Function) ||
+        binding.value.as<Descriptor>() != nullptr) {
       continue;
     }
     const Class* valueType = classOf(binding.value);
@@ -324,7 +325,8 @@ std::string Instance::str(Evaluator& ev) {
   if (const Value text = callSpecial(ev, "__str__", {}); text.present()) {
     return py::str(ev, text);
   }
-  if (const Value args = attributes.get("args"); args.isSequence() && type != nullptr && type->form == Form::Exception) {
+  if (const Value args = attributes.get("args");
+      args.isSequence() && type != nullptr && type->form == Form::Exception) {
     return args.items().empty() ? "" : py::str(ev, args.items().size() == 1 ? args.items()[0] : args);
   }
   return repr(ev);

@@ -34,7 +34,8 @@ Value countBits(Call& call) {
 
 Value indexOf(Call& call) {
   const Values items = toValues(call.ev, call[0]);
-  const auto found = std::find_if(items.begin(), items.end(), [&](Value each) { return equal(call.ev, each, call[1]); });
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](Value each) { return equal(call.ev, each, call[1]); });
   if (found == items.end()) {
     call.ev.raise("ValueError", concat(repr(call.ev, call[1]), " is not in the ", typeName(call[0])));
   }
@@ -43,7 +44,8 @@ Value indexOf(Call& call) {
 
 Value countOf(Call& call) {
   const Values items = toValues(call.ev, call[0]);
-  return Value::integer(std::count_if(items.begin(), items.end(), [&](Value each) { return equal(call.ev, each, call[1]); }));
+  return Value::integer(
+      std::count_if(items.begin(), items.end(), [&](Value each) { return equal(call.ev, each, call[1]); }));
 }
 
 Value appendItem(Call& call) {
@@ -108,7 +110,8 @@ Value view(Call& call) {
   Values result;
   for (const Dict::Entry& entry : dictOf(call).entries) {
     const int part = call.builtin.variant;
-    result.push_back(part == Keys ? entry.key : (part == Items ? call.ev.tuple({entry.key, entry.value}) : entry.value));
+    result.push_back(part == Keys ? entry.key
+                                  : (part == Items ? call.ev.tuple({entry.key, entry.value}) : entry.value));
   }
   return call.ev.list(std::move(result));
 }
@@ -189,7 +192,8 @@ constexpr Builtin kListMethods[] = {
     {"index", "self, value", indexOf},
     {"count", "self, value", countOf},
     {"reverse", "self", reverse},
-    {"sort", "self, key=, reverse=", [](Call& call) { return sortValues(call.ev, changingList(call), call[1], call[2]); }},
+    {"sort",
+     "self, key=, reverse=", [](Call& call) { return sortValues(call.ev, changingList(call), call[1], call[2]); }},
     {"copy", "self", [](Call& call) { return call.ev.list(call[0].items()); }},
     {"clear", "self", clear},
 };

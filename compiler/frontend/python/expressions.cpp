@@ -360,7 +360,8 @@ Value evaluateNode(Evaluator& ev, const ast::Expr& node) {
 void unpack(Evaluator& ev, const ast::Expr& target, ast::Exprs parts, Value value) {
   ev.locate(target.loc);
   const Value all = elements(ev, value);
-  const bool starred = std::any_of(parts.begin(), parts.end(), [](const ast::Expr* e) { return e->is<ast::Starred>(); });
+  const bool starred =
+      std::any_of(parts.begin(), parts.end(), [](const ast::Expr* e) { return e->is<ast::Starred>(); });
   const Values items = all.isUnknown() ? Values(parts.size(), all) : all.items();
   if (starred ? items.size() + 1 < parts.size() : items.size() != parts.size()) {
     ev.raise("ValueError", concat("cannot unpack ", items.size(), " values into ", parts.size(), " names"));
@@ -453,7 +454,8 @@ Function* makeFunction(Evaluator& ev, const ast::FunctionDef& definition) {
 
 Scope* closureScope(const Evaluator& ev) {
   const Frame& frame = *ev.frame;
-  const bool holdsLocals = frame.function != nullptr || (frame.definingClass == nullptr && frame.scope->parent != nullptr);
+  const bool holdsLocals =
+      frame.function != nullptr || (frame.definingClass == nullptr && frame.scope->parent != nullptr);
   return holdsLocals ? frame.scope : frame.scope->parent;
 }
 

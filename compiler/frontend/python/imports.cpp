@@ -116,7 +116,8 @@ Value findRelative(Evaluator& ev, const ast::ImportFrom& statement) {
     folder = parentFolder(folder);
   }
   const std::string name = concat(std::string(statement.level, '.'), statement.module.text);
-  const std::string stem = statement.module.text.empty() ? concat(folder, "__init__") : folder + slashed(statement.module.text);
+  const std::string stem =
+      statement.module.text.empty() ? concat(folder, "__init__") : folder + slashed(statement.module.text);
   const Value found = findSource(ev, stem, name, false);
   return found.present() ? found : ev.make<Namespace>(name, statement.module.text.empty() ? folder : stem + '/');
 }

@@ -35,7 +35,8 @@ Value toWhole(Call& call) {
     return number;
   }
   const double x = argument(call);
-  return truncateToInteger(call.ev, call.builtin.variant < 0 ? std::floor(x) : (call.builtin.variant > 0 ? std::ceil(x) : x));
+  return truncateToInteger(call.ev,
+                           call.builtin.variant < 0 ? std::floor(x) : (call.builtin.variant > 0 ? std::ceil(x) : x));
 }
 
 Value logarithm(Call& call) {

@@ -138,7 +138,8 @@ Value compareDicts(Evaluator& ev, CompareOp op, const Dict& left, const Dict& ri
 
 Value contains(Evaluator& ev, Value container, Value element) {
   if (container.is(Kind::Str)) {
-    return Value::boolean(container.text().find(toText(ev, element, "what is sought in a string")) != std::string::npos);
+    return Value::boolean(container.text().find(toText(ev, element, "what is sought in a string")) !=
+                          std::string::npos);
   }
   if (container.is(Kind::Dict) || container.is(Kind::Set)) {
     return Value::boolean(container.as<Dict>()->get(ev, element).present());

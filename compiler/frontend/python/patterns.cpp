@@ -68,7 +68,8 @@ bool matchPattern(Evaluator& ev, const ast::Pattern& pattern, Value subject) {
   const DepthGuard guard(ev);
   if (const auto* literal = pattern.tryAs<ast::ValuePattern>()) {
     const Value wanted = evaluate(ev, *literal->value);
-    return toBool(ev, compare(ev, wanted.kind() <= Kind::Bool ? ast::CompareOp::Is : ast::CompareOp::Eq, subject, wanted));
+    return toBool(ev,
+                  compare(ev, wanted.kind() <= Kind::Bool ? ast::CompareOp::Is : ast::CompareOp::Eq, subject, wanted));
   }
   if (const auto* sequence = pattern.tryAs<ast::SequencePattern>()) {
     return subject.isSequence() && matchSequence(ev, sequence->items, Values(subject.items()));
@@ -77,7 +78,8 @@ bool matchPattern(Evaluator& ev, const ast::Pattern& pattern, Value subject) {
     return subject.is(Kind::Dict) && matchMapping(ev, *mapping, *subject.as<Dict>());
   }
   if (const auto* named = pattern.tryAs<ast::AsPattern>()) {
-    return (named->pattern == nullptr || matchPattern(ev, *named->pattern, subject)) && capture(ev, named->name, subject);
+    return (named->pattern == nullptr || matchPattern(ev, *named->pattern, subject)) &&
+           capture(ev, named->name, subject);
   }
   if (const auto* choice = pattern.tryAs<ast::OrPattern>()) {
     return std::any_of(choice->alternatives.begin(), choice->alternatives.end(),

@@ -148,7 +148,8 @@ Value joinItems(Call& call) {
 }
 
 Value find(Call& call) {
-  const size_t at = call.builtin.variant == Right ? self(call).rfind(argument(call, 1)) : self(call).find(argument(call, 1));
+  const size_t at =
+      call.builtin.variant == Right ? self(call).rfind(argument(call, 1)) : self(call).find(argument(call, 1));
   if (at == kNowhere && call.builtin.name == "index") {
     call.ev.raise("ValueError", concat(repr(call.ev, call[1]), " is not in the string"));
   }
@@ -204,7 +205,8 @@ Value formatFields(Call& call) {
     if (end == kNowhere) {
       call.ev.raise("ValueError", "this format string has a lone brace");
     }
-    const std::string part = doubled ? std::string(1, text[at]) : formatField(call, text.substr(at + 1, end - at - 1), automatic);
+    const std::string part =
+        doubled ? std::string(1, text[at]) : formatField(call, text.substr(at + 1, end - at - 1), automatic);
     call.ev.spend(static_cast<int64_t>(part.size() / 16));
     out += part;
     text.remove_prefix(end + 1);

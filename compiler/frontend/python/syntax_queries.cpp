@@ -138,7 +138,7 @@ void collectAliases(ast::Seq<ast::Alias> aliases, std::vector<Write>& writes) {
 }
 
 bool isMutator(std::string_view method) {
-  static constexpr std::string_view kMutators[] = {"append", "extend", "insert",  "update", "add",   "pop",
+  static constexpr std::string_view kMutators[] = {"append", "extend", "insert",  "update", "add",       "pop",
                                                    "remove", "sort",   "reverse", "clear",  "setdefault"};
   return std::find(std::begin(kMutators), std::end(kMutators), method) != std::end(kMutators);
 }

@@ -193,9 +193,9 @@ std::string classText(Evaluator& ev, const Class& type, uint32_t file) {
 }  // namespace
 
 std::string typeName(Value value) {
-  static constexpr std::string_view kNames[] = {"nothing", "None",     "bool",    "int",    "float", "str",
-                                                "tuple",   "list",     "iterator", "dict",  "set",   "range",
-                                                "slice",   "function", "builtin", "method", "class"};
+  static constexpr std::string_view kNames[] = {"nothing", "None",     "bool",     "int",    "float", "str",
+                                                "tuple",   "list",     "iterator", "dict",   "set",   "range",
+                                                "slice",   "function", "builtin",  "method", "class"};
   if (value.kind() <= Kind::Class) {
     return std::string(kNames[static_cast<size_t>(value.kind())]);
   }
