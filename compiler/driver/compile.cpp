@@ -122,7 +122,7 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   if (options.verify) {
     tile::verify(function, "the frontend");
   }
-  Compilation compilation{std::move(function), target, counts, options.numStages};
+  Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
   runPasses(kEarlyPasses, compilation, options);
   CompiledKernel kernel = fitSharedMemory(compilation, options);
   kernel.program.name = target.backend->entryName(kernel.program.name);

@@ -14,7 +14,9 @@ namespace tk {
 struct CompileOptions {
   int32_t numWarps = 4;
   int32_t numStages = 3;
-  int32_t maxRegisters = 0;     ///< For each thread; 0 leaves it to the assembler.
+  int32_t maxRegisters = 0;  ///< For each thread; 0 leaves it to the assembler.
+  int32_t wavesPerUnit = 0;  ///< Triton's `waves_per_eu`: how many warps should fit one SIMD; 0 leaves it to us.
+  MatrixHints matrixHints = {};
   bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
   bool verify = false;          ///< Check the IR after every pass.
   bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.

@@ -75,7 +75,8 @@ enum class Opcode : uint8_t {
   /// (a words, b words, accumulator words) -> accumulator words: the target's MatrixInstruction numbered `index`.
   /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.
   Matrix,
-  Barrier,  ///< Waits for every thread of the program, and orders their memory accesses.
+  /// Waits for every thread of the program, and orders their memory accesses: with `flag`, only the shared ones.
+  Barrier,
 
   // ---- Asynchronous matrix work, executed by a group of four consecutive warps together
   /// (accumulator words, a's 4 words or 64-bit descriptor, b's descriptor) -> the same accumulator registers: starts

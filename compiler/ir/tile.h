@@ -59,7 +59,9 @@ enum class Opcode : uint8_t {
   Hint,
 
   // ---- Global memory, with `memory`. All operands have one shape. An I1 pointee is never accessed: use I8.
-  Load,    ///< (pointer, mask?, other?): a masked-off element without `other` is unspecified.
+  /// (pointer, mask?, other?): a masked-off element without `other` is unspecified. A pass may name in `dims` one
+  /// dimension along which each thread should hold neighbours.
+  Load,
   Store,   ///< (pointer, value, mask?)
   Atomic,  ///< (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask.
 

@@ -73,17 +73,21 @@ DotShape DotShape::of(const tile::Shape& a, const tile::Shape& b) {
 }
 
 const MatrixInstruction* chooseMatrixInstruction(const Target& target, DotShape shape, DType input, DType accumulator,
-                                                 bool allowTf32) {
-  if (input == DType::F32 && !allowTf32) {
-    return nullptr;
-  }
+                                                 bool allowTf32, int32_t side) {
+  const MatrixInstruction* best = nullptr;
+  int bestScore = -1;
   for (const MatrixInstruction& candidate : target.matrixInstructions) {
-    if (candidate.input == input && candidate.accumulator == accumulator && candidate.m <= shape.m &&
-        candidate.n <= shape.n && candidate.k <= shape.k) {
-      return &candidate;
+    const bool widens = accumulator == DType::F16 && candidate.accumulator == DType::F32;
+    const bool serves = candidate.input == input && (candidate.accumulator == accumulator || widens) &&
+                        (allowTf32 || !candidate.cutsToTf32) && candidate.m <= shape.m && candidate.n <= shape.n &&
+                        candidate.k <= shape.k;
+    const int score = (widens ? 0 : 2) + (candidate.m == side && candidate.n == side ? 1 : 0);
+    if (serves && score > bestScore) {
+      best = &candidate;
+      bestScore = score;
     }
   }
-  return nullptr;
+  return best;
 }
 
 DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, ThreadCounts counts, bool wholeRows) {
@@ -105,7 +109,26 @@ DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, T
                              bitsFrom(instruction.k, shape.k, 1)),
           .b = operandLayout(instruction.b, shape.n, repeats.mapped(resultToOperand(shape, false)),
                              bitsFrom(instruction.k, shape.k, shape.n)),
-          .result = operandLayout(instruction.c, shape.n, repeats, {})};
+          .result = operandLayout(instruction.c, shape.n, repeats, {}),
+          .instruction = &instruction};
+}
+
+DotLayouts packedAlongK(DotLayouts layouts, DotShape shape, int32_t pack) {
+  constexpr int32_t kVectorBytes = 16;
+  const MatrixInstruction& instruction = *layouts.instruction;
+  const int held = static_cast<int>(instruction.a.elements.size());
+  const int32_t widest = std::max(1, kVectorBytes / (byteWidth(instruction.input) << held));
+  const int extra = log2Floor(std::min({pack > 0 ? pack : widest, widest, shape.k / instruction.k}));
+  const int covered = log2Floor(instruction.k);
+  const auto renumber = [&](Layout& layout, int32_t stride) {
+    Basis moves = bitsOf(layout.bits());
+    const auto alongK = moves.begin() + log2Floor(stride);
+    std::rotate(alongK + held, alongK + held + extra, alongK + covered + extra);
+    layout = layout.mapped(moves);
+  };
+  renumber(layouts.a, 1);
+  renumber(layouts.b, shape.n);
+  return layouts;
 }
 
 DotLayouts fmaLayouts(DotShape shape, ThreadCounts counts) {

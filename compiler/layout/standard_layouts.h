@@ -30,15 +30,21 @@ struct DotLayouts {
   Layout a;
   Layout b;
   Layout result;
+  const MatrixInstruction* instruction = nullptr;
 };
 
-/// The target's best instruction for a dot, or null when it must use FMA.
+/// The target's best instruction for a dot, or null when it must use FMA. Its accumulator may be wider than the
+/// dot's. One whose m and n are `side` is preferred.
 const MatrixInstruction* chooseMatrixInstruction(const Target& target, DotShape shape, DType input, DType accumulator,
-                                                 bool allowTf32);
+                                                 bool allowTf32, int32_t side = 0);
 
 /// The first registers of each layout are one fragment, in the instruction's order. With `wholeRows`, warps share out
 /// rows and not columns where they can, so that the result can feed another dot without leaving its warp.
 DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, ThreadCounts counts, bool wholeRows);
+
+/// Renumbers K alike in both operands, which changes no product, so that each thread holds neighbours along K for
+/// `pack` instructions in a row. With 0, for as many as make one widest access.
+DotLayouts packedAlongK(DotLayouts layouts, DotShape shape, int32_t pack);
 
 /// Each thread owns a patch of the result, and holds the whole rows and columns that it needs.
 DotLayouts fmaLayouts(DotShape shape, ThreadCounts counts);

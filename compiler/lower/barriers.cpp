@@ -36,7 +36,12 @@ bool merge(Pending& into, const Pending& more) {
 class Placer {
  public:
   Placer(thread::Program& program, const std::vector<MemoryUse>& uses)
-      : program_(program), uses_(uses), fenced_(uses.size()), matters_(uses.size()), looping_(program.labelCount) {
+      : program_(program),
+        uses_(uses),
+        fenced_(uses.size()),
+        ordersGlobal_(uses.size()),
+        matters_(uses.size()),
+        looping_(program.labelCount) {
     std::vector<const MemoryUse*> writers;
     for (const MemoryUse& use : uses) {
       if (use.writes && use.space == thread::Space::Global) {
@@ -58,6 +63,7 @@ class Placer {
     for (Instr instr : program_.code) {
       const bool isAccess = instr.code == Opcode::Access;
       if (!isAccess || fenced_[instr.index] || (!settled && matters_[instr.index])) {
+        instr.flag = isAccess ? settled && !ordersGlobal_[instr.index] : instr.flag;
         instr.code = isAccess ? Opcode::Barrier : instr.code;
         program_.code[kept++] = instr;
       }
@@ -100,7 +106,9 @@ class Placer {
   void visitUse(int32_t index, Pending& pending) {
     const auto clashes = [&](int32_t entry) { return conflicts(uses_[entry / 2], entry % 2 == 0, uses_[index]); };
     if (fenced_[index] || std::any_of(pending.begin(), pending.end(), clashes)) {
+      const auto isGlobal = [&](int32_t entry) { return uses_[entry / 2].space == thread::Space::Global; };
       fenced_[index] = true;
+      ordersGlobal_[index] = ordersGlobal_[index] || std::any_of(pending.begin(), pending.end(), isGlobal);
       pending.clear();
     }
     pending.insert(std::lower_bound(pending.begin(), pending.end(), 2 * index), 2 * index);
@@ -109,6 +117,7 @@ class Placer {
   thread::Program& program_;
   const std::vector<MemoryUse>& uses_;
   std::vector<bool> fenced_;
+  std::vector<bool> ordersGlobal_;
   std::vector<bool> matters_;     // False for reads of what nothing writes.
   std::vector<Pending> looping_;  // By label: what arrives over back edges.
 };

@@ -6,9 +6,15 @@
 namespace tk::lower {
 namespace {
 
+Regs converted(Lowering& lowering, Tile tile, DType to) {
+  for (Reg& reg : tile.regs) {
+    reg = convertScalar(lowering, reg, tile.type, to);
+  }
+  return tile.regs;
+}
+
 // The words of each fragment of an operand.
-std::vector<Regs> fragmentWords(Lowering& lowering, tile::ValueId value, const Fragment& fragment) {
-  const Regs& regs = lowering[value];
+std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Fragment& fragment) {
   const ptrdiff_t size = ptrdiff_t{1} << fragment.elements.size();
   std::vector<Regs> words;
   for (auto first = regs.begin(); first != regs.end(); first += size) {
@@ -18,9 +24,10 @@ std::vector<Regs> fragmentWords(Lowering& lowering, tile::ValueId value, const F
 }
 
 Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& instruction) {
-  const std::vector<Regs> a = fragmentWords(lowering, op.operands[0], instruction.a);
-  const std::vector<Regs> b = fragmentWords(lowering, op.operands[1], instruction.b);
-  std::vector<Regs> sums = fragmentWords(lowering, op.operands[2], instruction.c);
+  const std::vector<Regs> a = fragmentWords(lowering, lowering[op.operands[0]], instruction.a);
+  const std::vector<Regs> b = fragmentWords(lowering, lowering[op.operands[1]], instruction.b);
+  std::vector<Regs> sums = fragmentWords(
+      lowering, converted(lowering, lowering.tileOf(op.operands[2]), instruction.accumulator), instruction.c);
   const Layout& aLayout = lowering.layout(op.operands[0]);
   const Layout& bLayout = lowering.layout(op.operands[1]);
   const Basis& repeats = lowering.layout(op.results[0]).registers;
@@ -29,7 +36,8 @@ Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, c
   const thread::Instr instr{.code = thread::Opcode::Matrix,
                             .index = static_cast<int32_t>(&instruction - lowering.target.matrixInstructions.data())};
   Regs operands;
-  for (int32_t k = 0; k < shape.k; k += instruction.k) {
+  const Basis beyondFragment(aLayout.registers.begin() + std::ssize(instruction.a.elements), aLayout.registers.end());
+  for (const Index k : enumerate(without(beyondFragment, ~static_cast<Index>(shape.k - 1)))) {
     for (size_t i = 0; i < sums.size(); ++i) {
       operands = a[aLayout.registerOf(shape.aIndex(corners[i], k)) >> instruction.a.elements.size()];
       const Regs& right = b[bLayout.registerOf(shape.bIndex(corners[i], k)) >> instruction.b.elements.size()];
@@ -42,14 +50,9 @@ Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, c
   for (const Regs& sum : sums) {
     words.insert(words.end(), sum.begin(), sum.end());
   }
-  return unpackWords(lowering.builder, words, bitWidth(instruction.accumulator));
-}
-
-Regs converted(Lowering& lowering, Tile tile, DType to) {
-  for (Reg& reg : tile.regs) {
-    reg = convertScalar(lowering, reg, tile.type, to);
-  }
-  return tile.regs;
+  return converted(lowering,
+                   {unpackWords(lowering.builder, words, bitWidth(instruction.accumulator)), instruction.accumulator},
+                   lowering.element(op.results[0]));
 }
 
 Regs multiplyElements(Lowering& lowering, const tile::Op& op, DotShape shape) {
@@ -76,8 +79,7 @@ Regs multiplyElements(Lowering& lowering, const tile::Op& op, DotShape shape) {
 void lowerDot(Lowering& lowering, const tile::Op& op) {
   const DotShape shape =
       DotShape::of(lowering.function.type(op.operands[0]).shape, lowering.function.type(op.operands[1]).shape);
-  const MatrixInstruction* instruction = chooseMatrixInstruction(
-      lowering.target, shape, lowering.element(op.operands[0]), lowering.element(op.results[0]), op.flag);
+  const MatrixInstruction* instruction = lowering.placement.instructions[op.results[0]];
   lowering[op.results[0]] = instruction != nullptr ? multiplyFragments(lowering, op, shape, *instruction)
                                                    : multiplyElements(lowering, op, shape);
 }

@@ -98,7 +98,7 @@ class Assigner {
       if (accessesGlobalMemory(op)) {
         noteAccess(id, layout);
       }
-      for (size_t i = op.code == Opcode::CopyStart ? 2 : 0; i < op.operands.size(); ++i) {
+      for (size_t i = fillsBuffer(op) ? 2 : 0; i < op.operands.size(); ++i) {
         useOperand(id, i, op.code == Opcode::Gather && i == 0 ? choice_.of(op.operands[0]) : layout);
       }
       for (const ValueId result : op.results) {
@@ -139,6 +139,7 @@ class Assigner {
   // Both operands are written to shared memory before either is read, so that one barrier serves.
   void rewriteDot(OpId id, const Op& op) {
     const DotLayouts layouts = choice_.ofDot(op);
+    placement_.instructions.at(op.results[0]) = layouts.instruction;
     stage(op.operands[0], layouts.a);
     stage(op.operands[1], layouts.b);
     useOperand(id, 2, layouts.result);

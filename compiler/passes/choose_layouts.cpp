@@ -128,13 +128,16 @@ DotLayouts LayoutChoice::ofDot(const Op& dot) const {
   const Type& a = function_.type(dot.operands[0]);
   const Type& result = function_.type(dot.results[0]);
   const DotShape shape = DotShape::of(a.shape, function_.type(dot.operands[1]).shape);
-  const MatrixInstruction* instruction =
-      chooseMatrixInstruction(compilation_.target, shape, a.element, result.element, dot.flag);
+  const MatrixInstruction* instruction = chooseMatrixInstruction(compilation_.target, shape, a.element, result.element,
+                                                                 dot.flag, compilation_.matrixHints.side);
   if (instruction == nullptr) {
     return fmaLayouts(shape, compilation_.counts);
   }
   const bool chained = std::find(chainedShapes_.begin(), chainedShapes_.end(), result.shape) != chainedShapes_.end();
-  return matrixLayouts(*instruction, shape, compilation_.counts, chained);
+  const DotLayouts layouts = matrixLayouts(*instruction, shape, compilation_.counts, chained);
+  // A dot's result lies in the instruction's own order along the next one's K.
+  return chained || compilation_.target.hasMatrixLoad ? layouts
+                                                      : packedAlongK(layouts, shape, compilation_.matrixHints.pack);
 }
 
 // A recomputed value passes demands on to its own operands, but never ties two of its users together.
@@ -201,7 +204,7 @@ void LayoutChoice::connectControlFlow(const Op& op) {
 void LayoutChoice::connectAcrossElements(OpId id) {
   const Op& op = function_[id];
   const size_t self = node(id);
-  const size_t first = op.code == Opcode::CopyStart ? 2 : static_cast<size_t>(op.code == Opcode::Gather);
+  const size_t first = fillsBuffer(op) ? 2 : static_cast<size_t>(op.code == Opcode::Gather);
   nodes_[self].type = &function_.type(op.operands[first]);
   Edge::Kind inward = accessesGlobalMemory(op) ? Edge::Kind::IfEfficient : Edge::Kind::Same;
   inward = op.code == Opcode::Split ? Edge::Kind::Splittable : inward;
@@ -285,8 +288,18 @@ Layout LayoutChoice::preferredLayout(size_t index) const {
     pattern = accessPattern(function_, facts_, *op);
     bitsEach = op->code == Opcode::CopyStart ? pattern.vectorBits : bitsEach;
   }
-  const Layout layout =
-      blockedLayout(memoryOrder(type.shape, pattern.fastest), std::min(pattern.vectorBits, bitsEach), counts);
+  Basis order = memoryOrder(type.shape, pattern.fastest);
+  int heldBits = std::min(pattern.vectorBits, bitsEach);
+  if (op != nullptr && op->code == Opcode::Load && !op->dims.empty() && op->dims[0] != pattern.fastest) {
+    // A thread that holds a patch can transpose it on the way to shared memory.
+    Basis across = bitsOf(dimensionBits(type.shape, op->dims[0]));
+    across.resize(
+        std::min<size_t>(across.size(), std::min(bitsEach - heldBits, log2Floor(kVectorBytes / pattern.elementBytes))));
+    order = without(order, unionOf(across));
+    order.insert(order.begin() + heldBits, across.begin(), across.end());
+    heldBits += static_cast<int>(across.size());
+  }
+  const Layout layout = blockedLayout(order, heldBits, counts);
   return op != nullptr && op->code == Opcode::Split ? layout.withRegister(1) : layout;
 }
 

@@ -56,6 +56,8 @@ bool hasEffects(const Op& op);
 bool isPure(const Op& op);
 bool isElementwise(const Op& op);
 bool accessesGlobalMemory(const Op& op);
+/// Whether its first two operands are a buffer and the stage that it writes.
+inline bool fillsBuffer(const Op& op) { return op.code == Opcode::CopyStart || op.code == Opcode::SharedWrite; }
 /// The pointer and the mask of a global access. The mask may be None.
 ValueId pointerOf(const Op& op);
 ValueId maskOf(const Op& op);

@@ -19,7 +19,8 @@ struct Placement {
 
   tile::ValueTable<Layout> layouts;
   tile::ValueTable<SharedLayout> buffers;
-  std::vector<GlobalAccess> accesses;  ///< By operation.
+  std::vector<GlobalAccess> accesses;                       ///< By operation.
+  tile::ValueTable<const MatrixInstruction*> instructions;  ///< By a dot's result. Null for FMA.
 };
 
 /// One kernel on its way through the passes.
@@ -27,7 +28,8 @@ struct Compilation {
   tile::Function function;
   const Target& target;
   ThreadCounts counts;
-  int32_t stages;          ///< For loops that do not ask for their own number.
+  int32_t stages;  ///< For loops that do not ask for their own number.
+  MatrixHints matrixHints = {};
   int32_t stageLimit = 0;  ///< For all loops. With 0, no operand stays in shared memory either.
   int32_t stagesUsed = 1;
   Placement placement = {};

@@ -37,11 +37,18 @@ struct MatrixInstruction {
   int32_t m;
   int32_t n;
   int32_t k;
-  DType input;  ///< F32 stands for TF32: the low 13 bits of each input are ignored.
+  DType input;
   DType accumulator;
   Fragment a;
   Fragment b;
   Fragment c;
+  bool cutsToTf32 = input == DType::F32;  ///< Whether the low 13 bits of each input are ignored.
+};
+
+/// Wishes about how dots use matrix instructions. Each is ignored where it cannot be met, and 0 is no wish.
+struct MatrixHints {
+  int32_t side = 0;  ///< Triton's `matrix_instr_nonkdim`: the instruction's m and n.
+  int32_t pack = 0;  ///< Triton's `kpack`: for how many instructions a thread reads its operand at once.
 };
 
 /// How a target computes one scalar operation on one type.

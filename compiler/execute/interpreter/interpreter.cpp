@@ -14,7 +14,7 @@ class InterpretedKernel final : public LoadedKernel {
     kernel_.plan = makePlan(kernel_.function);
     const std::vector<MatrixInstruction>& instructions = device.target().matrixInstructions;
     kernel_.hasTf32 = std::any_of(instructions.begin(), instructions.end(),
-                                  [](const MatrixInstruction& instruction) { return instruction.input == DType::F32; });
+                                  [](const MatrixInstruction& instruction) { return instruction.cutsToTf32; });
   }
 
   void launch(Grid grid, std::span<const Bits> arguments) override {

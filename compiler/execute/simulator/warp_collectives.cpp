@@ -117,7 +117,7 @@ void Warp::matrix() {
   const auto m = static_cast<size_t>(shape.m);
   const auto n = static_cast<size_t>(shape.n);
   const auto k = static_cast<size_t>(shape.k);
-  kernel_.product.run({m, n, k, shape.input, shape.accumulator, true}, sums, a, b, sums);
+  kernel_.product.run({m, n, k, shape.input, shape.accumulator, shape.cutsToTf32}, sums, a, b, sums);
   block_.charge(m * n * k);
   commitFragment(placement.c, shape.accumulator, sums);
 }
