@@ -41,9 +41,11 @@ def _plan(config: pytest.Config) -> Plan:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     plan = _plan(metafunc.config)
+    for family in sorted(Path(__file__).parent.glob("families/*.py")):
+        importlib.import_module(f"tests.kernels.families.{family.stem}")
+    if "definition" in metafunc.fixturenames:
+        metafunc.parametrize("definition", plan.chosen(DEFINITIONS), ids=lambda definition: definition.name)
     if "batch" in metafunc.fixturenames:
-        for family in sorted(Path(__file__).parent.glob("families/*.py")):
-            importlib.import_module(f"tests.kernels.families.{family.stem}")
         metafunc.parametrize("batch", plan.batches(DEFINITIONS), ids=lambda batch: batch.name)
     if "device" in metafunc.fixturenames:
         metafunc.parametrize("device", plan.devices_for(seed=0), ids=str)

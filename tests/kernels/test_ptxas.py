@@ -1,5 +1,6 @@
-"""NVIDIA's assembler accepts every example for every target."""
+"""NVIDIA's assembler accepts what tkc writes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,25 +8,40 @@ from pathlib import Path
 
 import pytest
 
-from tests.kernels.harness.repro import ROOT
+from tests.kernels.harness.case import Definition
+from tests.kernels.harness.repro import ROOT, make_repro
 from tests.kernels.harness.runner import PROGRAMS
 
 OLD_TARGETS = ("sm_60", "sm_61", "sm_70")  # ptxas 13 starts at sm_75.
 TARGETS = (*OLD_TARGETS, "sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120")
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
-def test_ptxas_accepts(example: Path, target: str, tmp_path: Path) -> None:
+def assemble(source: Path, target: str, folder: Path, launch: int = 0) -> None:
     ptxas = os.environ.get("TILEKERN_OLD_PTXAS") if target in OLD_TARGETS else shutil.which("ptxas")
     if ptxas is None:
         pytest.skip(f"no ptxas for {target}; ./dev exec provides one")
-    ptx = tmp_path / "kernel.ptx"
+    ptx = folder / "kernel.ptx"
     commands: list[list[str | Path]] = [
-        [PROGRAMS / "tkc", example, "--target", target, "-o", ptx],
-        [ptxas, f"--gpu-name={target}", ptx, "-o", tmp_path / "kernel.cubin"],
+        [PROGRAMS / "tkc", source, "--launch", str(launch), "--target", target, "-o", ptx],
+        [ptxas, f"--gpu-name={target}", ptx, "-o", folder / "kernel.cubin"],
     ]
     for command in commands:
         done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, f"{target}: {done.stderr[:2000]}"
     assert f".target {target}\n" in ptx.read_text()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_example(example: Path, target: str, tmp_path: Path) -> None:
+    assemble(example, target, tmp_path)
+
+
+@pytest.mark.slow
+def test_case(definition: Definition, tmp_path: Path) -> None:
+    """The simulator runs thread IR, so it cannot see a misspelt instruction or one that the target lacks."""
+    case = definition.build(max(count for count in definition.warp_counts if count <= 8))
+    repro = tmp_path / "case.tk.json"
+    repro.write_text(json.dumps(make_repro([case])))
+    for launch in range(len(case.launches)):
+        assemble(repro, TARGETS[definition.seed % len(TARGETS)], tmp_path, launch)

@@ -40,13 +40,15 @@ class Plan:
             return counts
         return [counts[(definition.seed // len(OLDER_DEVICES) + device_index) % len(counts)]]
 
+    def chosen(self, definitions: Sequence[Definition]) -> list[Definition]:
+        return [definition for definition in definitions if re.search(self.pattern, definition.name)]
+
     def batches(self, definitions: Sequence[Definition]) -> list[Batch]:
         runs: dict[Device, list[tuple[Definition, int]]] = {}
-        for definition in definitions:
-            if re.search(self.pattern, definition.name):
-                for index, device in enumerate(self.devices_for(definition.seed)):
-                    counts = self._warps_for(definition, device, index)
-                    runs.setdefault(device, []).extend((definition, count) for count in counts)
+        for definition in self.chosen(definitions):
+            for index, device in enumerate(self.devices_for(definition.seed)):
+                counts = self._warps_for(definition, device, index)
+                runs.setdefault(device, []).extend((definition, count) for count in counts)
         if self.batch_count == 0:
             return [
                 Batch(f"{device}-{definition.name}-w{warps}", device, ((definition, warps),))

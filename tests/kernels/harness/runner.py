@@ -64,7 +64,8 @@ class Runner:
         response, other_output = _split_output(done.stdout)
         if done.returncode != 0 or not response:
             error = (response.get("error") or {}).get("rendered") or response.get("verdict", {}).get("reason", "")
-            raise RunError(f"exit status {done.returncode}: {error}\n{(done.stderr + other_output)[:6000]}".rstrip())
+            rest = done.stderr.replace(error, "") + other_output
+            raise RunError(f"exit status {done.returncode}: {error}\n{rest[:6000]}".rstrip())
         return response
 
     def failures(self, device: Device, cases: Sequence[Case]) -> list[str]:
