@@ -159,7 +159,12 @@ Translation translate(Sources& sources, const KernelRequest& request, const Targ
   ev.loc = {};
   const py::FrameGuard guard(ev, frame);
   ev.locate(definition.loc);
-  tracer.runBody(definition);
+  try {
+    tracer.runBody(definition);
+  } catch (Error& error) {
+    error.diagnostic.notes.insert(error.diagnostic.notes.end(), em.printed.begin(), em.printed.end());
+    throw;
+  }
   return {std::move(em.function), std::move(em.remarks)};
 }
 

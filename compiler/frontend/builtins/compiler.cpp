@@ -13,6 +13,7 @@ using py::Call;
 using py::Value;
 
 constexpr int64_t kMaxStages = 64;
+constexpr size_t kMaxPrintsInError = 8;
 
 py::Values boundsOf(const Call& call) {
   const Value step = call[2].given() ? call[2] : Value::integer(1);
@@ -99,7 +100,13 @@ Value staticPrint(Call& call) {
   for (const Value value : call.rest) {
     parts.push_back(py::str(call.ev, value));
   }
-  emitterOf(call).remark(join(parts, call[0].given() ? py::toText(call.ev, call[0], "sep") : " "));
+  Emitter& em = emitterOf(call);
+  const std::string line = join(parts, call[0].given() ? py::toText(call.ev, call[0], "sep") : " ");
+  em.remark(line);
+  if (em.printed.size() == kMaxPrintsInError) {
+    em.printed.erase(em.printed.begin());
+  }
+  em.printed.push_back({call.ev.loc, concat("printed: ", line)});
   return Value::none();
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/frontend/builtins/classes.h"
 #include "compiler/frontend/builtins/families.h"
 #include "compiler/frontend/kernel/type_object.h"
+#include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/support/text.h"
@@ -27,14 +28,14 @@ struct LibraryFile {
 };
 
 constexpr LibraryFile kLibrary[] = {
-    {"standard", " sigmoid softmax swizzle2d flip interleave cat histogram get_int_dtype _log2 "},
+    {"standard", " sigmoid softmax swizzle2d flip interleave cat histogram masked_select get_int_dtype _log2 "},
     {"sorting", " sort topk bitonic_merge "},
     {"random",
      " philox philox_impl randint randint4x uint_to_uniform_float rand rand4x pair_uniform_to_normal randn randn4x "},
 };
 
 constexpr std::string_view kNotYet =
-    " dot_scaled map_elementwise masked_select extern extern_elementwise builtin slice constexpr_type "
+    " dot_scaled map_elementwise extern extern_elementwise builtin constexpr_type "
     "_experimental_descriptor_load _experimental_descriptor_store ";
 
 bool lists(std::string_view names, std::string_view name) {
@@ -45,7 +46,12 @@ class LanguageModule final : public py::Module {
  public:
   using Module::Module;
 
-  Value find(py::Evaluator& ev, std::string_view attributeName) override { return findLanguageName(ev, attributeName); }
+  Value find(py::Evaluator& ev, std::string_view attributeName) override {
+    if (attributeName == "masked_select" && ev.inKernel()) {
+      emitterOf(ev).beyondTriton("tl.masked_select");
+    }
+    return findLanguageName(ev, attributeName);
+  }
 
   std::vector<std::string> attributeNames() override {
     std::vector<std::string> names = {"math", "extra"};
@@ -187,6 +193,9 @@ Value findLanguageName(py::Evaluator& ev, std::string_view name) {
   }
   if (name == "constexpr_function") {
     return ev.builtin(*findBuiltin(kTriton, name));
+  }
+  if (name == "slice") {
+    return py::findBuiltinName(ev, name);
   }
   if (name == "pi32_t") {
     return typeValue(ev, {DType::Ptr, {}, DType::I32});

@@ -38,9 +38,13 @@ ValueIds Emitter::emitAll(tile::Op op, const std::vector<Type>& results) {
   for (const Type& result : results) {
     checkShape(result.shape);
   }
+  for (const ValueId operand : op.operands) {
+    checkVisible(operand);
+  }
   op.loc = ev.loc;
   const tile::OpId id = function.addOp(std::move(op), results);
   function[region].ops.push_back(id);
+  setHome(function[id].results);
   return function[id].results;
 }
 
@@ -128,6 +132,21 @@ void Emitter::checkShape(const Shape& lengths) const {
   }
 }
 
+void Emitter::checkVisible(ValueId id) const {
+  const RegionId home = static_cast<size_t>(id) < homes_.size() ? homes_[static_cast<size_t>(id)] : function.body;
+  if (home != region && std::find(enclosing_.begin(), enclosing_.end(), home) == enclosing_.end()) {
+    ev.fail(DiagnosticKind::Unsupported, "this uses a value that was computed inside a run-time branch or loop",
+            "bring it out in a variable or a tuple");
+  }
+}
+
+void Emitter::setHome(const ValueIds& values) {
+  homes_.resize(function.values.size(), function.body);
+  for (const ValueId id : values) {
+    homes_[static_cast<size_t>(id)] = region;
+  }
+}
+
 void Emitter::nameValue(ValueId id, std::string_view variable) {
   if (function[id].name.empty() && !inLibrary()) {
     function[id].name = variable;
@@ -154,12 +173,14 @@ void Emitter::beyondTriton(std::string_view what) {
 bool Emitter::inLibrary() const { return ev.frame != nullptr && ev.frame->module->isLibrary(); }
 
 RegionGuard::RegionGuard(Emitter& em, RegionId region)
-    : em_(em),
-      outer_(std::exchange(em.region, region)),
-      frozenBelow_(std::exchange(em.ev.frozenBelow, em.ev.objectCount())) {}
+    : em_(em), frozenBelow_(std::exchange(em.ev.frozenBelow, em.ev.objectCount())) {
+  em.enclosing_.push_back(std::exchange(em.region, region));
+  em.setHome(em.function[region].arguments);
+}
 
 RegionGuard::~RegionGuard() {
-  em_.region = outer_;
+  em_.region = em_.enclosing_.back();
+  em_.enclosing_.pop_back();
   em_.ev.frozenBelow = frozenBelow_;
 }
 

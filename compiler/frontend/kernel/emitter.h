@@ -32,6 +32,7 @@ class Emitter {
   const KernelRequest& request;
   tile::Function function;
   std::vector<Diagnostic> remarks;
+  std::vector<Note> printed;  ///< The last few `static_print`s, which an error shows too.
   RegionId region;  ///< Where operations go.
   bool keepsAsserts = false;
 
@@ -63,6 +64,8 @@ class Emitter {
 
   /// Fails unless a tile may have this shape.
   void checkShape(const Shape& lengths) const;
+  /// Fails for a value that escaped from its branch or loop, inside a dict or a closure for example.
+  void checkVisible(ValueId id) const;
   /// Names the value after a variable of the user's, unless it has a name.
   void nameValue(ValueId id, std::string_view variable);
 
@@ -71,7 +74,13 @@ class Emitter {
   void beyondTriton(std::string_view what);
 
  private:
+  friend class RegionGuard;
+
   bool inLibrary() const;
+  void setHome(const ValueIds& values);
+
+  std::vector<RegionId> homes_;      ///< Of each value.
+  std::vector<RegionId> enclosing_;  ///< The regions around `region`.
 };
 
 /// Emits into a region for as long as it lives. Python objects from outside it may not change meanwhile.
@@ -83,7 +92,7 @@ class RegionGuard {
 
  private:
   Emitter& em_;
-  RegionId outer_;
+
   uint32_t frozenBelow_;
 };
 

@@ -140,6 +140,7 @@ void fillSlots(Emitter& em, Value form, Value value, ValueIds& filled) {
   } else if (const auto* slot = form.as<Slot>()) {
     const Value given = value.present() ? value : Value::integer(0);
     filled.push_back(em.broadcast(toTileOf(em, given, slot->type), slot->type.shape));
+    em.checkVisible(filled.back());
   }
 }
 

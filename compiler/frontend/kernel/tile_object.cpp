@@ -6,6 +6,7 @@
 #include "compiler/frontend/kernel/indexing.h"
 #include "compiler/frontend/kernel/semantics.h"
 #include "compiler/frontend/kernel/type_object.h"
+#include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/ir/tile_print.h"
@@ -74,7 +75,9 @@ Value TileObject::attribute(py::Evaluator& ev, std::string_view name) {
   if (std::find(std::begin(kMethods), std::end(kMethods), name) != std::end(kMethods)) {
     return ev.make<py::Method>(findLanguageName(ev, name), this);
   }
-  return ev.method(kOwnMethods, name, this);
+  const Value own = ev.method(kOwnMethods, name, this);
+  const Value constant = number(ev);
+  return own.present() ? own : ev.method(py::methodsOf(constant.kind()), name, constant);
 }
 
 std::vector<std::string> TileObject::attributeNames() {

@@ -4,6 +4,13 @@ from collections.abc import Callable
 
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
+
+
+div_rn = libdevice.div_rn
+div_rz = libdevice.div_rz
+fmod = libdevice.fmod
+trunc = libdevice.trunc
 
 
 def libentry() -> Callable[[object], object]:

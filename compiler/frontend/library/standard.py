@@ -67,3 +67,19 @@ def histogram(input: tl.tensor, num_bins: tl.constexpr, mask: tl.tensor = None) 
     if mask is not None:
         hits &= tl.broadcast_to(mask, input.shape)[:, None]
     return tl.sum(hits, 0, dtype=tl.int32)
+
+
+@triton.jit
+def masked_select(values: tl.tensor, mask: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """The selected values packed at the front, in order, and their count."""
+    tl.static_assert(len(values.shape) == 1, "masked_select() needs one row")
+    length: tl.constexpr = values.shape[0]
+    chosen = tl.broadcast_to(mask, length).to(tl.int1)
+    chosen_so_far = tl.cumsum(chosen, 0, dtype=tl.int32)
+    # Place j takes the first element with more than j chosen up to it, found by bisection.
+    place = tl.arange(0, length)
+    source = tl.zeros_like(place)
+    for bit in tl.static_range((length - 1).bit_length() - 1, -1, -1):
+        last_skipped = tl.minimum(source + (1 << bit) - 1, length - 1)
+        source += tl.where(tl.gather(chosen_so_far, last_skipped, 0) <= place, 1 << bit, 0)
+    return tl.gather(values, tl.minimum(source, length - 1), 0), tl.sum(chosen, dtype=tl.int32)

@@ -139,6 +139,10 @@ struct Signature {
   Frame frame{.module = function.module, .scope = ev.make<Scope>(function.closure), .function = &function};
   frame.isKernel = isJit;
   frame.scope->bindings = bindArguments(ev, function, arguments);
+  for (Binding& binding : frame.scope->bindings) {
+    // Python's rules know no typed scalars.
+    binding.value = !isJit && binding.value.is(Kind::Tile) ? plainNumber(ev, binding.value) : binding.value;
+  }
   const FrameGuard guard(ev, frame);
   if (function.definition == nullptr) {
     return evaluate(ev, *function.lambdaBody);

@@ -6,6 +6,7 @@
 #include "compiler/frontend/python/numbers.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/frontend/python/source_module.h"
+#include "compiler/frontend/python/swapped.h"
 #include "compiler/frontend/python/syntax_queries.h"
 #include "compiler/support/text.h"
 
@@ -120,10 +121,8 @@ Value runClauses(Evaluator& ev, const ast::Comprehension& node, size_t level, Va
 
 [[gnu::noinline]] Value evaluateComprehension(Evaluator& ev, const ast::Comprehension& node) {
   using Form = ast::Comprehension::Form;
-  Frame frame{.module = ev.frame->module, .scope = ev.make<Scope>(ev.frame->scope), .function = ev.frame->function};
-  frame.isKernel = ev.frame->isKernel;
-  const FrameGuard guard(ev, frame);
-  frame.callSite = {};
+  const Swapped<Scope*> scope(ev.frame->scope, ev.make<Scope>(ev.frame->scope));
+  const Swapped<Class*> definingClass(ev.frame->definingClass, nullptr);
   Values out;
   if (const Value unknown = runClauses(ev, node, 0, out); unknown.present()) {
     return unknown;
@@ -312,11 +311,8 @@ Value evaluateNode(Evaluator& ev, const ast::Expr& node) {
       return evaluateDisplay(ev, Kind::Set, node.as<ast::Set>().items);
     case ExprKind::Dict:
       return evaluateDict(ev, node.as<ast::Dict>());
-    case ExprKind::Comprehension: {
-      const Value result = evaluateComprehension(ev, node.as<ast::Comprehension>());
-      ev.locate(node.loc);
-      return result;
-    }
+    case ExprKind::Comprehension:
+      return evaluateComprehension(ev, node.as<ast::Comprehension>());
     case ExprKind::Unary: {
       const Value operand = evaluate(ev, *node.as<ast::Unary>().operand);
       ev.locate(node.loc);

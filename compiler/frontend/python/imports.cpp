@@ -83,7 +83,7 @@ Value findOwnModule(Evaluator& ev, std::string_view name) {
   if (const Value language = frontend::makeLanguageModule(ev, name); language.present()) {
     return language;
   }
-  const std::string standard = concat("python/", name);
+  const std::string standard = concat("python/", slashed(name));
   return embeddedFile(libraryPath(standard)).empty() ? Value() : &libraryModule(ev, standard);
 }
 
@@ -160,7 +160,7 @@ SourceModule& libraryModule(Evaluator& ev, std::string_view name) {
     const std::string_view text = embeddedFile(path);
     ensure(!text.empty(), "a library module is embedded");
     constexpr uint32_t kFile = SourceModule::kLibraryFile;
-    const std::string_view shortName = name.substr(name.rfind('/') + 1);
+    const std::string_view shortName = name.substr(name.find('/') + 1);
     ev.modules.set(ev.keep(path), ev.make<SourceModule>(std::string(shortName), kFile, ast::parseModule(text, kFile)));
   }
   return *ev.modules.get(path).as<SourceModule>();

@@ -4,25 +4,10 @@
 
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/swapped.h"
 #include "compiler/frontend/python/syntax_queries.h"
 
 namespace tk::py {
-namespace {
-
-/// Gives a variable another value for as long as it lives.
-template <typename T>
-class Swapped {
- public:
-  Swapped(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
-  Swapped(const Swapped&) = delete;
-  ~Swapped() { variable_ = saved_; }
-
- private:
-  T& variable_;
-  T saved_;
-};
-
-}  // namespace
 
 SourceModule::SourceModule(std::string dottedName, uint32_t fileIndex, ast::Module parsed)
     : Module(std::move(dottedName)),

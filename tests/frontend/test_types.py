@@ -1,0 +1,93 @@
+"""Result types and folded values. Triton 3.6 gives the same for every row of both tables."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.frontend.support import kernel, translate
+
+TILES = "".join(
+    f"{name} = tl.load(p + tl.arange(0, 16)).to(tl.{dtype})\n"
+    for name, dtype in [
+        ("b", "int1"),
+        *[(f"i{bits}", f"int{bits}") for bits in (8, 32, 64)],
+        *[(f"u{bits}", f"uint{bits}") for bits in (8, 32)],
+        *[(f"f{bits}", f"float{bits}") for bits in (16, 32, 64)],
+        ("bf", "bfloat16"),
+    ]
+)
+PRELUDE = TILES + "tenth = 0.1\nseven = -7\nbig = 2**31\nhuge = -(2**31) - 1\ntiny = 1e-40\n"
+
+TYPES = {
+    "int1": ["b * b", "b & True", "i8 < 1000", "~b", "b + b", "libdevice.isnan(f32)"],
+    "int8": ["i8 + 1", "i8 * b", "-i8", "tl.abs(i8)", "i8 // 2", "tl.where(b, i8, 0)", "tl.xor_sum(i8)"],
+    "uint8": ["u8 + i8", "u8 << 1"],
+    "int32": ["b + 1", "i8 + seven", "u8 + i32", "tl.sum(i8)", "tl.max(u8)", "tl.argmax(f16, 0)", "tl.minimum(i8, 1)"],
+    "uint32": ["u32 + i32", "big", "tl.sum(b)", "tl.cumsum(u8)", "tl.randint(1, i32)", "tl.umulhi(u32, u32)"],
+    "int64": ["u32 + i64", "huge", "i64 >> 3", "libdevice.llrint(f32)"],
+    "fp16": ["f16 * 0.1", "f16 + i64", "f16 + bf", "tl.sum(f16)", "tl.where(b, f16, 0.0)", "tl.cumsum(f16)"],
+    "bf16": ["bf * 2", "bf - bf", "tl.sum(bf)", "tl.abs(bf)"],
+    "fp32": [
+        *["f16 * tenth", "f16 / f16", "bf % bf", "f16 / 2", "bf + i8", "i64 / i64", "i32 * 0.5", "f32 * 1e-40"],
+        *["tl.max(f16)", "tl.maximum(bf, bf)", "tl.maximum(f16, 0.0)", "tl.cumsum(bf)", "libdevice.pow(f32, 2)"],
+    ],
+    "fp64": ["f64 + f16", "tiny", "f32 * tiny", "tl.exp(f64)", "libdevice.scalbn(f64, i32)"],
+}
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_result_types(tmp_path: Path, dtype: str) -> None:
+    prints = "\n".join(f"tl.static_print({expression!r}, ({expression}).dtype)" for expression in TYPES[dtype])
+    assert translate(tmp_path, kernel(PRELUDE + prints)).remarks == [f"{text} {dtype}" for text in TYPES[dtype]]
+
+
+VALUES = {
+    "-7 // 2": "-4",
+    "seven // 2": "-3",
+    "-7 % 2": "1",
+    "seven % 2": "-1",
+    "seven >> 1": "-4",
+    "big + big": "0",
+    "tl.cdiv(7, 2)": "4",
+    "min(seven, 3)": "-7",
+    "seven.to(tl.uint8)": "249",
+}
+
+
+def test_constants_follow_python_and_variables_follow_c(tmp_path: Path) -> None:
+    prints = "\n".join(f"tl.static_print({expression})" for expression in VALUES)
+    assert translate(tmp_path, kernel(PRELUDE + prints)).remarks == list(VALUES.values())
+
+
+def test_a_known_value_serves_as_a_constant(tmp_path: Path) -> None:
+    body = "size = 4 * n\nshape = (size, size.bit_length() + 5)\ntl.static_print(tl.zeros(shape, tl.int8).shape, n.dtype)"
+    assert translate(tmp_path, kernel(body), signature="*fp32,i64:1").remarks == ["(4, 8) int64"]
+
+
+@pytest.mark.parametrize(
+    ("call", "symbol"),
+    [
+        ("pow(f32, 2)", "powif"),
+        ("pow(f32, 2.0)", "powf"),
+        ("pow(f64, f32)", "pow"),
+        ("pow(f16, i64)", "powf"),
+        ("scalbn(f32, i8)", "scalbnf"),
+        ("mulhi(u32, u32)", "umulhi"),
+        ("div_rz(f64, 3)", "ddiv_rz"),
+        ("abs(i64)", "llabs"),
+    ],
+)
+def test_libdevice_takes_exact_types_first_and_then_promotes(tmp_path: Path, call: str, symbol: str) -> None:
+    assert f'"__nv_{symbol}"' in translate(tmp_path, kernel(f"{TILES}libdevice.{call}")).ir
+
+
+@pytest.mark.parametrize("module", ["tl.math", "tl.extra.libdevice", "tl.extra.cuda.libdevice", "triton.language.libdevice"])
+def test_libdevice_has_several_paths(tmp_path: Path, module: str) -> None:
+    assert '"__nv_tanhf"' in translate(tmp_path, kernel(f"{module}.tanh(tl.load(p))")).ir
+
+
+def test_tuples_none_and_defaults_as_arguments(tmp_path: Path) -> None:
+    source = kernel("tl.static_print(pair[1][0].dtype, nothing, scale.dtype, MODE)", "pair, nothing, scale=0.5, MODE: tl.constexpr = 'a'")
+    compiled = translate(tmp_path, source, signature="(*fp16:16, (i64, 3)), None")
+    assert compiled.remarks == ["int64 None fp32 a"]
+    assert compiled.ir.startswith("kernel k(%pair.0: *fp16:16, %pair.1.0: i64)")
