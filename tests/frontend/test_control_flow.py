@@ -135,8 +135,14 @@ def test_one_helper_widens_differently_at_each_call(tmp_path: Path) -> None:
     ("body", "expected"),
     [
         ("for i in range(n):\n    if i * i > 10:\n        break\ntl.store(out, i)", 4),
-        ("t = 0\nfor i in range(2147483640, 2147483647, n):\n    if i < 0:\n        break\n    t += 1\ntl.store(out, t)", 1),
-        ("pair = (0, (1, 'x'))\nfor i in range(n):\n    pair = (pair[1][0], (pair[0] + pair[1][0], 'x'))\ntl.store(out, pair[0])", 34),
+        (
+            "t = 0\nfor i in range(2147483640, 2147483647, n):\n    if i < 0:\n        break\n    t += 1\ntl.store(out, t)",
+            1,
+        ),
+        (
+            "pair = (0, (1, 'x'))\nfor i in range(n):\n    pair = (pair[1][0], (pair[0] + pair[1][0], 'x'))\ntl.store(out, pair[0])",
+            34,
+        ),
         ("x = None\nfor i in range(n):\n    x = i\n    tl.store(out, x)", 8),
         ("while True:\n    n += 1\n    if n % 7 == 0:\n        break\ntl.store(out, n)", 14),
         ("i = 0\nwhile tl.load(out + i) == 0:\n    i += 1\n    if i == 1:\n        break\ntl.store(out, i)", 1),

@@ -60,7 +60,9 @@ def test_constants_follow_python_and_variables_follow_c(tmp_path: Path) -> None:
 
 
 def test_a_known_value_serves_as_a_constant(tmp_path: Path) -> None:
-    body = "size = 4 * n\nshape = (size, size.bit_length() + 5)\ntl.static_print(tl.zeros(shape, tl.int8).shape, n.dtype)"
+    body = (
+        "size = 4 * n\nshape = (size, size.bit_length() + 5)\ntl.static_print(tl.zeros(shape, tl.int8).shape, n.dtype)"
+    )
     assert translate(tmp_path, kernel(body), signature="*fp32,i64:1").remarks == ["(4, 8) int64"]
 
 
@@ -81,13 +83,18 @@ def test_libdevice_takes_exact_types_first_and_then_promotes(tmp_path: Path, cal
     assert f'"__nv_{symbol}"' in translate(tmp_path, kernel(f"{TILES}libdevice.{call}")).ir
 
 
-@pytest.mark.parametrize("module", ["tl.math", "tl.extra.libdevice", "tl.extra.cuda.libdevice", "triton.language.libdevice"])
+@pytest.mark.parametrize(
+    "module", ["tl.math", "tl.extra.libdevice", "tl.extra.cuda.libdevice", "triton.language.libdevice"]
+)
 def test_libdevice_has_several_paths(tmp_path: Path, module: str) -> None:
     assert '"__nv_tanhf"' in translate(tmp_path, kernel(f"{module}.tanh(tl.load(p))")).ir
 
 
 def test_tuples_none_and_defaults_as_arguments(tmp_path: Path) -> None:
-    source = kernel("tl.static_print(pair[1][0].dtype, nothing, scale.dtype, MODE)", "pair, nothing, scale=0.5, MODE: tl.constexpr = 'a'")
+    source = kernel(
+        "tl.static_print(pair[1][0].dtype, nothing, scale.dtype, MODE)",
+        "pair, nothing, scale=0.5, MODE: tl.constexpr = 'a'",
+    )
     compiled = translate(tmp_path, source, signature="(*fp16:16, (i64, 3)), None")
     assert compiled.remarks == ["int64 None fp32 a"]
     assert compiled.ir.startswith("kernel k(%pair.0: *fp16:16, %pair.1.0: i64)")

@@ -33,7 +33,7 @@ class Emitter {
   tile::Function function;
   std::vector<Diagnostic> remarks;
   std::vector<Note> printed;  ///< The last few `static_print`s, which an error shows too.
-  RegionId region;  ///< Where operations go.
+  RegionId region;            ///< Where operations go.
   bool keepsAsserts = false;
 
   // These give copies, because emitting moves the function's arrays.
