@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "compiler/driver/execution.h"
 #include "compiler/driver/tensor_names.h"
@@ -57,6 +58,16 @@ void reportTensors(const RunPlan& plan, Execution& execution, Execution* other, 
     }
     report.tensors.push_back({std::move(named.name), plan.repro.buffers[buffer].name, named.view, written[buffer],
                               summarize(values), plan.options.keepValues ? values : repro::Array()});
+  }
+}
+
+/// A check is labelled with a buffer's name. Where one tensor stands for that buffer, the report uses its name.
+void relabelChecks(RunReport& report, size_t checks) {
+  for (Comparison& check : std::span(report.comparisons).first(checks)) {
+    const auto inBuffer = [&](const TensorReport& tensor) { return tensor.buffer == check.name; };
+    if (std::count_if(report.tensors.begin(), report.tensors.end(), inBuffer) == 1) {
+      check.name = std::find_if(report.tensors.begin(), report.tensors.end(), inBuffer)->name;
+    }
   }
 }
 
@@ -125,6 +136,7 @@ RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const P
     runReference(plan, *against, other);
   }
   reportTensors(plan, execution, other ? &*other : nullptr, report);
+  relabelChecks(report, checks);
   report.verdict = judge(report, checks);
   return report;
 }

@@ -144,9 +144,16 @@ void printDiagnostics(const Job& job) {
   }
 }
 
+void requireKernel(const Job& job) {
+  if (job.listing->kernels.empty() && job.listing->launches.empty()) {
+    fail(DiagnosticKind::Input, {}, concat(job.input.name, " neither defines nor launches a kernel"),
+         "a kernel is a function under @triton.jit; -I DIR says where imported ones are");
+  }
+}
+
 void printKernels(const Job& job, std::string_view advice) {
   printOutput(printable(render(*job.listing)));
-  printNote(concat(job.input.name, " launches no kernel; ", advice));
+  printNote(concat("no launch was found in ", job.input.name, "; ", advice));
 }
 
 }  // namespace tk

@@ -40,6 +40,8 @@ void printJson(const Json& json);
 void printNote(std::string_view text);
 /// The job's remarks and error, to standard error.
 void printDiagnostics(const Job& job);
+/// Throws an Input error when the job found neither a kernel nor a launch.
+void requireKernel(const Job& job);
 /// For an input that launches nothing: its kernels, and how to reach them.
 void printKernels(const Job& job, std::string_view advice);
 

@@ -66,8 +66,9 @@ void compileInput(const Options& options, Job& job, Result& result) {
   result.compiled =
       compileLaunch(job, stages, NativePlatform(), [&](std::string_view phase) { stopwatch.endPhase(phase); });
   if (!result.compiled) {
+    requireKernel(job);
     if (options.toFile()) {
-      fail(DiagnosticKind::Input, {}, concat("nothing to write: ", job.input.name, " launches no kernel"),
+      fail(DiagnosticKind::Input, {}, concat("nothing to write: no launch was found in ", job.input.name),
            std::string(kAdvice));
     }
     return;

@@ -18,7 +18,7 @@ constexpr const char* kOtherCommands =
 
 void save(const Job& job, const std::optional<RunReport>& report, const std::string& folder) {
   if (!report) {
-    fail(DiagnosticKind::Input, {}, concat("nothing to save: ", job.input.name, " launches no kernel"),
+    fail(DiagnosticKind::Input, {}, concat("nothing to save: no launch was found in ", job.input.name),
          std::string(kAdvice));
   }
   if (!makeFolders(folder)) {
@@ -56,6 +56,9 @@ int runCommand(const Arguments& arguments) {
   attempt(job, [&] {
     common.load(job);
     report = runLaunches(job, request, NativePlatform());
+    if (!report) {
+      requireKernel(job);
+    }
     if (!folder.empty()) {
       save(job, report, folder);
     }

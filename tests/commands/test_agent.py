@@ -1,6 +1,7 @@
 """The agent, on a server that each test starts for itself."""
 
 import json
+import select
 import subprocess
 import sys
 import time
@@ -197,6 +198,23 @@ def test_a_worker_ends_with_its_client_or_its_agent(shell: Shell, gpu: FakeGpu) 
         (worker,) = workers(agent)
     eventually(lambda: processes().get(worker, ("Z", 0))[0] == "Z")
     second.close()
+
+
+def test_the_queue_is_bounded(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(hang=1)
+    body = json.dumps(request(hang_repro(), device="cuda")).encode()
+    with start(shell) as agent:
+        clients = [agent.begin("POST", "/api/v1/run", body) for _ in range(33)]
+        (refused,), _, _ = select.select([client.sock for client in clients], [], [], 60)
+        assert refused.recv(12) == b"HTTP/1.1 503"
+        assert agent.send("POST", "/api/v1/devices").json["ok"]
+        for client in clients:
+            client.close()
+        eventually(lambda: agent.run(GOOD).status == 200 and not workers(agent))
+
+
+def test_a_body_is_bounded(agent: Agent) -> None:
+    assert agent.send("POST", "/api/v1/run", b" " * ((64 << 20) + 1)).status == 413
 
 
 def test_a_port_is_not_shared(shell: Shell, agent: Agent) -> None:

@@ -79,13 +79,18 @@ def test_compile_error_is_the_kernels_fault(shell: Shell, program: str) -> None:
 
 @pytest.mark.parametrize("program", ["tkc", "tkrun"])
 def test_without_a_launch_the_kernels_are_listed(shell: Shell, program: str) -> None:
-    outcome = shell.run(program, "-", stdin=KERNELS).expect(0, "launches no kernel", "--call")
+    outcome = shell.run(program, "-", stdin=KERNELS).expect(0, "no launch was found", "--call")
     assert "increment" in outcome.stdout and "copy" in outcome.stdout
 
 
+@pytest.mark.parametrize("program", ["tkc", "tkrun"])
+def test_a_file_without_a_kernel_is_bad_input(shell: Shell, program: str) -> None:
+    shell.run(program, "-", stdin="print('hello')\n").expect(2, "neither defines nor launches a kernel")
+
+
 def test_without_a_launch_there_is_nothing_to_write(shell: Shell) -> None:
-    shell.tkc("-", "-o", "out.ptx", stdin=KERNELS).expect(2, "launches no kernel")
-    shell.tkrun("-", "--save", "out", stdin=KERNELS).expect(2, "launches no kernel")
+    shell.tkc("-", "-o", "out.ptx", stdin=KERNELS).expect(2, "no launch was found")
+    shell.tkrun("-", "--save", "out", stdin=KERNELS).expect(2, "no launch was found")
     assert not list(shell.folder.glob("out*"))
 
 

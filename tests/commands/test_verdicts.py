@@ -61,10 +61,10 @@ def test_checks(shell: Shell, dtype: str, actual: Any, expected: Any, tolerance:
 def test_first_and_worst_mismatch(shell: Shell) -> None:
     document = copied(literal("fp32", [0, 1.5, 2, 3, 4, 9], shape=[2, 3]), literal("fp32", [0, 1, 2, 3, 4, 5]))
     assert shell.replay(document).expect(1).stdout.splitlines()[-4:] == [
-        "b disagrees with the expected result in 2 of 6 elements (exact)",
+        "out disagrees with the expected result in 2 of 6 elements (exact)",
         "  first at [0, 1]: 1.5, expected 1",
         "  worst at [1, 2]: 9, expected 5",
-        "verdict: differs: b disagrees with the expected result in 2 of 6 elements",
+        "verdict: differs: out disagrees with the expected result in 2 of 6 elements",
     ]
     response = shell.replay(document, "--json").expect(1).json
     assert (response["ok"], response["status"], response["verdict"]["outcome"]) == (True, 1, "differs")
