@@ -1,5 +1,6 @@
 """How long each compiler takes from a kernel's source to PTX. It needs no GPU."""
 
+import os
 import statistics
 import time
 from collections.abc import Sequence
@@ -67,6 +68,8 @@ def compare_compile_times(workloads: Sequence[Workload], tkc: Path, every_config
     triton.runtime.driver.set_active(AbsentGpu())
     print(f"Source to PTX for sm_90a, against Triton {triton.__version__}: medians within a warm process, no caches.")
     print("The last two columns are Tilekern's first compile in a process, and the peak memory of tkc.")
+    if os.getloadavg()[0] > len(os.sched_getaffinity(0)):
+        print("The machine is busy. That slows a long compile more than a short one, and so inflates the ratios.")
     print(f"{'':35}{'ratio':>7}{'Triton ms':>11}{'Tilekern ms':>13}{'first ms':>11}{'MB':>9}")
     for workload in workloads:
         launch = Launch(workload, "meta")
