@@ -5,6 +5,7 @@
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/source_module.h"
+#include "compiler/frontend/python/syntax_queries.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -203,7 +204,7 @@ void Session::skipped(py::Evaluator& ev, const ast::Stmt& statement, const Diagn
   if (!script.failure) {
     script.failure = cause;
   }
-  if (std::any_of(words.begin(), words.end(), soundsLikeCheck) || cause.kind == DiagnosticKind::Assertion) {
+  if (std::any_of(words.begin(), words.end(), soundsLikeCheck) || cause.kind == DiagnosticKind::Assertion || py::mayLeave(statement)) {
     unchecked(where, reason);
   }
   if (!words.contains("print") || statement.firstLine != statement.lastLine) {
