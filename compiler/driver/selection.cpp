@@ -85,7 +85,12 @@ class Selector {
     listing_ = makeListing(files_, script_, replays ? nullptr : &follower_);
   }
 
-  const Listing& listing() const { return listing_; }
+  Listing list() {
+    if (!choice_.call.empty()) {
+      throwIfCutShort();
+    }
+    return listing_;
+  }
 
   Selection select() {
     checkKernelName(listing_, choice_);
@@ -102,6 +107,14 @@ class Selector {
   }
 
  private:
+  /// Host code that fails before its first launch is an error; later, only a remark.
+  void throwIfCutShort() {
+    if (script_.launches.empty() && script_.failure) {
+      script_.failure->kind = DiagnosticKind::Input;
+      throw Error(*script_.failure);
+    }
+  }
+
   void takeGivenLaunches() {
     script_.repro = *given_;
     int32_t count = 0;
@@ -165,6 +178,7 @@ class Selector {
         chosen.push_back(&launch);
       }
     }
+    throwIfCutShort();
     if (script_.launches.empty()) {
       return {};
     }
@@ -256,7 +270,7 @@ Selection select(const Input& input, const Choice& choice, const Target& target,
 Listing list(const Input& input, const Choice& choice, const Target& target, Sources& sources) {
   Choice everything;
   everything.call = choice.call;
-  return Selector(input, everything, target, sources).listing();
+  return Selector(input, everything, target, sources).list();
 }
 
 }  // namespace tk

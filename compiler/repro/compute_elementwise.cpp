@@ -43,6 +43,7 @@ double applyToFloats(RecipeOp op, double a, double b) {
     case RecipeOp::Sin: return portable::sinCos(a).sin;
     case RecipeOp::Cos: return portable::sinCos(a).cos;
     case RecipeOp::Tanh: return portable::tanh(a);
+    case RecipeOp::Atan: return portable::atan(a);
     case RecipeOp::Erf: return portable::erf(a);
     default: internalError("a bitwise recipe has float inputs");
       // clang-format on

@@ -111,6 +111,17 @@ double tanh(double x) {
   return std::copysign((1 - decay) / (1 + decay), x);
 }
 
+double atan(double x) {
+  if (std::fabs(x) > 1) {
+    return std::copysign(std::numbers::pi / 2, x) - atan(1 / x);
+  }
+  // Halving the angle three times brings its tangent below 0.1.
+  for (int i = 0; i < 3; ++i) {
+    x /= 1 + std::sqrt(1 + x * x);
+  }
+  return 8 * x * polynomial(kAtanhTerms, -x * x);
+}
+
 double erf(double x) {
   if (std::isnan(x) || std::fabs(x) >= 6) {
     return std::isnan(x) ? kNan : std::copysign(1.0, x);

@@ -14,6 +14,7 @@ double log(double x);
 /// Loses accuracy gradually beyond |x| = 2^30.
 SinCos sinCos(double x);
 double tanh(double x);
+double atan(double x);
 double erf(double x);
 double pow(double base, double exponent);
 

@@ -25,7 +25,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {"or", 2},       {"xor", 2},         {"shl", 2},          {"shr", 2},         {"eq", 2},
     {"ne", 2},       {"lt", 2},          {"le", 2},           {"neg", 1},         {"abs", 1},
     {"floor", 1},    {"round", 1},       {"sqrt", 1},         {"exp", 1},         {"log", 1},
-    {"sin", 1},      {"cos", 1},         {"tanh", 1},         {"erf", 1},
+    {"sin", 1},      {"cos", 1},         {"tanh", 1},         {"atan", 1},        {"erf", 1},
 });
 static_assert(kOps.size() == static_cast<size_t>(RecipeOp::Erf) + 1);
 

@@ -75,6 +75,7 @@ enum class RecipeOp : uint8_t {
   Sin,
   Cos,
   Tanh,
+  Atan,
   Erf,
 };
 

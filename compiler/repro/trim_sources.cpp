@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/frontend/python/syntax_queries.h"
 #include "compiler/syntax/parser.h"
 
 namespace tk::repro {
@@ -52,82 +53,13 @@ void addWords(std::string_view text, Names& words) {
   }
 }
 
-/// The names that a target binds and, with `changed`, the one at the root of `a.b[c]`.
-void addTarget(const ast::Expr& target, bool changed, Names& names) {
-  if (const auto* name = target.tryAs<ast::Name>()) {
-    names.insert(name->id);
-  } else if (target.is<ast::Tuple>() || target.is<ast::List>()) {
-    for (const ast::Expr* item :
-         target.is<ast::Tuple>() ? target.as<ast::Tuple>().items : target.as<ast::List>().items) {
-      addTarget(*item, changed, names);
-    }
-  } else if (const auto* starred = target.tryAs<ast::Starred>()) {
-    addTarget(*starred->value, changed, names);
-  } else if (changed && (target.is<ast::Attribute>() || target.is<ast::Subscript>())) {
-    addTarget(target.is<ast::Attribute>() ? *target.as<ast::Attribute>().object : *target.as<ast::Subscript>().object,
-              changed, names);
-  }
-}
-
-void addAliases(ast::Seq<ast::Alias> aliases, Names& names) {
-  for (const ast::Alias& alias : aliases) {
-    names.insert(alias.asName.text.empty() ? alias.name.text.substr(0, alias.name.text.find('.')) : alias.asName.text);
-  }
-}
-
-std::vector<ast::Block> blocksOf(const ast::Stmt& statement) {
-  std::vector<ast::Block> blocks;
-  if (const auto* branch = statement.tryAs<ast::If>()) {
-    blocks = {branch->body, branch->orElse};
-  } else if (const auto* loop = statement.tryAs<ast::For>()) {
-    blocks = {loop->body, loop->orElse};
-  } else if (const auto* repeat = statement.tryAs<ast::While>()) {
-    blocks = {repeat->body, repeat->orElse};
-  } else if (const auto* with = statement.tryAs<ast::With>()) {
-    blocks = {with->body};
-  } else if (const auto* attempt = statement.tryAs<ast::Try>()) {
-    blocks = {attempt->body, attempt->orElse, attempt->finalBody};
-    for (const ast::Handler& handler : attempt->handlers) {
-      blocks.push_back(handler.body);
-    }
-  } else if (const auto* match = statement.tryAs<ast::Match>()) {
-    for (const ast::MatchCase& option : match->cases) {
-      blocks.push_back(option.body);
-    }
-  }
-  return blocks;
-}
-
 /// The names that a statement binds and, with `changed`, those whose objects it may change.
 void addWritten(const ast::Stmt& statement, bool changed, Names& names) {
-  if (const auto* assign = statement.tryAs<ast::Assign>()) {
-    for (const ast::Expr* target : assign->targets) {
-      addTarget(*target, changed, names);
-    }
-  } else if (const auto* update = statement.tryAs<ast::AugAssign>()) {
-    addTarget(*update->target, changed, names);
-  } else if (const auto* annotated = statement.tryAs<ast::AnnAssign>()) {
-    addTarget(*annotated->target, changed, names);
-  } else if (const auto* loop = statement.tryAs<ast::For>()) {
-    addTarget(*loop->target, changed, names);
-  } else if (const auto* function = statement.tryAs<ast::FunctionDef>()) {
-    names.insert(function->name.text);
-  } else if (const auto* type = statement.tryAs<ast::ClassDef>()) {
-    names.insert(type->name.text);
-  } else if (const auto* import = statement.tryAs<ast::Import>()) {
-    addAliases(import->names, names);
-  } else if (const auto* from = statement.tryAs<ast::ImportFrom>()) {
-    addAliases(from->names, names);
-  } else if (const auto* expression = statement.tryAs<ast::ExpressionStmt>()) {
-    const auto* call = expression->value->tryAs<ast::Call>();
-    const auto* method = call != nullptr ? call->callee->tryAs<ast::Attribute>() : nullptr;
-    if (changed && method != nullptr && method->object->is<ast::Name>()) {
-      addTarget(*method->object, changed, names);
-    }
-  }
-  for (const ast::Block block : blocksOf(statement)) {
-    for (const ast::Stmt* inner : block) {
-      addWritten(*inner, changed, names);
+  std::vector<py::Write> writes;
+  py::collectWrites(statement, writes);
+  for (const py::Write& write : writes) {
+    if (write.binds || changed) {
+      names.insert(write.name);
     }
   }
 }

@@ -35,8 +35,10 @@ def test_a_check_passes_and_fails(shell: Shell, form: str) -> None:
     ("check", "reason"),
     [
         ("torch.testing.assert_close(out, torch.special.i0(x))", "torch.special"),
-        ("assert torch.allclose(out, x.erfinv())", "Tensor.erfinv"),
+        ("assert torch.allclose(out, x.erfinv())", "torch.erfinv"),
         ("import numpy\nnumpy.testing.assert_allclose(out.numpy(), 0)", "numpy"),
+        ("def verify():\n    assert out.shape == ()\nverify()", "stops early"),
+        ("def verify():\n    pass\nif torch.seed():\n    verify()", "is skipped"),
         ("assert not torch.equal(out, x)", "not simply expected to hold"),
         ("assert torch.equal(out, x) or torch.equal(out, x * 2)", "not simply expected to hold"),
         ("assert torch.equal(out, x * 2) and torch.equal(out, x)", "only the first"),

@@ -96,7 +96,7 @@ def test_host_code_between_launches_sees_their_results(shell: Shell) -> None:
         last = twice((first + 1).flip(0))
     """
     run(shell, script, "--launch", "1", "--save", "saved").expect(0)
-    assert np.load(shell.folder / "saved/out-launch1.npy").tolist() == [30, 26, 22, 18, 14, 0, 6, 2]
+    assert np.load(shell.folder / "saved/out.npy").tolist() == [30, 26, 22, 18, 14, 0, 6, 2]
 
 
 def test_a_chosen_launch_leaves_out_those_that_only_read_its_input(shell: Shell) -> None:
@@ -163,6 +163,21 @@ def test_a_size_that_a_kernel_computes_is_not_guessed(shell: Shell) -> None:
 )
 def test_a_bad_launch_is_an_error(shell: Shell, script: str, words: str) -> None:
     run(shell, script).expect(1, words, f"script.py:{FIRST_LINE}")
+
+
+def test_host_code_that_fails_before_any_launch_is_an_error(shell: Shell) -> None:
+    run(shell, "twice(torch.ones(3) + torch.ones(4))").expect(2, f"script.py:{FIRST_LINE}:7", "[3] with [4]")
+
+
+def test_a_call_sees_what_the_top_of_the_file_did_to_a_tensor(shell: Shell) -> None:
+    call = "assert torch.equal(twice(TABLE), torch.tensor([8.0, 2.0]))"
+    outcome = run(shell, "TABLE = torch.zeros(2)\nTABLE[0] = 3\nTABLE.add_(1)", "--call", call)
+    assert "matches" in outcome.expect(0).verdict
+
+
+def test_a_script_that_only_times_its_kernel_still_has_a_launch(shell: Shell) -> None:
+    script = "for n in (5, 6):\n    x = torch.ones(n)\n    print(triton.testing.do_bench(lambda x=x: twice(x)))"
+    assert [launch["args"]["n"] for launch in launches(repro_of(shell, write(shell, script)))] == [5]
 
 
 def test_endless_host_code_stops(shell: Shell) -> None:

@@ -20,7 +20,9 @@ KEEP = "import triton\n@triton.jit\ndef keep(x, extra=None):\n    pass\n"
 
 
 def link_of(text: str) -> str:
-    return "https://example.org/play/#tk1." + base64.urlsafe_b64encode(zlib.compress(text.encode())).decode().rstrip("=")
+    return "https://example.org/play/#tk1." + base64.urlsafe_b64encode(zlib.compress(text.encode())).decode().rstrip(
+        "="
+    )
 
 
 LINK = link_of(json.dumps(increment_repro([1, 2, 3])))
@@ -160,7 +162,10 @@ THREE = literal("i32", [1, 2, 3])
         (data("matmul", of=[THREE, THREE]), "do not multiply"),
         (data("fill", shape=[2**20, 2**20]), "8 GiB"),
         (data("integers", seed=1, high=0), "less than"),
-        ({"buffers": [{"name": "x", "data": {**THREE, "op": "read", "buffer": "x", "step": 0, "shape": [3]}}]}, "later"),
+        (
+            {"buffers": [{"name": "x", "data": {**THREE, "op": "read", "buffer": "x", "step": 0, "shape": [3]}}]},
+            "later",
+        ),
         ({"steps": [launch("decrement")]}, "did you mean 'increment'"),
     ],
 )

@@ -74,6 +74,7 @@ EXPRESSIONS = {
     """,
     "assignments": """
         stored(m, 0, 9); stored(m, (1, 2), -1.5); stored(m, (slice(None), 1), v[:3]); stored(i, ..., 2.7)
+        stored(a, (slice(None), m > 0), 7); stored(a, (..., v < 0), 7); stored(a, (slice(None), k > 0), 7)
         stored(m, m < 0, 0); stored(m, k[:2], v); stored(m, (k, k), v[:3]); stored(m.T, slice(1, 3), 4); accumulated(m)
         changed(m, lambda t: t.zero_()); changed(m, lambda t: t[1:].fill_(2)); changed(m, lambda t: t.T.copy_(i.T))
         changed(m, lambda t: t.mul_(2).add_(v, alpha=3)); changed(m, lambda t: t.clamp_(0, 1)); v.clone().unsqueeze_(0)
@@ -90,6 +91,7 @@ EXPRESSIONS = {
     "functions": """
         a.exp(); (a * 50).double().exp(); a.abs().log(); a.abs().sqrt(); a.abs().rsqrt(); (a * 100).sin(); a.cos(); a.tan()
         a.tanh(); (a * 3).erf(); a.sigmoid(); a.exp2(); a.abs().log2(); a.abs().log1p(); a.expm1(); a.abs() ** 1.7; i.exp()
+        (a / 2).asin(); (a / 2).acos(); (a * 9).atan(); torch.atan2(m, v); a.asinh(); (a / 2).atanh(); a.cosh()
         a.sinh(); h.sigmoid(); F.relu(a); F.gelu(a); F.gelu(a, approximate="tanh"); F.silu(a); F.leaky_relu(a, 0.2)
         F.softplus(a); F.elu(a); a.softmax(1); F.softmax(h, dim=-1); a.log_softmax(-1); a.logsumexp(1); F.normalize(m)
         F.layer_norm(a, (4,), v, v); F.layer_norm(a, (3, 4)); F.rms_norm(a, [4], v, 1e-6); F.mse_loss(m, m * 2)

@@ -49,7 +49,8 @@ TEST_CASE("no cut or changed link opens as another repro") {
 TEST_CASE("a slice keeps an earlier launch only if that may write what the chosen one reads") {
   for (const bool writesInput : {false, true}) {
     std::vector<uint32_t> steps = {2};
-    const Repro sliced = slice(sample(), steps, [&](const Launch&, uint32_t buffer) { return writesInput || buffer != 0; });
+    const Repro sliced =
+        slice(sample(), steps, [&](const Launch&, uint32_t buffer) { return writesInput || buffer != 0; });
     validate(sliced);
     CHECK(sliced.steps.size() == (writesInput ? 4 : 2));
     CHECK(sliced.buffers.size() == (writesInput ? 3 : 2));
@@ -68,12 +69,15 @@ TEST_CASE("a million normal variates keep their bits") {
 }
 
 TEST_CASE("portable functions agree with the host's") {
-  const auto close = [](double actual, double expected) { return std::fabs(actual - expected) <= 2e-14 * std::fabs(expected); };
+  const auto close = [](double actual, double expected) {
+    return std::fabs(actual - expected) <= 2e-14 * std::fabs(expected);
+  };
   for (double x = 1e-9; x < 600; x *= 1.37) {
     CAPTURE(x);
     CHECK((close(portable::exp(x), std::exp(x)) && close(portable::exp(-x), std::exp(-x))));
     CHECK((close(portable::log(x), std::log(x)) && close(portable::pow(x, 0.3), std::pow(x, 0.3))));
     CHECK((close(portable::sinCos(-x).sin, std::sin(-x)) && close(portable::sinCos(x).cos, std::cos(x))));
+    CHECK(close(portable::atan(-x), std::atan(-x)));
     CHECK((close(portable::tanh(-x), std::tanh(-x)) && close(portable::erf(x), std::erf(x))));
   }
 }

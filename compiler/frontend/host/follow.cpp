@@ -45,6 +45,7 @@ Follower::~Follower() = default;
 
 Script Follower::follow(const std::string& call) {
   py::SourceModule& module = py::moduleOfFile(*ev_, session_->files->script());
+  Script& script = session_->script;
   try {
     if (call.empty()) {
       module.run(*ev_);
@@ -52,19 +53,27 @@ Script Follower::follow(const std::string& call) {
       session_->callFile = ev_->sources.add({"--call", call});
       runCall(*ev_, module, *session_->callFile);
     }
+    if (script.launches.empty() && session_->firstTimed.present() && !session_->exited) {
+      session_->remark(
+          {.loc = script.benchmark,
+           .message = "the script launches only while timing, so the first timed function is followed once"});
+      py::call(*ev_, session_->firstTimed, {});
+    }
   } catch (const Error& error) {
-    if (error.diagnostic.kind == DiagnosticKind::Internal || (!call.empty() && session_->script.launches.empty())) {
+    if (error.diagnostic.kind == DiagnosticKind::Internal) {
       throw;
     }
-    session_->script.failure = error.diagnostic;
-    session_->remark({.loc = error.diagnostic.loc,
-                      .message = concat("host code is not followed past this point: ", error.diagnostic.message)});
-    session_->unchecked(error.diagnostic.loc,
-                        concat("host code is not followed past this point: ", error.diagnostic.message));
+    script.failure = error.diagnostic;
+    const std::string reason = concat("host code is not followed past this point: ", error.diagnostic.message);
+    session_->remark({.loc = error.diagnostic.loc, .message = reason});
+    session_->unchecked(error.diagnostic.loc, reason);
   }
-  session_->script.repro.call = call;
+  if (session_->badDefine) {
+    throw Error(*session_->badDefine);
+  }
+  script.repro.call = call;
   ev_->stepsLeft = py::Evaluator::kDefaultSteps;
-  return session_->script;
+  return std::move(script);
 }
 
 std::vector<TunedConfig> Follower::configsOf(const frontend::KernelInfo& kernel) {

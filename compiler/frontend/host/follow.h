@@ -46,9 +46,9 @@ struct Script {
   repro::Repro repro;
   std::vector<FoundLaunch> launches;
   std::vector<Diagnostic> remarks;
-  /// Where following the script stopped short, if it did.
+  /// The first error that cut host code short.
   std::optional<Diagnostic> failure;
-  Loc benchmark;  ///< The last one that was skipped.
+  Loc benchmark;  ///< The first one that was skipped.
 };
 
 class Session;
@@ -59,6 +59,7 @@ class Follower {
   ~Follower();
 
   /// Follows the script as the main module or, given `call`, those statements in its scope. Throws for bad syntax.
+  /// Call it at most once.
   Script follow(const std::string& call);
   /// Empty unless the name leads to an autotuned kernel from the top of the file.
   std::vector<TunedConfig> configsOf(const frontend::KernelInfo& kernel);

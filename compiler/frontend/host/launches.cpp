@@ -433,8 +433,11 @@ Value evaluateDefine(py::Evaluator& ev, uint32_t file, std::string_view name, co
   } catch (const Error& error) {
     problem = error.diagnostic.message;
   }
-  fail(DiagnosticKind::Input, {}, concat("bad value in -D ", name, "=", expression, ": ", problem),
-       concat("the value is Python, so a string needs quotes: -D \"", name, "='text'\""));
+  throw Error(Session::of(ev).badDefine.emplace(
+      Diagnostic{DiagnosticKind::Input,
+                 {},
+                 concat("bad value in -D ", name, "=", expression, ": ", problem),
+                 concat("the value is Python, so a string needs quotes: -D \"", name, "='text'\"")}));
 }
 
 py::BuiltinTable launchPrimitives() { return kPrimitives; }

@@ -208,8 +208,12 @@ Value say(Call& call) {
 }
 
 Value skipBenchmark(Call& call) {
-  Session::of(call.ev).script.benchmark = call.ev.loc;
-  return Value::none();
+  Session& session = Session::of(call.ev);
+  if (!session.firstTimed.present()) {
+    session.script.benchmark = call.ev.loc;
+    session.firstTimed = call[0];
+  }
+  return session.harmlessUnknown(call.ev, "benchmarks are skipped");
 }
 
 constexpr std::array<py::Builtin, 1> kModuleOfClass = {{{"module_of_class", "name, members", moduleOfClass}}};
@@ -225,7 +229,7 @@ constexpr auto kPrimitives = std::to_array<py::Builtin>({
     {"is_unknown", "?value", [](Call& call) { return Value::boolean(py::findUnknown(call[0]).present()); }},
     {"first_unknown", "?value", [](Call& call) { return py::findUnknown(call[0]); }},
     {"exit", "", [](Call& call) { return Value::boolean(Session::of(call.ev).exited = true); }},
-    {"skip_benchmark", "", skipBenchmark},
+    {"skip_benchmark", "?timed=", skipBenchmark},
     {"remark", "message", say, 0},
     {"assume", "note", say, 1},
 });

@@ -35,6 +35,7 @@ class Session final : public py::Host {
   // unfollowed.cpp
   std::optional<bool> decide(py::Evaluator& ev, const ast::If& statement, py::Value unknown) override;
   void skipped(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cause) override;
+  void failed(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& error) override;
   void unknownCall(py::Evaluator& ev, py::Value callee, const py::Arguments& arguments) override;
 
   /// An Unknown that changes none of its arguments if it is called.
@@ -60,6 +61,8 @@ class Session final : public py::Host {
   bool gpuByDefault = false;
   bool exited = false;  ///< The script has called `sys.exit`, so nothing more is recorded.
   std::optional<Test> lastTest;
+  std::optional<Diagnostic> badDefine;  ///< Ends following, although the script's own errors do not.
+  py::Value firstTimed;                 ///< The first function given to `do_bench`.
   int64_t checkWorkLeft = repro::kMaxRecipeWork / 2;
   std::vector<std::string> pendingConfigs;  ///< Of the launch that is on its way through its decorators.
   size_t pendingConfig = 0;

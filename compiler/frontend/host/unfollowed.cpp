@@ -98,18 +98,36 @@ void skippedAssert(py::Evaluator& ev, const ast::Assert& statement, const Diagno
   }
 }
 
-/// Makes unknown the tensors that the statement names, as it may have written to them.
-void forgetNamedTensors(py::Evaluator& ev, const std::set<std::string_view>& words, const Diagnostic& cause) {
+/// What a name holds, without running anything to bind it.
+Value peek(const py::Evaluator& ev, std::string_view name) {
+  for (const py::Scope* scope = ev.frame->scope; scope != nullptr; scope = scope->parent) {
+    if (const Value value = scope->get(name); value.present()) {
+      return value;
+    }
+  }
+  return ev.frame->module->globals.get(name);
+}
+
+/// The rest of the statement is lost. It may have written to the tensors that it names, and made checks through the
+/// functions that it names.
+void giveUp(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cause, std::string_view how) {
+  Session& session = Session::of(ev);
+  ev.spend(std::ssize(ev.sources[statement.loc.file].text) / 100);
+  Diagnostic report = cause;
+  report.loc = cause.loc.known() ? cause.loc : statement.loc;
+  report.message = concat("the statement on line ", statement.loc.line, " ", how, ": ", cause.message);
+  session.remark(report);
+  const std::set<std::string_view> words = wordsOf(ev.sources, statement);
+  bool mayCheck = py::mayLeave(statement);
   for (const std::string_view word : words) {
-    Value value;
-    for (const py::Scope* scope = ev.frame != nullptr ? ev.frame->scope : nullptr; scope != nullptr && !value.present();
-         scope = scope->parent) {
-      value = scope->get(word);
+    const Value value = peek(ev, word);
+    mayCheck = mayCheck || soundsLikeCheck(word) || value.is(py::Kind::Function) || value.is(py::Kind::Instance);
+    if (!words.contains("print") || statement.firstLine != statement.lastLine) {
+      forEachTensor(value, [&](Tensor& tensor) { assign(ev, tensor, ev.unknown(report)); });
     }
-    if (!value.present() && ev.frame != nullptr && ev.frame->module != nullptr) {
-      value = ev.frame->module->globals.get(word);
-    }
-    forEachTensor(value, [&](Tensor& tensor) { assign(ev, tensor, ev.unknown(cause)); });
+  }
+  if (mayCheck) {
+    session.unchecked(report.loc, report.message);
   }
 }
 
@@ -179,37 +197,30 @@ std::optional<bool> Session::decide(py::Evaluator& ev, const ast::If& statement,
 }
 
 void Session::skipped(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cause) {
-  if (files == nullptr || statement.loc.file == py::SourceModule::kLibraryFile) {
-    return;
-  }
-  const bool isUnknown = cause.kind == DiagnosticKind::Unsupported || cause.kind == DiagnosticKind::Name;
-  if (const auto* assertion = statement.tryAs<ast::Assert>(); assertion != nullptr && isUnknown) {
-    return skippedAssert(ev, *assertion, cause);
-  }
-  if (statement.is<ast::FunctionDef>() || statement.is<ast::ClassDef>()) {
-    unknownDecorators.emplace(&statement, cause);
+  if (files == nullptr || exited || statement.loc.file == py::SourceModule::kLibraryFile) {
     return;
   }
   const auto* branch = statement.tryAs<ast::If>();
-  if (branch != nullptr && onlyReports(branch->body) && onlyReports(branch->orElse)) {
+  if (const auto* assertion = statement.tryAs<ast::Assert>()) {
+    skippedAssert(ev, *assertion, cause);
+  } else if (statement.is<ast::FunctionDef>() || statement.is<ast::ClassDef>()) {
+    unknownDecorators.emplace(&statement, cause);
+  } else if (branch == nullptr || !onlyReports(branch->body) || !onlyReports(branch->orElse)) {
+    giveUp(ev, statement, cause, "is skipped");
+  }
+}
+
+void Session::failed(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& error) {
+  if (files == nullptr || exited || statement.loc.file == py::SourceModule::kLibraryFile) {
     return;
   }
-  ev.spend(std::ssize(ev.sources[statement.loc.file].text) / 100);
-  const std::set<std::string_view> words = wordsOf(ev.sources, statement);
-  const Loc where = cause.loc.known() ? cause.loc : statement.loc;
-  const std::string reason =
-      concat(ast::describe(statement.kind), " at ", repro::describe(files->placeOf(statement.loc)),
-             " is not followed to its end: ", cause.message);
-  remark({.loc = where, .message = reason, .help = cause.help, .notes = cause.notes});
-  if (!script.failure) {
-    script.failure = cause;
+  // A definition or a constant that fails matters only to whatever reads it, and that reports it.
+  const bool defines = statement.is<ast::FunctionDef>() || statement.is<ast::ClassDef>() ||
+                       ((statement.is<ast::Assign>() || statement.is<ast::AnnAssign>()) && error.notes.empty());
+  if (!script.failure && !defines && statement.loc.file == files->script()) {
+    script.failure = error;
   }
-  if (std::any_of(words.begin(), words.end(), soundsLikeCheck) || cause.kind == DiagnosticKind::Assertion || py::mayLeave(statement)) {
-    unchecked(where, reason);
-  }
-  if (!words.contains("print") || statement.firstLine != statement.lastLine) {
-    forgetNamedTensors(ev, words, {.kind = cause.kind, .loc = where, .message = reason});
-  }
+  giveUp(ev, statement, error, "stops early");
 }
 
 void Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments& arguments) {

@@ -37,8 +37,13 @@ class Host {
   }
 
   /// A statement was not followed, or only in part: an `if`, loop or `assert` on an Unknown, an Unknown decorator
-  /// (which leaves its function as it is), or a top-level statement that failed.
+  /// (which leaves its function as it is).
   virtual void skipped(Evaluator& /*ev*/, const ast::Stmt& /*statement*/, const Diagnostic& /*cause*/) {}
+
+  /// A top-level statement ended in an error. Those after it still run.
+  virtual void failed(Evaluator& ev, const ast::Stmt& statement, const Diagnostic& error) {
+    skipped(ev, statement, error);
+  }
 
   /// A call of an Unknown, which may have changed its arguments or launched kernels.
   virtual void unknownCall(Evaluator& /*ev*/, Value /*callee*/, const Arguments& /*arguments*/) {}

@@ -43,7 +43,7 @@ void SourceModule::runStatement(Evaluator& ev, const ast::Stmt& statement, Scope
     if (ev.stepsLeft < 0 || error.diagnostic.kind == DiagnosticKind::Internal) {
       throw;
     }
-    ev.host.skipped(ev, statement, error.diagnostic);
+    ev.host.failed(ev, statement, error.diagnostic);
     unknown = ev.unknown(error.diagnostic);
   }
   if (unknown.present()) {
@@ -79,8 +79,8 @@ Value SourceModule::find(Evaluator& ev, std::string_view attributeName) {
     if (!found.present()) {
       continue;
     }
-    // Later statements may fill a container in. Those that change a tensor or a module matter to no kernel.
-    const bool isContainer = found.kind() >= Kind::List && found.kind() <= Kind::Instance;
+    // Later statements may fill a container or a tensor in. Those that change a module matter to no kernel.
+    const bool isContainer = (found.kind() >= Kind::List && found.kind() <= Kind::Instance) || found.is(Kind::Opaque);
     for (size_t later = i + 1; isContainer && later < end; ++later) {
       if (writers_[later].name == attributeName) {
         bindingsOf(ev, writers_[later].statement);

@@ -140,7 +140,7 @@ void collectAliases(ast::Seq<ast::Alias> aliases, std::vector<Write>& writes) {
 bool isMutator(std::string_view method) {
   static constexpr std::string_view kMutators[] = {"append", "extend", "insert",  "update", "add",       "pop",
                                                    "remove", "sort",   "reverse", "clear",  "setdefault"};
-  return std::find(std::begin(kMutators), std::end(kMutators), method) != std::end(kMutators);
+  return method.ends_with("_") || std::find(std::begin(kMutators), std::end(kMutators), method) != std::end(kMutators);
 }
 
 void collectOwnWrites(const ast::Stmt& statement, std::vector<Write>& writes) {

@@ -179,8 +179,7 @@ def _positions(self, index):
     parts = []
     for part in index if isinstance(index, tuple) else (index,):
         part = torch.tensor(part) if isinstance(part, (list, tuple, range)) else part
-        is_mask = isinstance(part, torch.Tensor) and part.dtype == torch.bool
-        parts += part.nonzero(as_tuple=True) if is_mask else [part]
+        parts += part.nonzero(as_tuple=True) if _is_mask(part) else [part]
     taken = len([part for part in parts if part is not None and part is not ...])
     basic, chosen, axis = [], {}, 0
     for part in parts:
@@ -204,10 +203,19 @@ def gather_by_index(self, index):
     return torch.take(self, _positions(self, index))
 
 
+def _is_mask(part):
+    return isinstance(part, torch.Tensor) and part.dtype == torch.bool
+
+
 def stored_by_index(self, index, values):
-    is_mask = isinstance(index, torch.Tensor) and index.dtype == torch.bool
-    if is_mask and (not isinstance(values, torch.Tensor) or values.numel() == 1):
-        return self.masked_fill(index.reshape(index.shape + (1,) * (self.ndim - index.ndim)), values)
+    # One value under one mask needs no count of the mask's elements, which only running the kernels may give.
+    *before, last = index if isinstance(index, tuple) else (index,)
+    whole = [
+        part is ... or (isinstance(part, slice) and part.start is part.stop is part.step is None) for part in before
+    ]
+    if _is_mask(last) and all(whole) and (not _host.is_tensor(values) or values.numel() == 1):
+        after = 0 if any([part is ... for part in before]) else self.ndim - len(before) - last.ndim
+        return self.masked_fill(last.reshape(last.shape + (1,) * after), values)
     return torch.put(self, _positions(self, index), values)
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+import _host
 import torch
 
 
@@ -15,6 +16,16 @@ def _activation(compute):
         return input.copy_(result) if inplace else result
 
     return function
+
+
+def _shape_only(name):
+    reason = f"torch.nn.functional.{name} is not followed"
+    return lambda input, *args, **options: torch.empty_like(input).fill_(_host.unknown(reason))
+
+
+batch_norm = _shape_only("batch_norm")
+group_norm = _shape_only("group_norm")
+instance_norm = _shape_only("instance_norm")
 
 
 def _gelu(x, approximate="none"):
@@ -83,9 +94,7 @@ def one_hot(tensor, num_classes=-1):
 
 
 def dropout(input, p=0.5, training=True, inplace=False):
-    if training and p != 0:
-        raise NotImplementedError("torch's dropout is not followed")
-    return input
+    return _shape_only("dropout")(input) if training and p != 0 else input
 
 
 def pad(input, pad, mode="constant", value=None):

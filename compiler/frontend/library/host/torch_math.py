@@ -47,14 +47,48 @@ le = less_equal = _direct("le")
 rsqrt = _widened(lambda x: 1 / x.sqrt())
 reciprocal = _widened(lambda x: 1 / x)
 exp2 = _widened(lambda x: 2**x)
-expm1 = _widened(lambda x: torch.where(x.abs() < 1e-5, x + x * x / 2, (x.double().exp() - 1).to(x.dtype)))
-log2 = _widened(lambda x: (x.double().log() / math.log(2)).to(x.dtype))
-log10 = _widened(lambda x: (x.double().log() / math.log(10)).to(x.dtype))
-log1p = _widened(lambda x: torch.where(x.abs() < 1e-5, x - x * x / 2, (x.double() + 1).log().to(x.dtype)))
 tan = _widened(lambda x: x.sin() / x.cos())
 sinh = _widened(lambda x: x.tanh() * x.cosh())
 cosh = _widened(lambda x: (x.exp() + (-x).exp()) / 2)
 sigmoid = _widened(lambda x: 1 / (1 + (-x).exp()))
+
+
+def _in_doubles(compute):
+    return _widened(lambda x: compute(x.double()).to(x.dtype))
+
+
+expm1 = _in_doubles(lambda x: torch.where(x.abs() < 1e-5, x + x * x / 2, x.exp() - 1))
+log1p = _in_doubles(lambda x: torch.where(x.abs() < 1e-5, x - x * x / 2, (x + 1).log()))
+log2 = _in_doubles(lambda x: x.log() / math.log(2))
+log10 = _in_doubles(lambda x: x.log() / math.log(10))
+atan = arctan = _direct("atan")
+asin = arcsin = _in_doubles(lambda x: (x / (1 - x * x).sqrt()).atan())
+acos = arccos = _in_doubles(lambda x: 2 * ((1 - x) / (1 + x)).sqrt().atan())
+atanh = _in_doubles(lambda x: (x.log1p() - (-x).log1p()) / 2)
+asinh = _in_doubles(lambda x: x.sign() * (x.abs() + x * x / (1 + (1 + x * x).sqrt())).log1p())
+acosh = _in_doubles(lambda x: (x + (x * x - 1).sqrt()).log())
+
+
+def atan2(input, other):
+    angle = (input / other).atan().masked_fill((input == 0) & (other == 0), 0)
+    return where(other < 0, where(input < 0, angle - math.pi, angle + math.pi), angle)
+
+
+def _shape_only(name):
+    """For a function whose result is like its input, so that a launch can use its shape although not its values."""
+    return lambda input, *args, **options: torch.empty_like(input).fill_(_host.unknown(f"torch.{name} is not followed"))
+
+
+erfc = _shape_only("erfc")
+erfinv = _shape_only("erfinv")
+lgamma = _shape_only("lgamma")
+digamma = _shape_only("digamma")
+i0 = _shape_only("i0")
+logit = _shape_only("logit")
+logcumsumexp = _shape_only("logcumsumexp")
+index_add = _shape_only("index_add")
+scatter_add = _shape_only("scatter_add")
+scatter_reduce = _shape_only("scatter_reduce")
 
 
 def gt(input, other):

@@ -8,9 +8,8 @@ def _ignore(*args, **kwargs):
     return None
 
 
-def _timing(*args, **kwargs):
-    _host.skip_benchmark()
-    return _host.unknown("benchmarks are skipped")
+def _timing(fn, *args, **kwargs):
+    return _host.skip_benchmark(fn)
 
 
 class _Target:
@@ -64,7 +63,8 @@ class _Report:
     def __init__(self, fn):
         self.fn = fn
 
-    run = _timing
+    def run(self, *args, **kwargs):
+        return _host.skip_benchmark()
 
 
 @_host.module("triton.testing")
