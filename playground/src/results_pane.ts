@@ -15,7 +15,7 @@ function tensorRow(tensor: TensorSummary): HTMLElement {
   return element(
     "tr",
     tensor.output ? "output" : "",
-    element("th", "", tensor.name, ...tags),
+    element("th", "", `${tensor.name} `, ...tags),
     element("td", "", `${tensor.dtype}[${tensor.shape.join(", ")}]`),
     ...[tensor.min, tensor.max, tensor.mean].map((value) => element("td", "number", statistic(value))),
     element("td", "", tensor.first.join(", ")),

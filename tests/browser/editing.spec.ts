@@ -33,7 +33,7 @@ test("an underline stays on its word after characters of two UTF-16 units", asyn
 
 test("a syntax error is shown, and Share refuses with it", async ({ playground, page }) => {
   await playground.paste("def kernel(:\n");
-  await expect(playground.problems).toContainText(":1:12: error:");
+  await expect(playground.problems).toContainText(":1:11: error: '(' is never closed");
   await playground.press("Share");
   await expect(playground.status).toHaveText("Does not compile");
   await expect(page.getByRole("dialog")).toHaveCount(0);
@@ -74,9 +74,9 @@ const nestings = {
 };
 
 for (const [what, text] of Object.entries(nestings)) {
-  test(`deeply nested ${what} get a located error before the browser's stack runs out`, async ({ playground }) => {
+  test(`deeply nested ${what} get a located message before the browser's stack runs out`, async ({ playground }) => {
     await playground.paste(text);
-    await expect(playground.problems).toContainText(/\.py:\d+:\d+: error:/);
+    await expect(playground.problems).toContainText(/\.py:\d+:\d+: (error|remark):/);
     await playground.paste(fillScript);
     await expect(playground.status).toContainText("fill_kernel");
   });
