@@ -10,11 +10,17 @@ namespace {
 constexpr uint64_t kStepsPerReport = uint64_t{1} << 20;
 constexpr uint64_t kStepsPerProgress = uint64_t{1} << 25;
 constexpr uint64_t kFirstBudget = uint64_t{1} << 24;
-/// How long all programs may spin on memory that stays the same.
-constexpr uint64_t kIdleLimit = uint64_t{1} << 27;
+/// How long all programs must be stuck. The simulator only samples its state, so one round is not enough.
+constexpr uint64_t kStuckLimit = uint64_t{1} << 25;
 constexpr int kPollsBeforeWaiting = 3;
 constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
 constexpr uint64_t kMostResidents = 8192;
+
+[[noreturn]] void failStepLimit(const RunningProgram& program, Loc loc) {
+  fail(DiagnosticKind::Limit, loc,
+       concat(program.name(), " has not ended after ", kStepLimit, " steps, the limit on the CPU"),
+       "check that this loop ends, or use a smaller problem");
+}
 
 class GridRunner {
  public:
@@ -24,34 +30,39 @@ class GridRunner {
         capacity_(std::clamp<uint64_t>(kResidentBytes / (bytesPerProgram + 1), 2, kMostResidents)) {}
 
   void run() {
-    uint64_t idleSince = 0;
+    uint64_t waitingSince = 0;
+    uint64_t stuckSince = 0;
     while (launch_.programsDone < launch_.programs()) {
       const uint64_t changes = launch_.device.memory.changes();
-      const bool allWaiting = runRound();
+      const Turn best = runRound();
       // Doubling brings a whole grid to a barrier in a few rounds.
-      const bool admitted = admit(allWaiting ? std::max<size_t>(residents_.size(), 1) : 1);
-      if (admitted || !allWaiting || changes != launch_.device.memory.changes()) {
-        idleSince = launch_.steps;
-      } else if (launch_.steps - idleSince > kIdleLimit) {
+      const bool admitted = admit(best >= Turn::Waiting ? std::max<size_t>(residents_.size(), 1) : 1);
+      const bool moved = admitted || changes != launch_.device.memory.changes();
+      waitingSince = moved || best < Turn::Waiting ? launch_.steps : waitingSince;
+      stuckSince = moved || best < Turn::Stuck ? launch_.steps : stuckSince;
+      if (launch_.steps - stuckSince > kStuckLimit) {
         failDeadlock();
+      }
+      if (launch_.steps - waitingSince > kStepLimit) {
+        failStepLimit(*residents_.front(), residents_.front()->stoppedAt());
       }
     }
   }
 
  private:
-  /// Gives each resident a turn, and says whether all of them spent it waiting.
-  bool runRound() {
-    bool allWaiting = true;
+  /// Gives each resident a turn, and returns the one with the most progress.
+  Turn runRound() {
+    Turn best = Turn::Stuck;
     for (std::unique_ptr<RunningProgram>& program : residents_) {
       const Turn turn = program->takeTurn();
-      allWaiting = allWaiting && turn == Turn::Waiting;
+      best = std::min(best, turn);
       if (turn == Turn::Finished) {
         ++launch_.programsDone;
         spares_.push_back(std::move(program));
       }
     }
     std::erase(residents_, nullptr);
-    return allWaiting;
+    return best;
   }
 
   bool admit(size_t count) {
@@ -132,9 +143,7 @@ void RunningProgram::report(Loc loc) {
   reportedSteps_ = steps_;
   nextReport_ = steps_ + kStepsPerReport;
   if (steps_ > kStepLimit) {
-    fail(DiagnosticKind::Limit, loc,
-         concat(name(), " has not ended after ", kStepLimit, " steps, the limit for one program on the CPU"),
-         "check that this loop ends, or use a smaller problem");
+    failStepLimit(*this, loc);
   }
   if (launch_.steps >= launch_.stepsAtProgress + kStepsPerProgress) {
     launch_.stepsAtProgress = launch_.steps;

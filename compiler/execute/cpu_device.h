@@ -45,10 +45,12 @@ struct Launch {
   uint64_t programs() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
 };
 
+/// In order of falling progress.
 enum class Turn : uint8_t {
   Finished,
   Paused,   ///< It used up its budget.
-  Waiting,  ///< It is spinning until another program changes memory.
+  Waiting,  ///< It keeps polling memory, but its own state changes, so it may yet end by itself.
+  Stuck,    ///< It repeats itself exactly until another program changes memory.
 };
 
 /// One program of a grid, as a state machine. The object is used again for another program when this one finishes.

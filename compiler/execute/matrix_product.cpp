@@ -19,6 +19,9 @@ void decode(Number* out, const Bits* elements, size_t count, DType type, bool cu
     const Bits mask = cutsToTf32 ? cutToTf32(~Bits{0}) : ~Bits{0};
     std::transform(elements, elements + count, out,
                    [=](Bits x) { return std::bit_cast<float>(static_cast<uint32_t>(x & mask)); });
+  } else if (type == DType::F16) {
+    std::transform(elements, elements + count, out,
+                   [](Bits x) { return static_cast<Number>(decodeFloat(x, kFloat16)); });
   } else {
     std::transform(elements, elements + count, out, [=](Bits x) { return static_cast<Number>(toDouble(x, type)); });
   }

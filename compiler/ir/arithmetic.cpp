@@ -273,6 +273,8 @@ double toDouble(Bits value, DType type) {
       return Float32Codec::read(value);
     case DType::F64:
       return std::bit_cast<double>(value);
+    case DType::F16:
+      return decodeFloat(value, kFloat16);
     default:
       if (isFloat(type)) {
         return decodeFloat(value, floatFormat(type));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "compiler/support/diagnostic.h"
 
@@ -12,10 +11,6 @@ namespace {
 
 constexpr int kDoubleFraction = kFloat64.fractionBits;
 constexpr int kDoubleBias = kFloat64.bias();
-
-double powerOfTwo(int exponent) {
-  return std::bit_cast<double>(static_cast<Bits>(exponent + kDoubleBias) << kDoubleFraction);
-}
 
 /// `lost` holds the bits that were dropped, from its top bit down.
 bool roundsAwayFromZero(Rounding rounding, bool negative, bool odd, uint64_t lost) {
@@ -35,10 +30,6 @@ bool roundsAwayFromZero(Rounding rounding, bool negative, bool odd, uint64_t los
   return false;
 }
 
-Bits infinityOrLargest(const FloatFormat& format) {
-  return format.largest() + (format.specials == FloatFormat::Specials::Ieee ? 1 : 0);
-}
-
 }  // namespace
 
 const FloatFormat& floatFormat(DType type) {
@@ -54,25 +45,6 @@ const FloatFormat& floatFormat(DType type) {
     default:
       internalError("only a float type has a float format");
   }
-}
-
-double decodeFloat(Bits value, const FloatFormat& format) {
-  if (format.fractionBits == kDoubleFraction) {
-    return std::bit_cast<double>(value);
-  }
-  const Bits magnitude = value & format.nan();
-  double result = 0;
-  if (magnitude > format.largest()) {
-    result = magnitude == infinityOrLargest(format) ? std::numeric_limits<double>::infinity()
-                                                    : std::numeric_limits<double>::quiet_NaN();
-  } else if (magnitude >> format.fractionBits == 0) {
-    result = static_cast<double>(static_cast<int64_t>(magnitude)) * powerOfTwo(1 - format.bias() - format.fractionBits);
-  } else {
-    const Bits rebias = static_cast<Bits>(kDoubleBias - format.bias()) << kDoubleFraction;
-    result = std::bit_cast<double>((magnitude << (kDoubleFraction - format.fractionBits)) + rebias);
-  }
-  const Bits sign = value >> (format.exponentBits + format.fractionBits) << 63;
-  return std::bit_cast<double>(std::bit_cast<Bits>(result) | sign);
 }
 
 Bits encodeScaled(bool negative, uint64_t magnitude, int exponent, const FloatFormat& format, Rounding rounding) {
@@ -98,8 +70,7 @@ Bits encodeScaled(bool negative, uint64_t magnitude, int exponent, const FloatFo
   if (result <= format.largest()) {
     return sign | result;
   }
-  return sign |
-         (roundsAwayFromZero(rounding, negative, true, UINT64_MAX) ? infinityOrLargest(format) : format.largest());
+  return sign | (roundsAwayFromZero(rounding, negative, true, UINT64_MAX) ? format.infinity() : format.largest());
 }
 
 Bits encodeFloat(double value, const FloatFormat& format, Rounding rounding) {
@@ -108,7 +79,7 @@ Bits encodeFloat(double value, const FloatFormat& format, Rounding rounding) {
   }
   const bool negative = std::signbit(value);
   if (std::isinf(value)) {
-    return (negative ? format.signBit() : 0) | infinityOrLargest(format);
+    return (negative ? format.signBit() : 0) | format.infinity();
   }
   const Bits bits = std::bit_cast<Bits>(value) & kFloat64.nan();
   const int biased = static_cast<int>(bits >> kDoubleFraction);

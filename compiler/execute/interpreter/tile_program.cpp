@@ -31,7 +31,7 @@ Turn TileProgram::resume() {
     }
     const Step& loop = steps[from];
     if (loop.kind == Step::Kind::WhileNext && (repeats_ || isSpinning())) {
-      return stop(Turn::Waiting, loop.op->loc);
+      return stop(repeats_ ? Turn::Stuck : Turn::Waiting, loop.op->loc);
     }
     if (isOverBudget()) {
       return stop(Turn::Paused, loop.op->loc);

@@ -1,6 +1,7 @@
 #include "compiler/execute/simulator/thread_block.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/support/text.h"
 
@@ -39,10 +40,21 @@ Turn ThreadBlock::resume() {
       ready_[chosen] = ready_.back();
       ready_.pop_back();
     } else if (reason == Warp::Stop::Loop) {
-      return stop(isSpinning() ? Turn::Waiting : Turn::Paused, warp.loc());
+      return stop(turnInLoop(), warp.loc());
     }
   }
   return Turn::Finished;
+}
+
+Turn ThreadBlock::turnInLoop() {
+  uint64_t digest = 0;
+  for (const Warp& warp : warps_) {
+    digest = warp.digestVariables(digest);
+  }
+  if (std::exchange(lastDigest_, digest) == digest) {
+    return Turn::Stuck;
+  }
+  return isSpinning() ? Turn::Waiting : Turn::Paused;
 }
 
 bool ThreadBlock::passBarrier() {

@@ -30,12 +30,15 @@ class ThreadBlock final : public RunningProgram {
   void reset() override;
   Turn resume() override;
   uint32_t random();
+  /// How a turn that ends in a loop went. Only variables carry state from one trip to the next.
+  Turn turnInLoop();
   /// With no warp ready: lets all pass their barrier, or says false when all have ended.
   bool passBarrier();
 
   std::vector<Warp> warps_;
   std::vector<Warp*> ready_;
   uint64_t seed_ = 0;
+  uint64_t lastDigest_ = 0;
 };
 
 }  // namespace tk::execute

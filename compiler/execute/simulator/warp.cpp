@@ -41,6 +41,15 @@ void Warp::reset() {
   active_ = allLanes_;
 }
 
+uint64_t Warp::digestVariables(uint64_t digest) const {
+  for (const Reg reg : kernel_.lasting) {
+    for (size_t lane = 0; lane < lanes_ && program_[reg].kind != thread::Register::Kind::Constant; ++lane) {
+      digest = (std::rotl(digest, 23) ^ row(reg)[lane]) * 0x9E3779B97F4A7C15;
+    }
+  }
+  return digest;
+}
+
 // ---- Control flow
 
 Warp::Stop Warp::run(uint32_t count) {

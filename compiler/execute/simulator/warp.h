@@ -42,6 +42,7 @@ class Warp {
 
   uint32_t position() const { return position_; }
   bool hasEnded() const { return position_ == program_.code.size(); }
+  uint64_t digestVariables(uint64_t digest) const;
   /// Of the instruction that ran last.
   Loc loc() const { return instr_->loc; }
 
