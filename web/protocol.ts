@@ -18,7 +18,7 @@ export interface Choice {
   sig?: string;
 }
 
-export type Stage = "ir" | "layouts" | "thread" | "ptx";
+export type Stage = "ir" | "layouts" | "thread" | "ptx" | "llvm";
 
 /** What to work on, as most requests say it. */
 export interface Subject {

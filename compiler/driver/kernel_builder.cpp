@@ -23,8 +23,12 @@ Specialization KernelBuilder::specialize(const repro::Launch& launch) {
   options.numWarps = specialized.request.numWarps;
   options.numStages = host::integerOption(launch, "num_stages", options.numStages);
   options.maxRegisters = host::integerOption(launch, "maxnreg", options.maxRegisters);
+  options.wavesPerUnit = host::integerOption(launch, "waves_per_eu", 0);
+  options.matrixHints.side = host::integerOption(launch, "matrix_instr_nonkdim", 0);
+  options.matrixHints.pack = host::integerOption(launch, "kpack", 0);
   options.fuseMultiplyAdd = host::integerOption(launch, "enable_fp_fusion", 1) != 0;
-  return {concat(specialized.key, ";", options.numStages, ";", options.maxRegisters, ";", options.fuseMultiplyAdd),
+  return {concat(specialized.key, ";", options.numStages, ";", options.maxRegisters, ";", options.fuseMultiplyAdd, ";",
+                 options.wavesPerUnit, ";", options.matrixHints.side, ";", options.matrixHints.pack),
           options, std::move(specialized.parameters)};
 }
 

@@ -2,12 +2,19 @@
 
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/text.h"
+#include "compiler/targets/amd/targets.h"
 #include "compiler/targets/nvidia/targets.h"
 
 namespace tk {
 
 std::span<const Target> allTargets() {
-  static const std::vector<Target> kTargets = nvidia::makeTargets();
+  static const std::vector<Target> kTargets = [] {
+    std::vector<Target> targets = nvidia::makeTargets();
+    for (Target& target : amd::makeTargets()) {
+      targets.push_back(std::move(target));
+    }
+    return targets;
+  }();
   return kTargets;
 }
 

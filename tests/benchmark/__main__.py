@@ -12,6 +12,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the workloads' names")
     parser.add_argument("--compile", action="store_true", help="time source to PTX, which needs no GPU")
+    parser.add_argument(
+        "--amd", metavar="CHIPS", help="compare the code for these AMD chips, with commas; needs no GPU"
+    )
     parser.add_argument("--configs", action="store_true", help="print the figures of every autotune config")
     parser.add_argument("--tkc", type=Path, default=programs / "tkc")
     options = parser.parse_args()
@@ -19,6 +22,7 @@ def main() -> int:
     try:
         import torch
 
+        from tests.benchmark.amd_code import CHIPS, compare_amd_code
         from tests.benchmark.compile_time import compare_compile_times
         from tests.benchmark.run_time import compare_run_times
         from tests.benchmark.workloads import WORKLOADS
@@ -30,6 +34,11 @@ def main() -> int:
         parser.error(f"the filter matches none of {', '.join(workload.name for workload in WORKLOADS)}")
     if not options.tkc.is_file():
         parser.exit(3, f"there is no {options.tkc}; run ./dev build, or give --tkc\n")
+    if options.amd is not None:
+        if not set(options.amd.split(",")) <= CHIPS.keys():
+            parser.error(f"the chips are {', '.join(CHIPS)}")
+        compare_amd_code(chosen, options.amd.split(","), options.tkc, options.configs)
+        return 0
     if options.compile:
         compare_compile_times(chosen, options.tkc, options.configs)
         return 0

@@ -21,6 +21,9 @@ REPEATS = 5
 class AbsentGpu:
     """As much of a Triton driver as compiling needs."""
 
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
     def get_current_device(self) -> int:
         return 0
 
@@ -28,28 +31,27 @@ class AbsentGpu:
         return 0
 
     def get_current_target(self) -> Any:
-        return TARGET
+        return self.target
 
 
-def _triton_ms(source: Any, settings: dict[str, Any]) -> float:
-    """The stages of triton.compile through PTX, without its cache, its files and ptxas."""
-    backend = make_backend(TARGET)
+def run_triton_stages(source: Any, settings: dict[str, Any], target: Any, last: str) -> float:
+    """The milliseconds of triton.compile through the stage `last`, without its cache and its files."""
+    backend = make_backend(target)
     options = backend.parse_options(settings)
     stages: dict[str, Any] = {}
     backend.add_stages(stages, options, source.language)
-    del stages["cubin"]
-    metadata = {"target": TARGET, **options.__dict__}
+    metadata = {"target": target, **options.__dict__}
 
     start = time.perf_counter()
     context = ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
     hooks = backend.get_codegen_implementation(options)
-    module = source.make_ir(TARGET, options, hooks, backend.get_module_map(), context)
-    for stage in stages.values():
+    module = source.make_ir(target, options, hooks, backend.get_module_map(), context)
+    for stage in list(stages.values())[: list(stages).index(last) + 1]:
         module = stage(module, metadata)
     elapsed = time.perf_counter() - start
-    assert ".entry" in module
+    assert source.name in module
     return elapsed * 1000
 
 
@@ -57,7 +59,7 @@ def _compare(workload: Workload, launch: Launch, config: int, tkc: Path) -> None
     settings = launch.configs[config]
     # The first compile specialises the arguments, and warms Triton up.
     source = launch.function.warmup(grid=launch.grid, **launch.arguments, **settings).src
-    theirs = statistics.median(_triton_ms(source, settings) for _ in range(REPEATS))
+    theirs = statistics.median(run_triton_stages(source, settings, TARGET, "ptx") for _ in range(REPEATS))
     measured = run_tkc(tkc, workload, config, "--target", "sm_90a", "--time")["time"]
     ours, cold = measured["warm_ms"]["kernel"], measured["cold_ms"]["kernel"]
     times = f"{theirs / ours:7.0f}{theirs:11.1f}{ours:13.2f}{cold:11.2f}{measured['peak_bytes'] / 1e6:9.1f}"
@@ -65,7 +67,7 @@ def _compare(workload: Workload, launch: Launch, config: int, tkc: Path) -> None
 
 
 def compare_compile_times(workloads: Sequence[Workload], tkc: Path, every_config: bool) -> None:
-    triton.runtime.driver.set_active(AbsentGpu())
+    triton.runtime.driver.set_active(AbsentGpu(TARGET))
     print(f"Source to PTX for sm_90a, against Triton {triton.__version__}: medians within a warm process, no caches.")
     print("The last two columns are Tilekern's first compile in a process, and the peak memory of tkc.")
     if os.getloadavg()[0] > len(os.sched_getaffinity(0)):

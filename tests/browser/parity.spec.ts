@@ -24,18 +24,19 @@ function call<O extends Op>(request: Request<O>): Response<O> & { ok: true } {
 for (const name of exampleNames) {
   const input = { name, text: readExample(name) };
 
-  test(`${name} gives the same PTX in both builds, for every target, launch and config`, () => {
+  test(`${name} gives the same PTX or LLVM IR in both builds, for every target, launch and config`, () => {
     const { targets } = call({ op: "targets" });
     expect(targets).toEqual(expect.arrayContaining(["sm_60", "sm_90a", "sm_120"]));
     for (const target of targets) {
+      const emit = target.startsWith("gfx") ? "llvm" : "ptx";
       const { launches } = call({ op: "list", input, target }).listing;
       expect(launches.length).toBeGreaterThan(0);
       for (const [launch, { configs }] of launches.entries()) {
         for (const config of configs.length > 0 ? configs.keys() : [undefined]) {
-          const words = [name, "--target", target, "--launch", `${launch}`];
+          const words = [name, "--target", target, "--emit", emit, "--launch", `${launch}`];
           words.push(...(config === undefined ? [] : ["--config", `${config}`]));
-          const { compiled } = call({ op: "compile", input, target, choice: { launch, config } });
-          expect(compiled?.output.ptx, words.join(" ")).toBe(run("tkc", words, examples));
+          const { compiled } = call({ op: "compile", input, target, emit: [emit], choice: { launch, config } });
+          expect(compiled?.output[emit], words.join(" ")).toBe(run("tkc", words, examples));
         }
       }
     }

@@ -45,6 +45,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         importlib.import_module(f"tests.kernels.families.{family.stem}")
     if "definition" in metafunc.fixturenames:
         metafunc.parametrize("definition", plan.chosen(DEFINITIONS), ids=lambda definition: definition.name)
+    if "sampled_definition" in metafunc.fixturenames:
+        sample = [definition for definition in plan.chosen(DEFINITIONS) if definition.seed % 16 == 0]
+        metafunc.parametrize("sampled_definition", sample, ids=lambda definition: definition.name)
     if "batch" in metafunc.fixturenames:
         metafunc.parametrize("batch", plan.batches(DEFINITIONS), ids=lambda batch: batch.name)
     if "device" in metafunc.fixturenames:

@@ -5,6 +5,8 @@
 
 #include "compiler/execute/simulator/thread_block.h"
 #include "compiler/support/text.h"
+#include "compiler/targets/amd/matrix_reference.h"
+#include "compiler/targets/amd/targets.h"
 
 namespace tk::execute {
 namespace {
@@ -155,7 +157,10 @@ void ThreadKernel::prepare(const Instr& instr, uint32_t position) {
   } else if (instr.code == Opcode::GroupMatrix) {
     groupPlacements.emplace(&instr, groupPlacement(program, instr));
   } else if (instr.code == Opcode::Matrix && !placements.contains(instr.index)) {
-    std::optional<MatrixPlacement> placement = mmaPlacement(device.target().matrixInstructions.at(instr.index));
+    const Target& target = device.target();
+    const MatrixInstruction& form = target.matrixInstructions.at(instr.index);
+    std::optional<MatrixPlacement> placement =
+        amd::isAmd(target) ? amd::matrixPlacement(target, form) : mmaPlacement(form);
     ensure(placement.has_value(), "the simulator knows every matrix instruction of the target");
     placements.emplace(instr.index, std::move(*placement));
   }

@@ -77,7 +77,7 @@ class ModuleEmitter {
     const Loc loc = program_.code.empty() ? Loc{} : program_.code.front().loc;
     const std::string file = describeFile(loc);
     unit_ = out_.metadata(concat("distinct !DICompileUnit(language: DW_LANG_Python, file: ", file,
-                                 ", producer: \"Tilekern\", isOptimized: true, emissionKind: LineTablesOnly)"));
+                                 ", producer: \"Tilekern\", isOptimized: true, emissionKind: DebugDirectivesOnly)"));
     subprogram_ = out_.metadata(concat("distinct !DISubprogram(name: ", quoted(program_.name), ", file: ", file,
                                        ", line: ", loc.line, ", type: !DISubroutineType(types: !{}), ",
                                        "spFlags: DISPFlagDefinition | DISPFlagOptimized, unit: ", unit_, ')'));

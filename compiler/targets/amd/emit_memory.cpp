@@ -20,7 +20,8 @@ Value address(LlvmWriter& out, const Instr& instr) {
   if (instr.space == thread::Space::Global) {
     pointer = out.cast("inttoptr", out.use(base, kI64), kGlobalPointer);
   } else {
-    out.declare("shared.memory", "@shared.memory = external addrspace(3) global [0 x i8], align 16");
+    out.declare("shared.memory", concat("@shared.memory = internal addrspace(3) global [", out.program.sharedBytes,
+                                        " x i8] undef, align 16"));
     const Value offset = out.use(base, kI32);
     pointer = out.make(kSharedPointer, "getelementptr i8, ", kSharedPointer, " @shared.memory, ", Typed{offset});
   }

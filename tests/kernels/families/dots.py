@@ -142,7 +142,15 @@ def computed_operands(case: Case, n: int) -> None:
 
 
 def launch_loop(
-    case: Case, kind: str, size: Size, block: Size, stages: int, forms: str = "nn", offset: int = 0, bias: bool = False
+    case: Case,
+    kind: str,
+    size: Size,
+    block: Size,
+    stages: int,
+    forms: str = "nn",
+    offset: int = 0,
+    bias: bool = False,
+    **options: int,
 ) -> None:
     dtype, total, _ = KINDS[kind]
     m, n, k = size
@@ -156,7 +164,17 @@ def launch_loop(
     out = case.output(a @ b + extra * bias, "fp16" if bias else total)
     grid = (-(-m // block[0]), -(-n // block[1]))
     case.launch(
-        "dots.k_loop", *inputs, pointer, out, *size, *strides, *block, Type(total), grid=grid, num_stages=stages
+        "dots.k_loop",
+        *inputs,
+        pointer,
+        out,
+        *size,
+        *strides,
+        *block,
+        Type(total),
+        grid=grid,
+        num_stages=stages,
+        **options,
     )
 
 
@@ -179,6 +197,11 @@ def pipelined_unaligned(case: Case, kind: str, size: Size, offset: int) -> None:
 @cases(block=((64, 64, 16), (128, 64, 32), (64, 128, 64), (128, 128, 64)), stages=(2, 4), warps=MANY_WARPS)
 def pipelined_large_with_bias(case: Case, block: Size, stages: int) -> None:
     launch_loop(case, "fp16", (112, 128, 208), block, stages, bias=True)
+
+
+@cases(kind=("fp16", "int8", "ieee"), side=(16, 32), kpack=(1, 2))
+def pipelined_with_amd_options(case: Case, kind: str, side: int, kpack: int) -> None:
+    launch_loop(case, kind, (64, 64, 144), (64, 64, 64), 2, matrix_instr_nonkdim=side, kpack=kpack, waves_per_eu=2)
 
 
 @cases(warps=(8,))

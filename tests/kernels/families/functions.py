@@ -141,7 +141,7 @@ def random_numbers(case: Case, seed: int) -> None:
     case.launch("functions.random_numbers", *outputs, seed, N)
 
 
-@cases(n=(8, 1024))
+@cases(n=(8, 1024), uses_ptx=True)
 def assembly_integers(case: Case, n: int) -> None:
     x, y = case.random("u32", n).astype(np.uint64), case.random("u32", n).astype(np.uint64)
     expected = {
@@ -155,14 +155,14 @@ def assembly_integers(case: Case, n: int) -> None:
     )
 
 
-@cases()
+@cases(uses_ptx=True)
 def assembly_floats(case: Case) -> None:
     x = case.integers(-40, 40, N) / 4
     out = case.rows({"ex2": np.exp2(x), "round": np.rint(x)}, "fp32", rtol=4 * EPSILON["fp32"])
     case.launch("functions.assembly_floats", case.input(x, "fp32"), out, N)
 
 
-@cases(n=(64, 2048))
+@cases(n=(64, 2048), uses_ptx=True)
 def assembly_packed(case: Case, n: int) -> None:
     x, half = case.random("u8", n), case.random("fp16", n)
     outputs = case.output(x & 15, "u8"), case.output(half + half, "fp16")

@@ -15,6 +15,7 @@ from tests.kernels.harness.dtypes import Array
 type Shape = int | tuple[int, ...]
 
 WARP_COUNTS = (1, 2, 4, 8, 16)
+OPTIONS = ("num_stages", "enable_fp_fusion", "waves_per_eu", "matrix_instr_nonkdim", "kpack")
 # What an output holds until it is written. Every type can hold it, i1 as True.
 UNWRITTEN = 113
 # Elements after each output, which must stay unwritten. They catch an overrun on a device that checks no bounds.
@@ -143,7 +144,7 @@ class Case:
     def launch(self, kernel: str, *positional: object, grid: Shape = 1, **named: object) -> None:
         """`kernel` is "module.function", where the module is in `sources`, inputs/ or examples/."""
         module, function = kernel.split(".")
-        options = {name: named.pop(name) for name in ("num_stages", "enable_fp_fusion") if name in named}
+        options = {name: named.pop(name) for name in OPTIONS if name in named}
         counts = (grid,) if isinstance(grid, int) else grid
         self.launches.append(Launch(module, function, counts, positional, named, {"num_warps": self.warps, **options}))
 
@@ -156,6 +157,7 @@ class Definition:
     describe: Callable[..., None]
     parameters: Mapping[str, object]
     warp_counts: tuple[int, ...]
+    uses_ptx: bool  # On an AMD target it must be refused.
 
     @property
     def seed(self) -> int:
@@ -176,14 +178,16 @@ def _label(value: object) -> str:
     return "x".join(map(_label, value)) if isinstance(value, tuple) else str(value)
 
 
-def cases(*, warps: tuple[int, ...] = WARP_COUNTS, **choices: Iterable[Any]) -> Callable[[Callable[..., None]], Any]:
+def cases(
+    *, warps: tuple[int, ...] = WARP_COUNTS, uses_ptx: bool = False, **choices: Iterable[Any]
+) -> Callable[[Callable[..., None]], Any]:
     """Registers a case for each combination of `choices`. `warps` are the warp counts that suit it."""
 
     def register(describe: Callable[..., None]) -> Callable[..., None]:
         family = describe.__module__.rpartition(".")[2]
         for values in product(*choices.values()):
             name = "-".join([f"{family}.{describe.__name__}", *map(_label, values)])
-            DEFINITIONS.append(Definition(name, describe, dict(zip(choices, values)), warps))
+            DEFINITIONS.append(Definition(name, describe, dict(zip(choices, values)), warps, uses_ptx))
         return describe
 
     return register

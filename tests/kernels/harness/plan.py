@@ -9,6 +9,7 @@ from tests.kernels.harness.runner import Device
 
 MAIN_DEVICES = (Device("cpu"), Device("sim:sm_90a"))
 OLDER_DEVICES = (Device("sim:sm_60"), Device("sim:sm_75"), Device("sim:sm_80"))
+AMD_DEVICES = (Device("sim:gfx942"), Device("sim:gfx1100"), Device("sim:gfx90a"), Device("sim:gfx1201"))
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,10 @@ class Plan:
     batch_count: int  # For each device; 0 gives each case a process.
 
     def devices_for(self, seed: int) -> tuple[Device, ...]:
-        """By default the older targets share the cases among them."""
+        """By default the older targets share the cases among them, and so do AMD's."""
         older = OLDER_DEVICES if self.everything else (OLDER_DEVICES[seed % len(OLDER_DEVICES)],)
-        return self.devices or MAIN_DEVICES + older
+        amd = AMD_DEVICES if self.everything else (AMD_DEVICES[seed % len(AMD_DEVICES)],)
+        return self.devices or MAIN_DEVICES + older + amd
 
     def _warps_for(self, definition: Definition, device: Device, device_index: int) -> Sequence[int]:
         counts = definition.warp_counts

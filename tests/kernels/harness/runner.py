@@ -20,6 +20,7 @@ from tests.kernels.harness.repro import ROOT, buffer_name, make_repro
 PROGRAMS = Path(os.environ.get("TILEKERN_BIN", ROOT / "build/bin"))
 FAILURES = ROOT / "build/kernel-failures"
 TIME_LIMIT_SECONDS = 300
+PTX_REFUSAL = r"\.py:\d+:\d+: error: inline PTX cannot be compiled for gfx"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Device:
 
     def __str__(self) -> str:
         return f"{self.name}@{self.target}" if self.target else self.name
+
+    @property
+    def is_amd(self) -> bool:
+        return self.name.startswith("hip") or (self.name != "cpu" and "gfx" in str(self))
 
     @property
     def options(self) -> list[str]:
