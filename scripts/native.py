@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,10 +47,16 @@ def configure_native(*, sanitize: bool = False) -> Path:
     return folder
 
 
+def run_ninja(folder: Path, goals: Sequence[str], env: Mapping[str, str], *, quiet: bool = False) -> None:
+    # The native and WebAssembly builds run at once, so each line says whose it is.
+    labelled = {**env, "NINJA_STATUS": f"[{folder.name} %f/%t] "}
+    run([NATIVE.prefix / "bin/ninja", "-C", folder, f"-j{jobs()}", *goals], env=labelled, quiet=quiet)
+
+
 def build_native(targets: Sequence[str] = (), *, sanitize: bool = False, quiet: bool = False) -> None:
     """Builds CMake targets, or the objects of the .cpp files named. The default is tkc and tkrun."""
     # To Ninja, FILE^ is the first thing built from FILE.
     goals = [f"{Path(target).resolve()}^" if target.endswith(".cpp") else target for target in targets]
     with locked(BUILD / ("sanitized.lock" if sanitize else "native.lock")):
         folder = configure_native(sanitize=sanitize)
-        run([NATIVE.prefix / "bin/ninja", "-C", folder, f"-j{jobs()}", *goals], quiet=quiet)
+        run_ninja(folder, goals, os.environ, quiet=quiet)

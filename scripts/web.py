@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from scripts.common import BUILD, ROOT, digest, has_stamp, jobs, locked, run, say
-from scripts.native import configure
+from scripts.native import configure, run_ninja
 from scripts.toolchains import NATIVE, WEB, environment
 
 WASM_BUILD = BUILD / "wasm"
@@ -51,7 +51,7 @@ def build_wasm() -> None:
     (toolchain,) = WEB.prefix.glob("lib/emscripten-*/cmake/Modules/Platform/Emscripten.cmake")
     with locked(BUILD / "wasm.lock"):
         configure(WASM_BUILD, {"CMAKE_TOOLCHAIN_FILE": toolchain, "CMAKE_CXX_FLAGS": "", "CMAKE_C_FLAGS": ""}, env)
-        run([NATIVE.prefix / "bin/ninja", "-C", WASM_BUILD, f"-j{jobs()}"], env=env)
+        run_ninja(WASM_BUILD, [], env)
 
 
 def build_site() -> None:

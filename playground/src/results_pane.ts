@@ -35,7 +35,7 @@ function tensorTable(tensors: TensorSummary[]): HTMLElement {
 
 function details(run: Run): HTMLElement[] {
   const launches = run.launches.map(({ kernel, grid, config }) =>
-    [kernel, `grid ${grid.join(" × ")}`, ...(config ? [config] : [])].join(" · "),
+    [kernel, `grid ${grid.join(" × ")}`, ...(config ? [`config ${config}`] : [])].join(" · "),
   );
   const facts = [
     ...run.comparisons.map(({ matches, summary }) => element("li", matches ? "good" : "bad", summary)),
@@ -90,6 +90,10 @@ export class ResultsPane {
     close.className = "close";
     this.pane.replaceChildren(element("div", "headline", badge, element("span", "reason", reason), close), ...body);
     this.pane.classList.remove("stale");
-    this.pane.hidden = false;
+    if (this.pane.hidden) {
+      this.pane.hidden = false;
+      // On a narrow screen the pane is below the editor.
+      this.pane.scrollIntoView({ block: "nearest" });
+    }
   }
 }

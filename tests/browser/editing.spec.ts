@@ -64,6 +64,20 @@ test("the draft survives a reload", async ({ playground, page }) => {
   expect(await playground.copy(playground.editor)).toBe(fillScript);
 });
 
+test("nesting just inside the limits fits the browser's stack", async ({ playground }) => {
+  const helper = `@triton.jit
+def deep(x, n: tl.constexpr):
+    if n > 0:
+        for i in range(2):
+            x = tl.abs(deep(x, n - 1)) + 1
+    return x
+
+@triton.autotune`;
+  const value = `deep(index, 90) + ${"tl.abs(".repeat(150)}index${")".repeat(150)}`;
+  await playground.paste(fillScript.replace("@triton.autotune", helper).replace("index * 3", value));
+  await expect(playground.status).toContainText("fill_kernel");
+});
+
 const nestings = {
   brackets: `x = ${"(".repeat(5000)}1${")".repeat(5000)}\n`,
   operators: `${fillDefinitions}fill(${"1 + ".repeat(20000)}1)\n`,
