@@ -30,7 +30,7 @@ def _both(template: str, shape: Shape, *operands: Value, numpy: str = "") -> Val
     return Value(f"({texts[0]})", f"({texts[1]})", shape)
 
 
-class Generator:
+class ProgramGenerator:
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
         self._pick = self._random.choice
