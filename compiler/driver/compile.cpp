@@ -27,8 +27,9 @@ constexpr std::array kEarlyPasses = {
 };
 
 constexpr std::array kLatePasses = {
-    Pass{"pipeline loads", pipelineLoads},  // Before layouts, so that copies and reads each get their own.
-    Pass{"simplify", simplify},             // Folds the first iterations' addresses and masks.
+    Pass{"choose group dots", chooseGroupDots},  // The pipeline's schedule depends on them.
+    Pass{"pipeline loads", pipelineLoads},       // Before layouts, so that copies and reads each get their own.
+    Pass{"simplify", simplify},                  // Folds the first iterations' addresses and masks.
     Pass{"remove dead code", removeDeadCode},
     Pass{"assign layouts", assignLayouts},  // Last: it alone keeps the placement up to date.
 };
@@ -79,8 +80,9 @@ std::string printLayouts(const Compilation& compilation) {
     if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr) {
       return describe(compilation.placement.buffers[value]);
     }
-    return function.type(value).isScalar() ? ""
-                                           : describe(compilation.placement.layouts[value], function.type(value).shape);
+    return function.type(value).isScalar() || function.definedBy(value, tile::Opcode::SharedView) != nullptr
+               ? ""
+               : describe(compilation.placement.layouts[value], function.type(value).shape);
   });
 }
 

@@ -96,11 +96,22 @@ enum class Opcode : uint8_t {
   SharedAlloc,    ///< A buffer of `count` stages in shared memory, each a tile of the result's type.
   SharedWrite,    ///< (buffer, I32 stage, tile)
   SharedRead,     ///< (buffer, I32 stage) -> tile
+  /// (buffer, I32 stage) -> the tile left where it is, transposed with `flag`, as an operand of the next Dot. Its
+  /// neighbours in memory lie along the result's `axis`.
+  SharedView,
   /// (buffer, I32 stage, pointer, mask?): starts copying into the stage; masked-off elements become zero.
   /// Accesses to a buffer of several stages are ordered among themselves only by CopyWait.
   CopyStart,
   CopyCommit,  ///< Closes the group of copies started since the last commit.
   CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.
+  DotWait,     ///< Waits until at most `count` dots are in flight.
+};
+
+/// How passes have decided to run a Dot.
+enum class DotMode : uint8_t {
+  Warp,           ///< Each warp on its own, from registers.
+  Group,          ///< Groups of warps together, with b and perhaps a in shared memory.
+  GroupInFlight,  ///< The same on a loop's carried accumulator, running on until a DotWait.
 };
 
 enum class HintKind : uint8_t { MultipleOf, MaxContiguous, MaxConstancy };
@@ -114,6 +125,7 @@ struct Op {
 
   ScalarOp scalarOp = ScalarOp::Add;
   HintKind hint = HintKind::MultipleOf;
+  DotMode dotMode = DotMode::Warp;
   MemoryAttrs memory = {};
   bool flag = false;
   int32_t axis = 0;

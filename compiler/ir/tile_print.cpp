@@ -83,13 +83,17 @@ std::string attributeText(const Function& function, const Op& op) {
     case Opcode::Store:
     case Opcode::Atomic:
     case Opcode::CopyStart:
-      return concat(memoryText(op), flag(" stage_free"));
+      return memoryText(op);
     case Opcode::Dot:
-      return std::string(flag(" tf32"));
+      return concat(flag(" tf32"), op.dotMode != DotMode::Warp ? " group" : "",
+                    op.dotMode == DotMode::GroupInFlight ? " in_flight" : "");
+    case Opcode::SharedView:
+      return concat(flag(" transposed"), " fastest=", op.axis);
     case Opcode::For:
     case Opcode::SharedAlloc:
       return op.count != 0 ? concat(" stages=", op.count) : "";
     case Opcode::CopyWait:
+    case Opcode::DotWait:
       return concat(" pending=", op.count, flag(" all_warps"));
     default:
       return "";

@@ -394,6 +394,11 @@ class Verifier {
         counts(2, 2, 1);
         require(out() == in(0), "a stage has its buffer's type");
         break;
+      case Opcode::SharedView:
+        counts(2, 2, 1);
+        require(in(0).rank() == 2 && out() == (op_->flag ? in(0).withShape({in(0).shape[1], in(0).shape[0]}) : in(0)),
+                "a view has its buffer's type");
+        break;
       case Opcode::CopyStart:
         counts(3, 4, 0);
         require(in(2) == Type{DType::Ptr, in(0).shape, in(0).element}, "a copy's pointers match its buffer");

@@ -60,9 +60,9 @@ std::optional<SharedAccess> matrixAccess(const Layout& layout, const Basis& run,
   return access;
 }
 
-SharedAccess widestAccess(const Layout& layout, const Basis& run, int elementBytes, bool matrixLoad) {
+SharedAccess widestAccess(const Layout& layout, const Basis& run, int elementBytes, bool matrices) {
   SharedAccess vector = vectorAccess(layout, run, elementBytes);
-  const std::optional<SharedAccess> matrix = matrixLoad ? matrixAccess(layout, run, elementBytes) : std::nullopt;
+  const std::optional<SharedAccess> matrix = matrices ? matrixAccess(layout, run, elementBytes) : std::nullopt;
   return matrix && matrix->together.size() > vector.together.size() ? *matrix : vector;
 }
 
@@ -103,8 +103,8 @@ SharedLayout swizzle(Index all, const Basis& run, const Basis& direct, const Bas
   return shared;
 }
 
-int64_t cost(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrixLoad) {
-  const SharedAccess access = planSharedAccess(layout, shared, elementBytes, matrixLoad);
+int64_t cost(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrices) {
+  const SharedAccess access = planSharedAccess(layout, shared, elementBytes, matrices);
   const int64_t instructions = int64_t{1} << (layout.registers.size() - access.together.size());
   return instructions * (1 + (2 * bankPasses(access, shared, elementBytes)));
 }
@@ -126,8 +126,8 @@ std::vector<Basis> candidateRuns(const Layout& writer, const Layout& reader, siz
 
 }  // namespace
 
-SharedAccess planSharedAccess(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrixLoad) {
-  return widestAccess(layout, unswizzledRun(shared, elementBytes), elementBytes, matrixLoad);
+SharedAccess planSharedAccess(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrices) {
+  return widestAccess(layout, unswizzledRun(shared, elementBytes), elementBytes, matrices);
 }
 
 int bankPasses(const SharedAccess& access, const SharedLayout& shared, int elementBytes) {
@@ -142,7 +142,7 @@ int bankPasses(const SharedAccess& access, const SharedLayout& shared, int eleme
   return std::max(1, bytes / kAllBanksBytes) << (rank(words) - rank(banks));
 }
 
-SharedLayout chooseSharedLayout(const Layout& writer, const Layout& reader, int elementBytes, bool matrixLoad,
+SharedLayout chooseSharedLayout(const Layout& writer, const Layout& reader, int elementBytes, MatrixMoves moves,
                                 const Basis& contiguous) {
   const size_t longest = bitsFor(kVectorBytes, elementBytes);
   const std::vector<Basis> runs =
@@ -150,11 +150,12 @@ SharedLayout chooseSharedLayout(const Layout& writer, const Layout& reader, int 
   SharedLayout best;
   int64_t bestCost = INT64_MAX;
   for (const Basis& run : runs) {
-    const Basis writing = lanesServedTogether(widestAccess(writer, run, elementBytes, false));
-    const Basis reading = lanesServedTogether(widestAccess(reader, run, elementBytes, matrixLoad));
+    const Basis writing = lanesServedTogether(widestAccess(writer, run, elementBytes, moves.store));
+    const Basis reading = lanesServedTogether(widestAccess(reader, run, elementBytes, moves.load));
     for (const SharedLayout& shared : {swizzle(writer.bits(), run, writing, reading, elementBytes),
                                        swizzle(writer.bits(), run, reading, writing, elementBytes)}) {
-      const int64_t total = cost(writer, shared, elementBytes, false) + cost(reader, shared, elementBytes, matrixLoad);
+      const int64_t total =
+          cost(writer, shared, elementBytes, moves.store) + cost(reader, shared, elementBytes, moves.load);
       if (total < bestCost) {
         best = shared;
         bestCost = total;

@@ -15,15 +15,21 @@ struct SharedAccess {
   int bytesPerLane = 0;
 };
 
+/// Which sides may move whole matrices, as thread::Opcode::LoadMatrix and StoreMatrix do.
+struct MatrixMoves {
+  bool load = false;
+  bool store = false;
+};
+
 /// The widest access that the two layouts allow.
-SharedAccess planSharedAccess(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrixLoad);
+SharedAccess planSharedAccess(const Layout& layout, const SharedLayout& shared, int elementBytes, bool matrices);
 
 /// How many times one instruction passes over the banks.
 int bankPasses(const SharedAccess& access, const SharedLayout& shared, int elementBytes);
 
 /// A placement that `writer` fills and `reader` drains with wide accesses and few bank conflicts. A non-empty
 /// `contiguous` lists index bits that must lie together, in that order, as an asynchronous copy needs.
-SharedLayout chooseSharedLayout(const Layout& writer, const Layout& reader, int elementBytes, bool matrixLoad,
+SharedLayout chooseSharedLayout(const Layout& writer, const Layout& reader, int elementBytes, MatrixMoves moves,
                                 const Basis& contiguous = {});
 
 }  // namespace tk

@@ -115,8 +115,8 @@ std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Til
   std::vector<SharedLayout> placements;
   for (const Tile& tile : tiles) {
     offsets.push_back(offsets.back() + std::max(16, byteWidth(tile.type) << std::popcount(writer.part.bits())));
-    placements.push_back(
-        chooseSharedLayout(writer.part, reader.part, byteWidth(tile.type), lowering.target.hasMatrixLoad));
+    placements.push_back(chooseSharedLayout(writer.part, reader.part, byteWidth(tile.type),
+                                            {lowering.target.hasMatrixLoad, lowering.target.hasMatrixStore}));
   }
   const int32_t begin = lowering.shared.scratch(offsets.back());
 

@@ -13,16 +13,6 @@ Regs converted(Lowering& lowering, Tile tile, DType to) {
   return tile.regs;
 }
 
-// The words of each fragment of an operand.
-std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Fragment& fragment) {
-  const ptrdiff_t size = ptrdiff_t{1} << fragment.elements.size();
-  std::vector<Regs> words;
-  for (auto first = regs.begin(); first != regs.end(); first += size) {
-    words.push_back(packWords(lowering.builder, Regs(first, first + size)));
-  }
-  return words;
-}
-
 Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& instruction) {
   const std::vector<Regs> a = fragmentWords(lowering, lowering[op.operands[0]], instruction.a);
   const std::vector<Regs> b = fragmentWords(lowering, lowering[op.operands[1]], instruction.b);
@@ -76,10 +66,23 @@ Regs multiplyElements(Lowering& lowering, const tile::Op& op, DotShape shape) {
 
 }  // namespace
 
+std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Fragment& fragment) {
+  const ptrdiff_t size = ptrdiff_t{1} << fragment.elements.size();
+  std::vector<Regs> words;
+  for (auto first = regs.begin(); first != regs.end(); first += size) {
+    words.push_back(packWords(lowering.builder, Regs(first, first + size)));
+  }
+  return words;
+}
+
 void lowerDot(Lowering& lowering, const tile::Op& op) {
   const DotShape shape =
       DotShape::of(lowering.function.type(op.operands[0]).shape, lowering.function.type(op.operands[1]).shape);
   const MatrixInstruction* instruction = lowering.placement.instructions[op.results[0]];
+
+  if (op.dotMode != tile::DotMode::Warp) {
+    return lowerGroupDot(lowering, op, shape, *instruction);
+  }
   lowering[op.results[0]] = instruction != nullptr ? multiplyFragments(lowering, op, shape, *instruction)
                                                    : multiplyElements(lowering, op, shape);
 }

@@ -19,8 +19,11 @@ class Vectors {
         op_(lowering.function[id]),
         layout_(lowering.layout(pointerOf(op_))),
         groups_(layout_, lowering.placement.accesses[slot(id)].vector),
-        // Where threads hold copies of an element, all of them load it, but only one writes it.
-        owns_(lowering.threadBitsAre(op_.code == tile::Opcode::Load ? 0 : layout_.copyBits(), 0)) {
+        // Where threads hold copies of an element, all of them load it, unless they could see different values. Only
+        // one
+        // writes it.
+        idleBits_(op_.code == tile::Opcode::Load && !op_.memory.isVolatile ? 0 : layout_.copyBits()),
+        owns_(lowering.threadBitsAre(idleBits_, 0)) {
     announce(lowering.placement.accesses[slot(id)].parameter);
   }
 
@@ -56,6 +59,15 @@ class Vectors {
     return regs;
   }
 
+  /// Passes what the owners got to the threads that hold copies.
+  void setResult(Regs regs) const {
+    const tile::ValueId result = op_.results[0];
+    if (idleBits_ != 0 && lowering_.uses[result] > 0) {
+      regs = convertThroughShared(lowering_, {{regs, lowering_.element(result)}}, layout_, layout_)[0].regs;
+    }
+    lowering_[result] = std::move(regs);
+  }
+
  private:
   // This gives a program its own order: a load sees earlier stores through the same parameter and no later ones. A
   // scalar atomic that acquires or releases speaks for the whole program, so it orders all memory.
@@ -85,6 +97,7 @@ class Vectors {
   const tile::Op& op_;
   const Layout& layout_;
   RegisterGroups groups_;
+  Index idleBits_;
   Reg owns_;
 };
 
@@ -144,7 +157,7 @@ void lowerLoad(Lowering& lowering, tile::OpId id) {
                                                                 wordCount, word);
     vectors.groups().scatter(unpackWords(lowering.builder, words, width), first, regs);
   }
-  lowering[op.results[0]] = std::move(regs);
+  vectors.setResult(std::move(regs));
 }
 
 void lowerStore(Lowering& lowering, tile::OpId id) {
@@ -166,7 +179,7 @@ void lowerAtomic(Lowering& lowering, tile::OpId id) {
   const bool emulated = op.memory.atomic == AtomicOp::Add &&
                         target.backend->atomicAddSupport(target, type) == ScalarSupport::Way::Widened;
   const Vectors vectors(lowering, id);
-  const bool used = lowering.used[tile::slot(op.results[0])];
+
   Regs regs(vectors.layout().registerCount());
   for (const Index first : vectors.groups().firsts) {
     const Regs operands = vectors.operands(first, std::span(op.operands).subspan(1, compares ? 2 : 1));
@@ -177,10 +190,7 @@ void lowerAtomic(Lowering& lowering, tile::OpId id) {
                               : lowering.builder.emit(instr, operands, 1, lowering.builder.width(operands[1]));
     vectors.groups().scatter(unpackWords(lowering.builder, old, bitWidth(type)), first, regs);
   }
-  if (used && vectors.layout().copyBits() != 0) {
-    regs = convertThroughShared(lowering, {{regs, type}}, vectors.layout(), vectors.layout())[0].regs;
-  }
-  lowering[op.results[0]] = std::move(regs);
+  vectors.setResult(std::move(regs));
 }
 
 void lowerCopyStart(Lowering& lowering, tile::OpId id) {

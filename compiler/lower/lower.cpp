@@ -77,8 +77,10 @@ void lowerAssert(Lowering& lowering, const Op& op) {
 void lowerBufferOp(Lowering& lowering, const Op& op) {
   if (op.code == Opcode::SharedAlloc) {
     const tile::Type& type = lowering.function.type(op.results[0]);
+    const bool viewed = lowering.placement.viewed[op.results[0]] != 0;
     lowering.bufferOffsets.at(op.results[0]) =
-        lowering.shared.allocate(op.count * tile::elementCount(type.shape) * byteWidth(type.element));
+        lowering.shared.allocate(op.count * tile::elementCount(type.shape) * byteWidth(type.element), viewed);
+    lowering.hasViewedRing = lowering.hasViewedRing || (viewed && op.count > 1);
     return;
   }
   const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
@@ -87,6 +89,11 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
     const Layout& layout = lowering.layout(op.operands[2]);
     writeShared(lowering, lowering.tileOf(op.operands[2]), layout, shared, base,
                 lowering.threadBitsAre(layout.copyBits(), 0));
+    if (lowering.placement.viewed[op.operands[0]] != 0) {
+      lowering.builder.emit({.code = thread::Opcode::PublishShared});
+    }
+  } else if (op.code == Opcode::SharedView) {
+    lowering[op.results[0]] = {base};
   } else {
     lowering[op.results[0]] =
         readShared(lowering, lowering.element(op.results[0]), lowering.layout(op.results[0]), shared, base);
@@ -156,6 +163,7 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::SharedAlloc:
     case Opcode::SharedWrite:
     case Opcode::SharedRead:
+    case Opcode::SharedView:
       return lowerBufferOp(lowering, op);
     case Opcode::CopyStart:
       return lowerCopyStart(lowering, id);
@@ -164,9 +172,15 @@ void lowerOp(Lowering& lowering, OpId id) {
       return;
     case Opcode::CopyWait:
       builder.emit({.code = thread::Opcode::CopyWait, .index = op.count});
+      if (lowering.hasViewedRing) {
+        builder.emit({.code = thread::Opcode::PublishShared});
+      }
       if (op.flag) {
         builder.emit({.code = thread::Opcode::Barrier});
       }
+      return;
+    case Opcode::DotWait:
+      builder.emit({.code = thread::Opcode::GroupWait, .index = op.count});
       return;
   }
 }
@@ -181,7 +195,8 @@ std::vector<std::pair<ValueId, size_t>> bufferLifetimes(const tile::Function& fu
     }
     const auto extend = [&](OpId user) {
       const Opcode code = function[user].code;
-      if (code != Opcode::SharedWrite && code != Opcode::SharedRead && code != Opcode::CopyStart) {
+      if (code != Opcode::SharedWrite && code != Opcode::SharedRead && code != Opcode::SharedView &&
+          code != Opcode::CopyStart) {
         return;
       }
       for (auto& [buffer, last] : lifetimes) {
@@ -222,22 +237,6 @@ void readParameters(Lowering& lowering, thread::Program& program) {
   }
 }
 
-std::vector<bool> findUsedValues(const tile::Function& function) {
-  std::vector<bool> used(function.values.size());
-  const auto mark = [&](const std::vector<ValueId>& values) {
-    for (const ValueId value : values) {
-      used[tile::slot(value)] = true;
-    }
-  };
-  walk(function, function.body, [&](OpId id) {
-    mark(function[id].operands);
-    for (const tile::RegionId region : function[id].regions) {
-      mark(function[region].yields);
-    }
-  });
-  return used;
-}
-
 }  // namespace
 
 void lowerRegion(Lowering& lowering, tile::RegionId region) {
@@ -264,7 +263,7 @@ thread::Program lowerToThreads(const Compilation& compilation) {
   lower::Lowering lowering{function, compilation.placement, compilation.target, thread::Builder(program),
                            SharedAllocator(compilation.target.maxSharedBytes)};
   lowering.values.resize(function.values.size());
-  lowering.used = lower::findUsedValues(function);
+  lowering.uses = countUses(function, function.body);
   lowering.builder.setLoc(function.loc);
   lower::readParameters(lowering, program);
   lower::lowerRegion(lowering, function.body);
@@ -274,7 +273,8 @@ thread::Program lowerToThreads(const Compilation& compilation) {
   thread::removeDeadInstructions(program);
   placeBarriers(program, lowering.memoryUses);
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
-  thread::updateInPlace(program);    // Last: it makes variables of values.
+  thread::updateInPlace(program);    // Late: it makes variables of values.
+  thread::placeGroupWaits(program);
   return program;
 }
 

@@ -6,17 +6,17 @@
 namespace tk::lower {
 
 // Bits that move by the same distance are moved together: usually a layout is two or three such runs.
-Reg Lowering::threadPart(const Basis& threads) {
+Reg Lowering::imageOf(Reg input, const Basis& basis) {
   std::map<int, Index> masksByShift;
-  for (int bit = 0; bit < static_cast<int>(threads.size()); ++bit) {
-    for (const Index image : bitsOf(threads[bit])) {
+  for (int bit = 0; bit < static_cast<int>(basis.size()); ++bit) {
+    for (const Index image : bitsOf(basis[bit])) {
       masksByShift[log2Floor(image) - bit] |= Index{1} << bit;
     }
   }
   Reg result = builder.constant(0);
   Index reached = 0;
   for (const auto [shift, mask] : masksByShift) {
-    const Reg masked = builder.binary(ScalarOp::And, builder.special(thread::Special::ThreadId), mask);
+    const Reg masked = builder.binary(ScalarOp::And, input, mask);
     const Reg moved =
         builder.binary(shift < 0 ? ScalarOp::Shr : ScalarOp::Shl, masked, static_cast<Bits>(std::abs(shift)));
     const Index bits = shift < 0 ? mask >> -shift : mask << shift;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "compiler/layout/standard_layouts.h"
 #include "compiler/lower/barriers.h"
 #include "compiler/lower/builder.h"
 #include "compiler/lower/shared_allocator.h"
@@ -26,8 +27,9 @@ struct Lowering {
   thread::Builder builder;
   SharedAllocator shared;
   std::vector<Regs> values = {};
-  std::vector<bool> used = {};  ///< By value.
+  tile::ValueTable<int> uses = {};
   tile::ValueTable<int32_t> bufferOffsets = {};
+  bool hasViewedRing = false;  ///< Whether a dot reads some ring of copies in place.
   std::vector<MemoryUse> memoryUses = {};
   std::vector<Layout> writerLayouts = {};  ///< The distinct layouts of global writes so far.
 
@@ -36,8 +38,9 @@ struct Lowering {
   DType element(tile::ValueId value) const { return function.type(value).element; }
   Tile tileOf(tile::ValueId value) { return {(*this)[value], element(value)}; }
 
+  Reg imageOf(Reg input, const Basis& basis);
   /// The image of this thread's number.
-  Reg threadPart(const Basis& threads);
+  Reg threadPart(const Basis& threads) { return imageOf(builder.special(thread::Special::ThreadId), threads); }
   /// Whether the bits `mask` of this thread's number equal `value`.
   Reg threadBitsAre(Index mask, Index value);
   /// Tells barrier placement about the accesses that follow.
@@ -110,10 +113,13 @@ std::vector<Tile> convertLayout(Lowering& lowering, std::vector<Tile> tiles, con
 std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Tile>& tiles, const Layout& from,
                                        const Layout& to);
 
-// reduce.cpp, dot.cpp, control_flow.cpp
+// reduce.cpp, dot.cpp, group_dot.cpp, control_flow.cpp
 void lowerReduce(Lowering& lowering, const tile::Op& op);
 void lowerScan(Lowering& lowering, const tile::Op& op);
 void lowerDot(Lowering& lowering, const tile::Op& op);
+void lowerGroupDot(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& perWarp);
+/// The words of each fragment of a dot's operand.
+std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Fragment& fragment);
 void lowerFor(Lowering& lowering, const tile::Op& op);
 void lowerWhile(Lowering& lowering, const tile::Op& op);
 void lowerIf(Lowering& lowering, const tile::Op& op);

@@ -12,14 +12,14 @@ constexpr int64_t kBeyondAnyTarget = 1 << 30;
 
 }  // namespace
 
-SharedAllocator::Range SharedAllocator::firstFit(int64_t bytes, Range avoid) {
+SharedAllocator::Range SharedAllocator::firstFit(int64_t bytes, int64_t alignment, Range avoid) {
   std::vector<Range> taken = live_;
   taken.push_back(avoid);
   std::sort(taken.begin(), taken.end(), [](Range a, Range b) { return a.begin < b.begin; });
   int64_t begin = 0;
   for (const Range range : taken) {
     if (begin + bytes > range.begin) {
-      begin = std::max(begin, (range.end + kAlignment - 1) / kAlignment * kAlignment);
+      begin = std::max(begin, (range.end + alignment - 1) / alignment * alignment);
     }
   }
   const Range found{std::min(begin, kBeyondAnyTarget), std::min(begin + bytes, kBeyondAnyTarget)};
@@ -27,8 +27,8 @@ SharedAllocator::Range SharedAllocator::firstFit(int64_t bytes, Range avoid) {
   return found;
 }
 
-int32_t SharedAllocator::allocate(int64_t bytes) {
-  live_.push_back(firstFit(bytes, {}));
+int32_t SharedAllocator::allocate(int64_t bytes, bool wholePatterns) {
+  live_.push_back(firstFit(bytes, wholePatterns ? 8 * kAlignment : kAlignment, {}));
   return static_cast<int32_t>(live_.back().begin);
 }
 
@@ -38,7 +38,7 @@ void SharedAllocator::release(int32_t offset) {
 
 int32_t SharedAllocator::scratch(int64_t bytes) {
   const bool bothSmall = bytes <= kSmallScratch && lastScratch_.end - lastScratch_.begin <= kSmallScratch;
-  lastScratch_ = firstFit(bytes, bothSmall ? lastScratch_ : Range{});
+  lastScratch_ = firstFit(bytes, kAlignment, bothSmall ? lastScratch_ : Range{});
   return static_cast<int32_t>(lastScratch_.begin);
 }
 

@@ -11,7 +11,8 @@ class SharedAllocator {
   explicit SharedAllocator(int32_t capacity) : capacity_(capacity) {}
 
   /// Always succeeds; `peak` then says whether everything fitted.
-  int32_t allocate(int64_t bytes);
+  /// With `wholePatterns`, it starts where the hardware's own swizzle pattern does.
+  int32_t allocate(int64_t bytes, bool wholePatterns);
   void release(int32_t offset);
 
   /// Space for one operation, released on the next call of any kind. Two small ones in a row do not overlap, which
@@ -28,7 +29,7 @@ class SharedAllocator {
     int64_t end = 0;
   };
 
-  Range firstFit(int64_t bytes, Range avoid);
+  Range firstFit(int64_t bytes, int64_t alignment, Range avoid);
 
   int64_t capacity_;
   int64_t peak_ = 0;

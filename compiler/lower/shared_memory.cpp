@@ -53,8 +53,10 @@ Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes) {
 
 void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, const SharedLayout& shared, Reg base,
                  Reg guard) {
-  const SharedAccess access = planSharedAccess(layout, shared, byteWidth(tile.type), false);
-  const SharedAddresses addresses(lowering, shared, layout.threads(), tile.type, base);
+  const bool allWrite = lowering.builder.constantValue(guard) == Bits{1};
+  const SharedAccess access =
+      planSharedAccess(layout, shared, byteWidth(tile.type), lowering.target.hasMatrixStore && allWrite);
+  const SharedAddresses addresses(lowering, shared, concatenate(access.addressLanes, layout.warps), tile.type, base);
   const RegisterGroups groups(layout, access.together);
   for (const Index first : groups.firsts) {
     Regs elements = groups.gather(tile.regs, first);
@@ -64,7 +66,11 @@ void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, con
     const auto [address, offset] = addresses.at(applyBasis(layout.registers, first));
     Regs operands = packWords(lowering.builder, elements);
     operands.insert(operands.begin(), address);
-    lowering.builder.emit({.code = Opcode::Store, .space = thread::Space::Shared, .guard = guard, .offset = offset},
+    lowering.builder.emit({.code = access.kind == SharedAccess::Kind::Vector ? Opcode::Store : Opcode::StoreMatrix,
+                           .space = thread::Space::Shared,
+                           .flag = access.kind == SharedAccess::Kind::TransposedMatrix,
+                           .guard = guard,
+                           .offset = offset},
                           operands);
   }
 }

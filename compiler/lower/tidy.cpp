@@ -11,8 +11,8 @@ constexpr int32_t kNowhere = -1;
 size_t slot(Reg reg) { return static_cast<size_t>(reg); }
 
 bool hasEffects(const Instr& instr) {
-  return instr.resultCount == 0 || instr.code == Opcode::Atomic || (instr.code == Opcode::InlineAsm && !instr.flag) ||
-         (instr.code == Opcode::Load && instr.memory.isVolatile);
+  return instr.resultCount == 0 || instr.code == Opcode::Atomic || instr.code == Opcode::GroupMatrix ||
+         (instr.code == Opcode::InlineAsm && !instr.flag) || (instr.code == Opcode::Load && instr.memory.isVolatile);
 }
 
 template <typename Visit>
@@ -101,14 +101,18 @@ class LoadSinker {
 
 void removeDeadInstructions(Program& program) {
   // The writers of a register form a list, since a variable has several.
-  std::vector<int32_t> lastWriter(program.registers.size(), kNowhere);
-  std::vector<int32_t> earlierWriter(program.code.size(), kNowhere);
+  struct Writer {
+    int32_t position = kNowhere;
+    uint32_t entry = 0;  // Its result's place in regLists.
+  };
+  std::vector<Writer> lastWriter(program.registers.size());
+  std::vector<Writer> earlierWriter(program.regLists.size());
   std::vector<bool> live(program.code.size());
   std::vector<int32_t> work;
   for (int32_t position = 0; position < static_cast<int32_t>(program.code.size()); ++position) {
     const Instr& instr = program.code[position];
-    for (const Reg result : program.results(instr)) {
-      earlierWriter[position] = std::exchange(lastWriter[slot(result)], position);
+    for (uint32_t entry = instr.firstReg; entry < instr.firstReg + instr.resultCount; ++entry) {
+      earlierWriter[entry] = std::exchange(lastWriter[slot(program.regLists[entry])], {position, entry});
     }
     if (hasEffects(instr)) {
       live[position] = true;
@@ -119,11 +123,11 @@ void removeDeadInstructions(Program& program) {
     const Instr& instr = program.code[work.back()];
     work.pop_back();
     forEachRead(program, instr, [&](Reg reg) {
-      for (int32_t writer = std::exchange(lastWriter[slot(reg)], kNowhere); writer != kNowhere;
-           writer = earlierWriter[writer]) {
-        if (!live[writer]) {
-          live[writer] = true;
-          work.push_back(writer);
+      for (Writer writer = std::exchange(lastWriter[slot(reg)], {}); writer.position != kNowhere;
+           writer = earlierWriter[writer.entry]) {
+        if (!live[writer.position]) {
+          live[writer.position] = true;
+          work.push_back(writer.position);
         }
       }
     });
@@ -143,7 +147,7 @@ void updateInPlace(Program& program) {
   int32_t straightSince = 0;
   for (int32_t position = 0; position < static_cast<int32_t>(program.code.size()); ++position) {
     const Instr& instr = program.code[position];
-    if (instr.code == Opcode::Label || instr.code == Opcode::Branch) {
+    if (instr.code == Opcode::Label || instr.code == Opcode::Branch || instr.code == Opcode::GroupCommit) {
       straightSince = position;
     } else if (instr.code == Opcode::Move) {
       const Reg variable = program.results(instr)[0];

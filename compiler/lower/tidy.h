@@ -13,4 +13,7 @@ void sinkSharedLoads(Program& program);
 /// Turns `t = f(x); x = t` into `x = f(x)`.
 void updateInPlace(Program& program);
 
+/// Waits for group matrix instructions as late as possible.
+void placeGroupWaits(Program& program);
+
 }  // namespace tk::thread

@@ -2,8 +2,10 @@
 // home is computed there, next to its user, and any other is converted, outside the loops that it does not depend on.
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/layout/conversion.h"
+#include "compiler/layout/group_layouts.h"
 #include "compiler/layout/shared_access.h"
 #include "compiler/passes/choose_layouts.h"
 
@@ -44,6 +46,12 @@ class Assigner {
     ValueId value;
     RegionId region;
     bool isBuffer;
+  };
+
+  // A dot's operand, beneath any transpose.
+  struct Source {
+    ValueId value;
+    bool transposed;
   };
 
   void place(ValueId value, const Layout& layout) {
@@ -114,6 +122,7 @@ class Assigner {
     AccessPattern pattern = accessPattern(function_, facts_, op);
     if (op.code == Opcode::CopyStart) {
       copyRuns_.at(op.operands[0]) = pattern.run;
+      fastest_.at(op.operands[0]) = pattern.fastest;
     }
     const Target& target = compilation_.target;
     const bool oneByOne =
@@ -140,12 +149,98 @@ class Assigner {
   void rewriteDot(OpId id, const Op& op) {
     const DotLayouts layouts = choice_.ofDot(op);
     placement_.instructions.at(op.results[0]) = layouts.instruction;
+    place(op.results[0], layouts.result);
+    if (op.dotMode != DotMode::Warp) {
+      return rewriteGroupDot(id, op, layouts);
+    }
     stage(op.operands[0], layouts.a);
     stage(op.operands[1], layouts.b);
     useOperand(id, 2, layouts.result);
     useOperand(id, 0, layouts.a);
     useOperand(id, 1, layouts.b);
-    place(op.results[0], layouts.result);
+  }
+
+  // The views come last, so that nothing can reuse their memory before the dot.
+  void rewriteGroupDot(OpId id, const Op& op, const DotLayouts& layouts) {
+    const Source a = sourceOf(op.operands[0]);
+    const Source b = sourceOf(op.operands[1]);
+    std::array<std::optional<Op>, 2> views = {viewOfRing(a, 1), viewOfRing(b, 0)};
+    if (!views[0] || !views[1]) {
+      function_[id].dotMode = DotMode::Group;
+    }
+    const bool inRegisters =
+        isDeferred(a.value) ||
+        (!a.transposed && classifyConversion(placement_.layouts[a.value], layouts.a) != ConversionKind::Shared);
+    if (!views[0] && !inRegisters) {
+      views[0] = viewOfCopy(a, 1);
+    }
+    if (!views[1]) {
+      views[1] = viewOfCopy(b, 0);
+    }
+    useOperand(id, 2, layouts.result);
+    if (!views[0]) {
+      useOperand(id, 0, layouts.a);
+    }
+    for (size_t side = 0; side < views.size(); ++side) {
+      if (views[side]) {
+        const ValueId view =
+            Inserter(function_, scopes_.back().ops, op.loc).make(*views[side], function_.type(op.operands[side]));
+        function_[id].operands[side] = view;
+      }
+    }
+  }
+
+  Source sourceOf(ValueId operand) const {
+    const Op* permute = function_.definedBy(operand, Opcode::Permute);
+    return permute != nullptr && permute->dims[0] == 1 ? Source{permute->operands[0], true} : Source{operand, false};
+  }
+
+  // `k` is the operand's dimension that the dot sums over. Only 16-bit elements may be adjacent along the other.
+  std::optional<Op> viewOf(ValueId buffer, ValueId stage, bool transposed, int k) {
+    const Type& type = function_.type(buffer);
+    const int axis = transposed ? 1 - fastest_[buffer] : fastest_[buffer];
+    if (fastest_[buffer] < 0 || (axis != k && bitWidth(type.element) != 16)) {
+      return std::nullopt;
+    }
+    placement_.viewed.at(buffer) = 1;
+    placement_.buffers.at(buffer) = Panels(type.shape, fastest_[buffer], byteWidth(type.element)).swizzled();
+    return Op{.code = Opcode::SharedView, .operands = {buffer, stage}, .flag = transposed, .axis = axis};
+  }
+
+  std::optional<Op> viewOfRing(Source source, int k) {
+    const Op* read = function_.definedBy(source.value, Opcode::SharedRead);
+    return read != nullptr ? viewOf(read->operands[0], read->operands[1], source.transposed, k) : std::nullopt;
+  }
+
+  std::optional<Op> viewOfCopy(Source source, int k) {
+    const Type type = function_.type(source.value);
+    const ValueId first = Inserter(function_, scopes_.back().ops, locOf(source.value)).int32(0);
+    if (const ValueId known = findCopy(source.value, nullptr); known != ValueId::None) {
+      if (std::optional<Op> view = viewOf(known, first, source.transposed, k)) {
+        return view;
+      }
+    }
+    int fastest = source.transposed ? 1 - k : k;
+    ValueId written = source.value;
+    if (isDeferred(written)) {
+      const int vectorBits = log2Floor(16 / byteWidth(type.element));
+      written = use(written, blockedLayout(memoryOrder(type.shape, fastest), vectorBits, compilation_.counts));
+      depths_.at(written) = scopes_.size() - 1;
+    } else if (const Layout& home = placement_.layouts[written]; bitWidth(type.element) == 16) {
+      fastest = (concatenate(home.registers, home.lanes)[0] & dimensionBits(type.shape, 1)) != 0 ? 1 : 0;
+    }
+    const ValueId buffer = writeToBuffer(written);
+    fastest_.at(buffer) = fastest;
+    return viewOf(buffer, first, source.transposed, k);
+  }
+
+  ValueId writeToBuffer(ValueId value) {
+    Scope& scope = invariantScope(value);
+    Inserter at(function_, scope.ops, locOf(value));
+    const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .count = 1}, function_.type(value));
+    at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
+    copies_.at(value).push_back({buffer, scope.region, true});
+    return buffer;
   }
 
   // The scope just outside the loops that `value` is defined outside of.
@@ -184,15 +279,10 @@ class Assigner {
         classifyConversion(placement_.layouts[value], layout) != ConversionKind::Shared) {
       return;
     }
-    const Type type = function_.type(value);
-    Scope& scope = invariantScope(value);
-    if (&scope != &scopes_.back() && layout.registerCount() * byteWidth(type.element) <= kLargestResidentOperandBytes) {
-      return;
+    if (&invariantScope(value) == &scopes_.back() ||
+        layout.registerCount() * byteWidth(function_.type(value).element) > kLargestResidentOperandBytes) {
+      writeToBuffer(value);
     }
-    Inserter at(function_, scope.ops, locOf(value));
-    const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .count = 1}, type);
-    at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
-    copies_.at(value).push_back({buffer, scope.region, true});
   }
 
   ValueId use(ValueId value, const Layout& layout) {
@@ -234,9 +324,11 @@ class Assigner {
         written.at(op.operands[0]) = op.operands[2];
       } else if (op.code == Opcode::SharedRead && placement_.buffers[op.operands[0]].offsets.empty()) {
         const ValueId buffer = op.operands[0];
+        const Target& target = compilation_.target;
         placement_.buffers.at(buffer) = chooseSharedLayout(
             placement_.layouts[written[buffer]], placement_.layouts[op.results[0]],
-            byteWidth(function_.type(buffer).element), compilation_.target.hasMatrixLoad, copyRuns_[buffer]);
+            byteWidth(function_.type(buffer).element),
+            {target.hasMatrixLoad, target.hasMatrixStore && copyRuns_[buffer].empty()}, copyRuns_[buffer]);
       }
     });
   }
@@ -251,6 +343,7 @@ class Assigner {
   ValueTable<size_t> depths_;  // The scope that defines a tile with a home.
   ValueTable<std::vector<Copy>> copies_;
   ValueTable<Basis> copyRuns_;
+  ValueTable<int> fastest_{-1};  // By buffer: the dimension along which its elements arrive.
 };
 
 }  // namespace

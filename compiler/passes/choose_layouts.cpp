@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "compiler/layout/group_layouts.h"
+
 namespace tk {
 namespace {
 
@@ -132,6 +134,9 @@ DotLayouts LayoutChoice::ofDot(const Op& dot) const {
                                                                  dot.flag, compilation_.matrixHints.side);
   if (instruction == nullptr) {
     return fmaLayouts(shape, compilation_.counts);
+  }
+  if (dot.dotMode != DotMode::Warp) {
+    return groupLayouts(*instruction, shape, compilation_.counts);
   }
   const bool chained = std::find(chainedShapes_.begin(), chainedShapes_.end(), result.shape) != chainedShapes_.end();
   const DotLayouts layouts = matrixLayouts(*instruction, shape, compilation_.counts, chained);

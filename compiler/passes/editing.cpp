@@ -17,6 +17,23 @@ void walk(const Function& function, RegionId region, const std::function<void(Op
   }
 }
 
+ValueTable<int> countUses(const Function& function, RegionId region) {
+  ValueTable<int> uses;
+  const auto count = [&](const std::vector<ValueId>& values) {
+    for (const ValueId value : values) {
+      ++uses.at(value);
+    }
+  };
+  count(function[region].yields);
+  walk(function, region, [&](OpId id) {
+    count(function[id].operands);
+    for (const RegionId inner : function[id].regions) {
+      count(function[inner].yields);
+    }
+  });
+  return uses;
+}
+
 bool hasEffects(const Op& op) {
   switch (op.code) {
     case Opcode::Store:
@@ -28,6 +45,7 @@ bool hasEffects(const Op& op) {
     case Opcode::CopyStart:
     case Opcode::CopyCommit:
     case Opcode::CopyWait:
+    case Opcode::DotWait:
     case Opcode::While:  // It may be waiting for another program.
       return true;
     case Opcode::Load:
@@ -41,7 +59,7 @@ bool hasEffects(const Op& op) {
 
 bool isPure(const Op& op) {
   return !hasEffects(op) && op.regions.empty() && op.code != Opcode::Load && op.code != Opcode::SharedAlloc &&
-         op.code != Opcode::SharedRead;
+         op.code != Opcode::SharedRead && op.code != Opcode::SharedView;
 }
 
 bool isElementwise(const Op& op) { return op.code >= Opcode::Elementwise && op.code <= Opcode::Hint; }

@@ -50,6 +50,9 @@ class Substitution {
 /// Visits each operation of a region in order, and after it those of its own regions. `visit` may not add any.
 void walk(const Function& function, RegionId region, const std::function<void(OpId)>& visit);
 
+/// How often each value is an operand or a yield within a region, at any depth.
+ValueTable<int> countUses(const Function& function, RegionId region);
+
 /// Whether the operation must run even when nothing uses its results. Its regions are not considered.
 bool hasEffects(const Op& op);
 /// Whether the results depend on the operands alone, and there are no regions.

@@ -21,6 +21,7 @@ struct Placement {
   tile::ValueTable<SharedLayout> buffers;
   std::vector<GlobalAccess> accesses;                       ///< By operation.
   tile::ValueTable<const MatrixInstruction*> instructions;  ///< By a dot's result. Null for FMA.
+  tile::ValueTable<uint8_t> viewed;                         ///< Whether a dot reads the buffer in place.
 };
 
 /// One kernel on its way through the passes.
@@ -44,6 +45,7 @@ void padTiles(Compilation& compilation);
 void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
+void chooseGroupDots(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);
 

@@ -49,6 +49,9 @@ class Pipeliner {
     const ValueId writeStage = addCarried(function_, loop_, outside.int32(plan_.stages - 1));
     rewriteBody(state, readStage, writeStage);
     ops.push_back(loop_);
+    if (!plan_.dotsInFlight.empty()) {
+      outside.add({.code = Opcode::DotWait}, {});
+    }
     outside.add({.code = Opcode::CopyWait, .flag = true}, {});
   }
 
@@ -69,17 +72,37 @@ class Pipeliner {
     return ahead_.next(at, state, iteration);
   }
 
+  // Copies start in the shadow of the first group dot. If dots stay in flight, the stage that the copies overwrite is
+  // free only after this iteration's have started and the last one's have finished.
+  ptrdiff_t positionOfCopies(const std::vector<OpId>& body) const {
+    const auto startsShadow = [&](OpId id) {
+      return plan_.dotsInFlight.empty() ? function_[id].dotMode == DotMode::Group : id == plan_.dotsInFlight.back();
+    };
+    const auto dot = std::find_if(body.begin(), body.end(), startsShadow);
+    return dot == body.end() ? 0 : dot - body.begin() + 1;
+  }
+
   void rewriteBody(const std::vector<ValueId>& state, ValueId readStage, ValueId writeStage) {
     std::vector<OpId> ops;
     Inserter inside(function_, ops, function_[loop_].loc);
     inside.add({.code = Opcode::CopyWait, .flag = true, .count = plan_.stages - 2}, {});
+    const std::vector<OpId> original = function_[bodyId_].ops;
+    const auto copiesAt = original.begin() + positionOfCopies(original);
+    ops.insert(ops.end(), original.begin(), copiesAt);
+    if (!plan_.dotsInFlight.empty()) {
+      inside.add({.code = Opcode::DotWait, .count = static_cast<int32_t>(plan_.dotsInFlight.size())}, {});
+      inside.add({.code = Opcode::Barrier}, {});
+    }
     std::vector<ValueId> next = startCopies(inside, state, writeStage);
+    for (const OpId dot : plan_.dotsInFlight) {
+      function_[dot].dotMode = DotMode::GroupInFlight;
+    }
     for (size_t i = 0; i < plan_.loads.size(); ++i) {
       Op& load = function_[plan_.loads[i]];
       load.code = Opcode::SharedRead;
       load.operands = {rings_[i], readStage};
     }
-    ops.insert(ops.end(), function_[bodyId_].ops.begin(), function_[bodyId_].ops.end());
+    ops.insert(ops.end(), copiesAt, original.end());
 
     const ValueId following = inside.binary(ScalarOp::Add, readStage, inside.int32(1));
     const ValueId wraps = inside.binary(ScalarOp::Eq, following, inside.int32(plan_.stages));

@@ -1,6 +1,7 @@
 #include "compiler/passes/pipeline_plan.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "compiler/support/text.h"
 
@@ -67,6 +68,8 @@ class Planner {
                             compilation_.target.maxSharedBytes));
       plan.stages = fitting;
     }
+    std::copy_if(body_.ops.begin(), body_.ops.end(), std::back_inserter(plan.dotsInFlight),
+                 [&](OpId id) { return canStayInFlight(function_[id], plan); });
     return plan;
   }
 
@@ -94,6 +97,22 @@ class Planner {
     }
     std::reverse(loads.begin(), loads.end());
     return loads;
+  }
+
+  // A group dot need not finish within its iteration if it reads only the ring, and nothing else sees its accumulator.
+  bool canStayInFlight(const Op& dot, const PipelinePlan& plan) const {
+    const auto isCopied = [&](ValueId operand) {
+      const Op* permute = function_.definedBy(operand, Opcode::Permute);
+      const OpId load = function_[permute != nullptr ? permute->operands[0] : operand].definition;
+      return std::find(plan.loads.begin(), plan.loads.end(), load) != plan.loads.end();
+    };
+    if (dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) || !isCopied(dot.operands[1])) {
+      return false;
+    }
+    const auto yielded = std::find(body_.yields.begin(), body_.yields.end(), dot.results[0]);
+    const ValueTable<int> uses = countUses(function_, loop_.regions[0]);
+    return yielded != body_.yields.end() && body_.arguments[1 + (yielded - body_.yields.begin())] == dot.operands[2] &&
+           uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
   }
 
   bool fillsWarp(const Op& load) const {

@@ -18,6 +18,7 @@ struct PipelinePlan {
   std::vector<tile::OpId> loads;
   Slice slice;
   int32_t stages = 1;
+  std::vector<tile::OpId> dotsInFlight = {};  ///< Those that run on into the next iteration.
 };
 
 /// Leaves a remark for each load or stage that it gives up.

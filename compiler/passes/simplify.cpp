@@ -22,25 +22,11 @@ class Simplifier {
   explicit Simplifier(Function& function) : function_(function) {}
 
   void run() {
-    countUses(function_.body);
+    uses_ = countUses(function_, function_.body);
     simplifyRegion(function_.body);
   }
 
  private:
-  void countUses(RegionId region) {
-    for (const OpId id : function_[region].ops) {
-      for (const ValueId operand : function_[id].operands) {
-        ++uses_.at(operand);
-      }
-      for (const RegionId inner : function_[id].regions) {
-        countUses(inner);
-      }
-    }
-    for (const ValueId yielded : function_[region].yields) {
-      ++uses_.at(yielded);
-    }
-  }
-
   void simplifyRegion(RegionId region) {
     const size_t known = scope_.size();
     std::vector<OpId> ops;
@@ -120,8 +106,9 @@ class Simplifier {
       const Op& other = function_[candidate];
       if (other.code == op.code && other.operands == op.operands && other.scalarOp == op.scalarOp &&
           other.bits == op.bits && other.axis == op.axis && other.count == op.count && other.flag == op.flag &&
-          other.hint == op.hint && other.dims == op.dims && other.text == op.text &&
-          other.constraints == op.constraints && function_.type(other.results[0]) == type) {
+          other.dotMode == op.dotMode && op.dotMode != DotMode::GroupInFlight && other.hint == op.hint &&
+          other.dims == op.dims && other.text == op.text && other.constraints == op.constraints &&
+          function_.type(other.results[0]) == type) {
         return other.results[0];
       }
     }

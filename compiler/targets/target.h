@@ -64,6 +64,15 @@ struct ScalarSupport {
   std::string_view symbol = {};
 };
 
+/// Asynchronous matrix instructions that several warps run together, on operands in shared memory.
+struct GroupMatrixSupport {
+  int32_t warps = 0;       ///< 0 where there are none.
+  int32_t depthBytes = 0;  ///< Of the elements along k in one instruction.
+  int32_t mostColumns = 0;
+  /// Describes a matrix of `Panels`. Its address in units of 16 bytes is added to the result.
+  Bits (*descriptor)(int32_t widthBytes, int32_t panelBytes) = nullptr;
+};
+
 /// The functions that the targets of one vendor share.
 struct Backend {
   std::string_view name;  ///< As Triton calls it: "cuda".
@@ -87,6 +96,8 @@ struct Target {
   int32_t multiprocessors = 0;  ///< Of a typical chip, for host code that asks when there is no device.
   bool hasAsyncCopy = false;
   bool hasMatrixLoad = false;
+  bool hasMatrixStore = false;
+  GroupMatrixSupport groupMatrix = {};
   int32_t smallestCompareExchange = 32;               ///< In bits.
   std::vector<MatrixInstruction> matrixInstructions;  ///< Best first. Empty when dots use FMA.
 };

@@ -52,7 +52,8 @@ TEST_CASE("every chosen shared layout gives each element its own offset") {
     const int bits = 1 + static_cast<int>(random() % 12);
     const Layout writer = randomLayout(random, bits);
     const Layout reader = randomLayout(random, bits);
-    const std::vector<Index> offsets = enumerate(chooseSharedLayout(writer, reader, 1 << (random() % 4), true).offsets);
+    const std::vector<Index> offsets =
+        enumerate(chooseSharedLayout(writer, reader, 1 << (random() % 4), {true, true}).offsets);
     CHECK(std::set<Index>(offsets.begin(), offsets.end()).size() == size_t{1} << bits);
     CHECK(*std::max_element(offsets.begin(), offsets.end()) == offsets.size() - 1);
   }
@@ -63,7 +64,7 @@ TEST_CASE("a row-major transpose conflicts, and the swizzled one does not") {
   const Layout columns = blockedLayout(memoryOrder({64, 64}, 0), 2, kFourWarps);
   const SharedLayout plain = SharedLayout::rowMajor(rows.bits());
   CHECK(bankPasses(planSharedAccess(columns, plain, 4, false), plain, 4) == 16);
-  const SharedLayout shared = chooseSharedLayout(rows, columns, 4, false);
+  const SharedLayout shared = chooseSharedLayout(rows, columns, 4, {});
   CHECK(isFreeOfConflicts(planSharedAccess(rows, shared, 4, false), shared, 4));
   CHECK(isFreeOfConflicts(planSharedAccess(columns, shared, 4, false), shared, 4));
 }
@@ -78,7 +79,7 @@ TEST_CASE("copied float16 operands are read by whole matrix loads without confli
       for (const int fastest : {0, 1}) {
         const Layout writer = blockedLayout(memoryOrder(operand, fastest), 3, kFourWarps);
         const SharedLayout shared =
-            chooseSharedLayout(writer, reader, 2, true, bitsOf(dimensionBits(operand, fastest)));
+            chooseSharedLayout(writer, reader, 2, {.load = true}, bitsOf(dimensionBits(operand, fastest)));
         const SharedAccess read = planSharedAccess(reader, shared, 2, true);
         CHECK(read.kind != SharedAccess::Kind::Vector);
         CHECK(read.together.size() == 3);

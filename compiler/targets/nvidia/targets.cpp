@@ -165,6 +165,10 @@ std::vector<Target> makeTargets() {
     target.multiprocessors = chip.multiprocessors;
     target.hasAsyncCopy = chip.capability >= 80;
     target.hasMatrixLoad = chip.capability >= 75;
+    target.hasMatrixStore = chip.capability >= 90;
+    if (chip.capability == 90) {
+      target.groupMatrix = {.warps = 4, .depthBytes = 32, .mostColumns = 256, .descriptor = matrixDescriptor};
+    }
     target.smallestCompareExchange = chip.capability >= 70 ? 16 : 32;
     for (const MmaForm& form : kMmaForms) {
       if (chip.capability >= form.since) {

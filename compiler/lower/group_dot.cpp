@@ -1,0 +1,126 @@
+// Dots on group matrix instructions. They only start here; `placeGroupWaits` decides where they are waited for.
+
+#include <algorithm>
+
+#include "compiler/layout/group_layouts.h"
+#include "compiler/lower/lowering.h"
+
+namespace tk::lower {
+namespace {
+
+using thread::Opcode;
+
+constexpr int kDescriptorUnitBits = 4;
+
+// An operand that stays in shared memory.
+class SharedOperand {
+ public:
+  // `groupBits` gives the operand's index that each bit of the group's number adds.
+  SharedOperand(Lowering& lowering, tile::ValueId value, const Basis& groupBits) : builder_(lowering.builder) {
+    const tile::Op& view = *lowering.function.definedBy(value, tile::Opcode::SharedView);
+    const tile::Type& type = lowering.function.type(value);
+    fastest_ = view.axis;
+    const Panels panels(type.shape, fastest_, byteWidth(type.element));
+    bytes_ = panels.plain.offsets;
+    for (Index& offset : bytes_) {
+      offset *= panels.elementBytes;
+    }
+    // The shuffle shows the assembler that the group's number is the same in every lane.
+    const int groupShift = log2Floor(lowering.target.warpSize * lowering.target.groupMatrix.warps);
+    const Reg own =
+        builder_.binary(ScalarOp::Shr, builder_.special(thread::Special::ThreadId), static_cast<Bits>(groupShift));
+    const Reg group =
+        builder_.pure({.code = Opcode::Shuffle, .index = static_cast<int32_t>(thread::ShuffleMode::Index)}, 32,
+                      std::array{own, builder_.constant(0)});
+    const Reg address = builder_.binary(ScalarOp::Add, lowering[value][0],
+                                        lowering.imageOf(group, SharedLayout{bytes_}.offsetsOf(groupBits)));
+    fields_ = lowering.target.groupMatrix.descriptor(panels.widthBytes, panels.panelBytes);
+    start_ = builder_.binary(ScalarOp::Shr, address, Bits{kDescriptorUnitBits});
+  }
+
+  int fastest() const { return fastest_; }
+  Reg descriptor(Index corner) const {
+    const Reg low =
+        builder_.binary(ScalarOp::Add, start_, fields_ + (applyBasis(bytes_, corner) >> kDescriptorUnitBits));
+    return builder_.pack(std::array{low, builder_.constant(fields_ >> 32)});
+  }
+
+ private:
+  thread::Builder& builder_;
+  int fastest_;
+  Basis bytes_;
+  Bits fields_;
+  Reg start_;
+};
+
+// The registers that the instructions update in place.
+Regs accumulators(Lowering& lowering, const tile::Op& op, bool startsAtZero) {
+  const Regs initial = packWords(lowering.builder, lowering[op.operands[2]]);
+  if (op.dotMode == tile::DotMode::GroupInFlight) {
+    return initial;
+  }
+  Regs sums(initial.size());
+  std::generate(sums.begin(), sums.end(), [&] { return lowering.builder.fresh(32, thread::Register::Kind::Variable); });
+  if (!startsAtZero) {
+    lowering.builder.assign(sums, initial);
+  }
+  return sums;
+}
+
+}  // namespace
+
+void lowerGroupDot(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& perWarp) {
+  thread::Builder& builder = lowering.builder;
+  const GroupMatrixSupport& support = lowering.target.groupMatrix;
+  const Layout& layout = lowering.layout(op.results[0]);
+  Basis groupsInA(layout.warps.begin() + log2Floor(support.warps), layout.warps.end());
+  Basis groupsInB = groupsInA;
+  for (size_t bit = 0; bit < groupsInA.size(); ++bit) {
+    groupsInA[bit] = shape.aIndex(groupsInA[bit], 0);
+    groupsInB[bit] = shape.bIndex(groupsInB[bit], 0);
+  }
+  std::optional<SharedOperand> a;
+  if (lowering.function.definedBy(op.operands[0], tile::Opcode::SharedView) != nullptr) {
+    a.emplace(lowering, op.operands[0], groupsInA);
+  }
+  const SharedOperand b(lowering, op.operands[1], groupsInB);
+  const std::vector<Regs> aWords =
+      a ? std::vector<Regs>() : fragmentWords(lowering, lowering[op.operands[0]], perWarp.a);
+
+  const int32_t columns = std::min(support.mostColumns, shape.n >> std::popcount(unionOf(groupsInB)));
+  const auto ownBits = static_cast<ptrdiff_t>(perWarp.c.elements.size()) + log2Floor(columns / perWarp.n);
+  const std::vector<Index> corners = enumerate({layout.registers.begin() + ownBits, layout.registers.end()});
+  const bool startsAtZero = constantBits(lowering.function, op.operands[2]) == Bits{0};
+  const Regs sums = accumulators(lowering, op, startsAtZero);
+  const size_t each = sums.size() / corners.size();
+
+  // All operands are ready before the fence, so that the instructions follow one another. A variable is copied,
+  // since it may be the accumulator of a dot that is still running.
+  std::vector<Regs> operandLists;
+  for (int32_t k = 0; k < shape.k; k += perWarp.k) {
+    for (size_t i = 0; i < corners.size(); ++i) {
+      const Index inA = shape.aIndex(corners[i], k);
+      const std::span<const Reg> own = std::span(sums).subspan(i * each, each);
+      const Regs left = a ? Regs{a->descriptor(inA)}
+                          : aWords[lowering.layout(op.operands[0]).registerOf(inA) >> perWarp.a.elements.size()];
+      Regs& operands = operandLists.emplace_back(own.begin(), own.end());
+      for (const Reg reg : left) {
+        operands.push_back(builder.isValue(reg) ? reg : builder.pure({.code = Opcode::Move}, 32, {&reg, 1}));
+      }
+      operands.push_back(b.descriptor(shape.bIndex(corners[i], k)));
+    }
+  }
+  thread::Instr instr{
+      .code = Opcode::GroupMatrix, .type = perWarp.input, .resultType = perWarp.accumulator, .index = columns};
+  instr.offset = (a && a->fastest() == 0 ? thread::RowsOfAAreAdjacent : 0) |
+                 (b.fastest() == 1 ? thread::ColumnsOfBAreAdjacent : 0);
+  builder.emit({.code = Opcode::GroupFence});
+  for (size_t i = 0; i < operandLists.size(); ++i) {
+    instr.flag = !startsAtZero || i >= corners.size();
+    builder.emitInto(instr, std::span(operandLists[i]).first(each), operandLists[i]);
+  }
+  builder.emit({.code = Opcode::GroupCommit, .flag = op.dotMode == tile::DotMode::GroupInFlight});
+  lowering[op.results[0]] = unpackWords(builder, sums, bitWidth(perWarp.accumulator));
+}
+
+}  // namespace tk::lower

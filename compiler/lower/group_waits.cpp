@@ -1,0 +1,79 @@
+// Waits for each group of matrix instructions as late as possible: at the first use of its registers, or before control
+// flow or a barrier. A group that the pipeliner left in flight has its waits already.
+
+#include <algorithm>
+
+#include "compiler/lower/tidy.h"
+
+namespace tk::thread {
+namespace {
+
+class WaitPlacer {
+ public:
+  explicit WaitPlacer(Program& program) : program_(program), owners_(program.registers.size()) {}
+
+  void run() {
+    for (const Instr& instr : program_.code) {
+      visit(instr);
+      code_.push_back(instr);
+    }
+    waitFor(lastToFinishHere_, code_.back().loc);
+    program_.code = std::move(code_);
+  }
+
+ private:
+  // Groups are numbered from 1, as they are committed.
+  void waitFor(int32_t group, Loc loc) {
+    if (group > finished_) {
+      code_.push_back({.code = Opcode::GroupWait, .index = committed_ - group, .loc = loc});
+      finished_ = group;
+    }
+  }
+
+  void visit(const Instr& instr) {
+    const std::span<const Reg> regs(program_.regLists.data() + instr.firstReg, instr.resultCount + instr.operandCount);
+    switch (instr.code) {
+      case Opcode::GroupMatrix:
+        // A descriptor is read at once.
+        for (const Reg reg : regs) {
+          owners_[static_cast<size_t>(reg)] = program_[reg].width == 64 ? 0 : committed_ + 1;
+        }
+        return;
+      case Opcode::GroupCommit:
+        ++committed_;
+        lastToFinishHere_ = instr.flag ? lastToFinishHere_ : committed_;
+        return;
+      case Opcode::GroupWait:
+        finished_ = std::max(finished_, committed_ - instr.index);
+        return;
+      case Opcode::Barrier:
+      case Opcode::Label:
+      case Opcode::Branch:
+        return waitFor(lastToFinishHere_, instr.loc);
+      default:
+        int32_t latest = 0;
+        for (const Reg reg : regs) {
+          latest = std::max(latest, owners_[static_cast<size_t>(reg)]);
+        }
+        return waitFor(latest, instr.loc);
+    }
+  }
+
+  Program& program_;
+  std::vector<Instr> code_;
+  std::vector<int32_t> owners_;  // By register: the last group to use it.
+  int32_t committed_ = 0;
+  int32_t finished_ = 0;
+  int32_t lastToFinishHere_ = 0;
+};
+
+}  // namespace
+
+void placeGroupWaits(Program& program) {
+  const auto commits = [](const Instr& instr) { return instr.code == Opcode::GroupCommit; };
+  if (std::any_of(program.code.begin(), program.code.end(), commits)) {
+    WaitPlacer(program).run();
+  }
+}
+
+}  // namespace tk::thread
