@@ -1,7 +1,8 @@
 #include "compiler/ir/tile_print.h"
 
 #include <array>
-#include <charconv>
+#include <cstdio>
+#include <cstdlib>
 #include <map>
 
 #include "compiler/ir/arithmetic.h"
@@ -28,11 +29,14 @@ std::string constantText(Bits bits, DType type) {
     return isSigned(type) ? concat(integerValue(bits, type)) : concat(bits);
   }
   std::array<char, 32> buffer{};
-  char* const limit = buffer.data() + buffer.size();
-  const double value = toDouble(bits, type);
-  char* const end = type == DType::F64 ? std::to_chars(buffer.data(), limit, value).ptr
-                                       : std::to_chars(buffer.data(), limit, static_cast<float>(value)).ptr;
-  return {buffer.data(), end};
+  // The fewest digits, from six, that read back as the same value.
+  for (int digits = 6; digits <= 17; ++digits) {
+    std::snprintf(buffer.data(), buffer.size(), "%.*g", digits, toDouble(bits, type));
+    if (fromDouble(std::strtod(buffer.data(), nullptr), type) == bits) {
+      break;
+    }
+  }
+  return buffer.data();
 }
 
 std::string quoted(std::string_view text) {

@@ -118,6 +118,12 @@ def test_widening_in_deep_nests_is_not_exponential(tmp_path: Path) -> None:
     assert compiled.remarks[-1] == "fp32"
 
 
+def test_only_the_last_tracing_of_a_loop_prints(tmp_path: Path) -> None:
+    body = "t = 0\nfor _ in range(n):\n    tl.static_print(t.dtype)\n    t += tl.load(p)"
+    remarks = translate(tmp_path, kernel(body)).remarks
+    assert remarks == ["Triton refuses 't' being i32 on one path and fp32 on another", "fp32"]
+
+
 def test_one_helper_widens_differently_at_each_call(tmp_path: Path) -> None:
     before = """
         @triton.jit
@@ -136,11 +142,11 @@ def test_one_helper_widens_differently_at_each_call(tmp_path: Path) -> None:
     [
         ("for i in range(n):\n    if i * i > 10:\n        break\ntl.store(out, i)", 4),
         (
-            "t = 0\nfor i in range(2147483640, 2147483647, n):\n    if i < 0:\n        break\n    t += 1\ntl.store(out, t)",
+            "t = 0\nfor i in range(2**31 - 8, 2**31 - 1, n):\n if i < 0:\n  break\n t += 1\ntl.store(out, t)",
             1,
         ),
         (
-            "pair = (0, (1, 'x'))\nfor i in range(n):\n    pair = (pair[1][0], (pair[0] + pair[1][0], 'x'))\ntl.store(out, pair[0])",
+            "t = (0, (1, 'x'))\nfor i in range(n):\n    t = (t[1][0], (t[0] + t[1][0], 'x'))\ntl.store(out, t[0])",
             34,
         ),
         ("x = None\nfor i in range(n):\n    x = i\n    tl.store(out, x)", 8),

@@ -49,7 +49,7 @@ def test_imports_between_files(tmp_path: Path) -> None:
     files = {
         "include/pkg/__init__.py": "from .sizes import *\nfrom . import helpers\n",
         "include/pkg/sizes.py": "import pkg\nSIZE = 8\n",
-        "include/pkg/helpers.py": "import triton\nfrom .sizes import SIZE\n@triton.jit\ndef grow(x):\n    return x * SIZE",
+        "include/pkg/helpers.py": "import triton\nfrom .sizes import SIZE\n@triton.jit\ndef grow(x): return x * SIZE",
         "beside.py": "NAME = __name__\n",
     }
     for name, text in files.items():

@@ -99,6 +99,7 @@ class Body::Loop {
   /// A new region, whose arguments are `leading` and then the carried values. Binds the variables to them.
   RegionId open(std::vector<Type> leading) {
     const size_t skipped = leading.size();
+    firstRemark_ = std::ssize(em_.remarks);
     const RegionId region = em_.function.addRegion();
     for (const Carried& variable : carried_) {
       slotTypes(variable.form, leading);
@@ -113,6 +114,7 @@ class Body::Loop {
   /// Call after tracing the body: false when it must be traced again.
   bool settle() {
     em_.ev.loc = loc_;
+    const std::ptrdiff_t endOfRemarks = std::ssize(em_.remarks);
     const Carried* widened = nullptr;
     for (Carried& variable : carried_) {
       const Value form = unify(em_, variable.form, current(variable), describe(variable));
@@ -121,6 +123,10 @@ class Body::Loop {
     }
     if (widened != nullptr && ++attempts_ == kMaxAttempts) {
       em_.ev.fail(DiagnosticKind::Type, concat("the type of ", describe(*widened), " keeps changing in this loop"));
+    }
+    if (widened != nullptr) {
+      // What was said of a tracing that is thrown away, as by `static_print`, would mislead.
+      em_.remarks.erase(em_.remarks.begin() + firstRemark_, em_.remarks.begin() + endOfRemarks);
     }
     std::vector<py::Binding>& settled = body_.tracer_.settledLoops[key_];
     settled.clear();
@@ -256,6 +262,7 @@ class Body::Loop {
   std::vector<std::string_view> locals_;
   Flows flows_{Flow::Normal};
   int attempts_ = 0;
+  std::ptrdiff_t firstRemark_ = 0;
 };
 
 namespace {

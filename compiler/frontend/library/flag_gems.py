@@ -6,7 +6,6 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-
 div_rn = libdevice.div_rn
 div_rz = libdevice.div_rz
 fmod = libdevice.fmod

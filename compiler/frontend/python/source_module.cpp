@@ -67,6 +67,7 @@ Scope* SourceModule::bindingsOf(Evaluator& ev, uint32_t statement) {
 
 Value SourceModule::find(Evaluator& ev, std::string_view attributeName) {
   indexWriters();
+  ev.spend(static_cast<int64_t>(writers_.size() / 256));
   size_t end = writers_.size();
   while (end > 0 && writers_[end - 1].statement > cursor_) {
     --end;

@@ -1,6 +1,7 @@
 // Running statements by Python's rules.
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "compiler/frontend/python/classes.h"
 #include "compiler/frontend/python/execution.h"
