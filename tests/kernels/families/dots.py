@@ -18,6 +18,8 @@ KINDS = {
 }
 # With fewer warps a large product does not fit in registers, and only takes long to assemble.
 MANY_WARPS = (4, 8, 16)
+# Hopper's wgmma needs 64 rows, so the two sides take different instructions there.
+SIDES = (32, 64)
 
 
 def small(case: Case, *shape: int) -> Array:
@@ -54,9 +56,9 @@ def thinner_than_an_instruction(case: Case, size: Size) -> None:
     launch_single(case, "fp16", size)
 
 
-@cases(kind=KINDS, forms=("nt", "tn", "tt", "ss"))
-def transposed(case: Case, kind: str, forms: str) -> None:
-    launch_single(case, kind, (32, 16, 64), forms)
+@cases(kind=KINDS, forms=("nt", "tn", "tt", "ss"), side=SIDES)
+def transposed(case: Case, kind: str, forms: str, side: int) -> None:
+    launch_single(case, kind, (side, 16, 64), forms)
 
 
 @cases(kind=("fp16", "bf16", "tf32", "ieee", "fp64"))
@@ -115,21 +117,25 @@ def reduced(case: Case, size: Size) -> None:
     case.launch("dots.reduced", case.input(a, "fp16"), case.input(b, "fp16"), case.rows(expected, "fp32"), *size)
 
 
-@cases(dtype=("fp16", "bf16", "fp32"), size=((16, 16, 16), (64, 32, 16)), side=("left", "right", "transposed"))
+@cases(
+    dtype=("fp16", "bf16", "fp32"),
+    size=((16, 16, 16), (64, 32, 16), (64, 64, 64)),
+    side=("left", "right", "transposed"),
+)
 def chained(case: Case, dtype: str, size: Size, side: str) -> None:
     m, n, k = size
-    a, b = small(case, m, k), small(case, k, n)
+    a, b = small(case, m, k), np.sign(small(case, k, n))  # The first product must be exact in bfloat16.
     c = small(case, *{"left": (n, k), "right": (k, m), "transposed": (m, k)}[side])
     expected = a @ b @ c if side == "left" else c @ (a @ b) if side == "right" else (a @ b).T @ c
     inputs = (case.input(x, dtype) for x in (a, b, c))
     case.launch("dots.chained", *inputs, case.output(expected, "fp32"), *size, side)
 
 
-@cases(dtype=("fp16", "fp32"))
-def one_tile_in_every_role(case: Case, dtype: str) -> None:
-    a = small(case, 32, 16)
+@cases(dtype=("fp16", "fp32"), side=SIDES)
+def one_tile_in_every_role(case: Case, dtype: str, side: int) -> None:
+    a = small(case, side, 16)
     case.launch(
-        "dots.gram", case.input(a, dtype), case.rows({"a a'": a @ a.T, "a' a": a.T @ a, "a": a}, "fp32"), 32, 16
+        "dots.gram", case.input(a, dtype), case.rows({"a a'": a @ a.T, "a' a": a.T @ a, "a": a}, "fp32"), side, 16
     )
 
 
@@ -178,15 +184,15 @@ def launch_loop(
     )
 
 
-@cases(k=(0, 16, 32, 64, 96, 240), stages=(1, 2, 3, 4))
-def pipelined(case: Case, k: int, stages: int) -> None:
+@cases(k=(0, 16, 32, 64, 96, 240), stages=(1, 2, 3, 4), side=SIDES)
+def pipelined(case: Case, k: int, stages: int, side: int) -> None:
     """No iteration, fewer than the stages, and many; two of them with a masked tail."""
-    launch_loop(case, "fp16", (48, 32, k), (32, 32, 32), stages)
+    launch_loop(case, "fp16", (side + 16, 32, k), (side, 32, 32), stages)
 
 
-@cases(kind=("fp16", "bf16", "tf32", "fp64", "int8"), forms=("nn", "nt", "tn", "tt"))
-def pipelined_forms(case: Case, kind: str, forms: str) -> None:
-    launch_loop(case, kind, (32, 48, 144), (32, 64, 32), 3, forms)
+@cases(kind=("fp16", "bf16", "tf32", "fp64", "int8"), forms=("nn", "nt", "tn", "tt"), side=SIDES)
+def pipelined_forms(case: Case, kind: str, forms: str, side: int) -> None:
+    launch_loop(case, kind, (side, 48, 144), (side, 64, 32), 3, forms)
 
 
 @cases(kind=("fp16", "tf32", "int8"), size=((37, 19, 75), (32, 32, 72), (1, 1, 1)), offset=(0, 1))
@@ -209,52 +215,54 @@ def pipeline_deeper_than_shared_memory(case: Case) -> None:
     launch_loop(case, "fp16", (128, 128, 256), (128, 128, 64), 9)
 
 
-@cases(stages=(1, 3))
-def padded_with_ones(case: Case, stages: int) -> None:
+@cases(stages=(1, 3), side=SIDES)
+def padded_with_ones(case: Case, stages: int, side: int) -> None:
     """An asynchronous copy can fill only with zeros."""
-    a, b = small(case, 32, 80), small(case, 80, 32)
-    buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output(a @ b + 16, "fp32")
-    case.launch("dots.padded_with_ones", *buffers, 80, 32, num_stages=stages)
+    a, b = small(case, side, 80), small(case, 80, side)
+    buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output(a @ b + -80 % side, "fp32")
+    case.launch("dots.padded_with_ones", *buffers, 80, side, num_stages=stages)
 
 
-@cases(flags=((0, 0), (0, 1, 1), (1, 0, 1, 1, 0, 1)), stages=(1, 3))
-def under_if(case: Case, flags: tuple[int, ...], stages: int) -> None:
-    a, b = small(case, 32, 32), small(case, len(flags), 32, 32)
-    out = case.output(sum(a @ b[step] if flag else -np.ones((32, 32)) for step, flag in enumerate(flags)), "fp32")
+@cases(flags=((0, 0), (0, 1, 1), (1, 0, 1, 1, 0, 1)), stages=(1, 3), side=SIDES)
+def under_if(case: Case, flags: tuple[int, ...], stages: int, side: int) -> None:
+    a, b = small(case, side, side), small(case, len(flags), side, side)
+    out = case.output(sum(a @ b[step] if flag else -np.ones((side, side)) for step, flag in enumerate(flags)), "fp32")
     inputs = case.input(a, "fp16"), case.input(b, "fp16"), case.input(flags, "i32")
-    case.launch("dots.under_if", *inputs, out, len(flags), 32, num_stages=stages)
+    case.launch("dots.under_if", *inputs, out, len(flags), side, num_stages=stages)
 
 
-@cases(steps=(1, 5), stages=(2, 4))
-def block_sparse(case: Case, steps: int, stages: int) -> None:
+@cases(steps=(1, 5), stages=(2, 4), side=SIDES)
+def block_sparse(case: Case, steps: int, stages: int, side: int) -> None:
     """The address of one load comes from another, which must not run past its end."""
-    a, b, blocks = small(case, steps, 32, 32), small(case, 4, 32, 32), case.integers(0, 3, steps)
+    a, b, blocks = small(case, steps, side, side), small(case, 4, side, side), case.integers(0, 3, steps)
     inputs = case.input(a, "fp16"), case.input(b, "fp16"), case.input(blocks, "i32")
-    case.launch("dots.block_sparse", *inputs, case.output((a @ b[blocks]).sum(0), "fp32"), steps, 32, num_stages=stages)
+    case.launch(
+        "dots.block_sparse", *inputs, case.output((a @ b[blocks]).sum(0), "fp32"), steps, side, num_stages=stages
+    )
 
 
-@cases(stages=(1, 3))
-def gated(case: Case, stages: int) -> None:
-    a, b, c = small(case, 3, 4, 32, 32)
+@cases(stages=(1, 3), side=SIDES)
+def gated(case: Case, stages: int, side: int) -> None:
+    a, b, c = small(case, 3, 4, side, side)
     out = case.output((a @ b).sum(0) * (a @ c).sum(0) + a.sum((0, 2))[:, None], "fp32")
-    case.launch("dots.gated", *(case.input(x, "bf16") for x in (a, b, c)), out, 4, 32, num_stages=stages)
+    case.launch("dots.gated", *(case.input(x, "bf16") for x in (a, b, c)), out, 4, side, num_stages=stages)
 
 
-@cases(steps=(1, 4), flatten=(False, True))
-def persistent(case: Case, steps: int, flatten: bool) -> None:
-    a, b = small(case, 5, steps, 32, 32), small(case, steps, 32, 32)
+@cases(steps=(1, 4), flatten=(False, True), side=SIDES)
+def persistent(case: Case, steps: int, flatten: bool, side: int) -> None:
+    a, b = small(case, 5, steps, side, side), small(case, steps, side, side)
     buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output((a @ b).sum(1), "fp32")
-    case.launch("dots.persistent", *buffers, 5, steps, 32, flatten, grid=2, num_stages=3)
+    case.launch("dots.persistent", *buffers, 5, steps, side, flatten, grid=2, num_stages=3)
 
 
-@cases(stages=(1, 3))
-def feedback(case: Case, stages: int) -> None:
-    weights = [np.eye(32)[case.rng.permutation(32)] + np.eye(32) for _ in range(4)]
-    states = [small(case, 32, 32)]
+@cases(stages=(1, 3), side=SIDES)
+def feedback(case: Case, stages: int, side: int) -> None:
+    weights = [np.eye(side)[case.rng.permutation(side)] + np.eye(side) for _ in range(4)]
+    states = [small(case, side, side)]
     for weight in weights:
         states.append(states[-1] @ weight)
     buffers = case.output(states, "fp16", initial=states[0]), case.input(weights, "fp16")
-    case.launch("dots.feedback", *buffers, 4, 32, num_stages=stages)
+    case.launch("dots.feedback", *buffers, 4, side, num_stages=stages)
 
 
 @cases(size=(16, 64))

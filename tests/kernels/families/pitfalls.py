@@ -39,12 +39,12 @@ def store_then_reload(case: Case, stages: int) -> None:
     case.launch("pitfalls.store_then_reload", case.output(x.cumsum(0), "fp32", initial=x), 12, 512, stages)
 
 
-@cases(stages=(1, 3))
-def conditional_reload(case: Case, stages: int) -> None:
-    a, weights = case.integers(-3, 3, (7, 32, 32)), case.integers(-3, 3, (3, 32, 32))
+@cases(stages=(1, 3), side=(32, 64))
+def conditional_reload(case: Case, stages: int, side: int) -> None:
+    a, weights = case.integers(-3, 3, (7, side, side)), case.integers(-3, 3, (3, side, side))
     out = case.output((a @ weights[np.arange(7) // 3]).sum(0), "fp32")
     inputs = case.input(a, "fp16"), case.input(weights, "fp16")
-    case.launch("pitfalls.conditional_reload", *inputs, out, 7, 32, num_stages=stages)
+    case.launch("pitfalls.conditional_reload", *inputs, out, 7, side, num_stages=stages)
 
 
 @cases(bounds=((2, 7), (4, 4), (6, 2)))
