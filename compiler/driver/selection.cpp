@@ -15,21 +15,27 @@ namespace {
 
 using host::FoundLaunch;
 
-std::string_view withoutByteOrderMark(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+/// Without a byte-order mark, blank lines, or the Markdown fence that an issue puts around a file.
+std::string_view unfenced(std::string_view text) {
+  text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  if (const size_t start = text.find('\n'); text.starts_with("```") && start != std::string_view::npos) {
+    return text.substr(start + 1, text.find("\n```", start) - start);
+  }
+  return text;
 }
 
-/// The repro in the input, unless that is Python. No script starts with a dict or a list.
+/// The repro in the input, unless that is Python. No script starts with a dict.
 std::optional<repro::Repro> openRepro(const Input& input) {
-  const std::string_view text = withoutByteOrderMark(input.text);
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start != std::string_view::npos && text[start] == '{') {
-    return repro::parseRepro(text);
-  }
-  if (repro::looksLikeLink(text) || input.name == "link") {
+  const std::string_view text = unfenced(input.text);
+  if (!text.starts_with('{') && (repro::looksLikeLink(text) || input.name == "link")) {
     return repro::openLink(text);
   }
-  return input.name.ends_with(".json") ? std::optional(repro::parseRepro(text)) : std::nullopt;
+  if (text.starts_with('{') || input.name.ends_with(".json")) {
+    // Blank lines count in a message's line number.
+    return repro::parseRepro(input.text.find("```") < input.text.find('{') ? text : input.text);
+  }
+  return std::nullopt;
 }
 
 host::Overrides overridesOf(const Choice& choice) {
@@ -123,7 +129,7 @@ class Selector {
       if (launch == nullptr) {
         continue;
       }
-      const bool counts = choice_.kernel.empty() || choice_.kernel == launch->kernel.name;
+      const bool counts = overrides_.counts(launch->kernel.name);
       FoundLaunch found = {launch->kernel.name, {}, counts && choice_.launch.value_or(count) == count, {}, step, {}};
       count += counts ? 1 : 0;
       if (!launch->obstacle.empty()) {
@@ -156,9 +162,7 @@ class Selector {
   }
 
   [[noreturn]] void failNoneChosen() const {
-    const auto counts = [&](const FoundLaunch& launch) {
-      return choice_.kernel.empty() || launch.kernel == choice_.kernel;
-    };
+    const auto counts = [&](const FoundLaunch& launch) { return overrides_.counts(launch.kernel); };
     const auto count = std::count_if(script_.launches.begin(), script_.launches.end(), counts);
     if (count == 0) {
       fail(DiagnosticKind::Input, {}, concat("the host code does not launch '", choice_.kernel, "'"),

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "compiler/ir/arithmetic.h"
+#include "compiler/repro/repro.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/text.h"
 
@@ -37,6 +38,15 @@ void convert(std::span<Bits> values, DType from, DType to) {
   if (from != to) {
     evaluateEach(ScalarOp::Convert, to, from, values.size(), values.data(), values.data(), nullptr, nullptr);
   }
+}
+
+int64_t checkedSize(DType dtype, const Shape& shape) {
+  const int64_t bytes = elementCount({elementCount(shape), byteWidth(dtype)});
+  if (bytes > kMaxArrayBytes) {
+    fail(DiagnosticKind::Limit, {},
+         concat("an array of ", name(dtype), describe(shape), " exceeds the limit of 8 GiB"));
+  }
+  return bytes;
 }
 
 /// Copies each row along the last axis, in row-major order.
@@ -86,7 +96,7 @@ std::shared_ptr<Bytes> allocateBytes(int64_t count) {
 }
 
 ArrayWriter::ArrayWriter(DType dtype, Shape shape)
-    : bytes_(allocateBytes(elementCount(shape) * byteWidth(dtype))), array_{dtype, std::move(shape), bytes_} {}
+    : bytes_(allocateBytes(checkedSize(dtype, shape))), array_{dtype, std::move(shape), bytes_} {}
 
 void ArrayWriter::storeBits(size_t first, std::span<Bits> values, DType from) {
   convert(values, from, dtype());

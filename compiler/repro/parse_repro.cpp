@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <map>
@@ -31,8 +32,12 @@ bool parseWhole(std::string_view text, Integer& value, int base = 10) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
-/// The number that an integer written as a string stands for; any other value as it is.
+/// The integer that a string stands for, or a float that some tool made of one; any other value as it is.
 Json unquoted(const Json& json) {
+  if (json.kind() == Json::Kind::Float && std::fabs(json.asDouble()) < 0x1p53 &&
+      json.asDouble() == std::floor(json.asDouble())) {
+    return static_cast<int64_t>(json.asDouble());
+  }
   if (!json.isString()) {
     return json;
   }
@@ -48,7 +53,7 @@ Json unquoted(const Json& json) {
 int64_t readInteger(const Json& json) { return unquoted(json).asInteger(); }
 
 uint32_t readIndex(const Json& json) {
-  const uint64_t value = json.asUnsigned();
+  const uint64_t value = unquoted(json).asUnsigned();
   if (value > std::numeric_limits<uint32_t>::max()) {
     refuse(concat(value, " is too large"));
   }
@@ -106,9 +111,16 @@ Shape readShape(const Json& json) {
   return shape;
 }
 
+/// Text that is shown to people. A stranger's control characters could drive their terminal or forge a line.
+std::string readText(const Json& json) {
+  std::string text = json.asString();
+  std::replace_if(text.begin(), text.end(), [](char c) { return static_cast<uint8_t>(c) < ' ' || c == 0x7F; }, ' ');
+  return text;
+}
+
 std::string optionalString(const Json& object, std::string_view key) {
   const Json* member = object.find(key);
-  return member != nullptr ? member->asString() : "";
+  return member != nullptr ? readText(*member) : "";
 }
 
 int64_t optionalInteger(const Json& object, std::string_view key) {
@@ -183,7 +195,7 @@ class Reader {
 
   void readDocument(const Json& root) {
     const Json& files = root.at("files");
-    repro_.call = optionalString(root, "call");
+    repro_.call = root.find("call") != nullptr ? root.at("call").asString() : "";
     repro_.target = optionalString(root, "target");
     where_ = "files";
     for (size_t i = 0; i < files.keys().size(); ++i) {
@@ -203,8 +215,8 @@ class Reader {
     forEach(root, "observations", &Reader::readObservation);
   }
 
-  void readUnchecked(const Json& json) { repro_.unchecked.push_back({readPlace(json), json.at("reason").asString()}); }
-  void readNote(const Json& json) { repro_.notes.push_back(json.asString()); }
+  void readUnchecked(const Json& json) { repro_.unchecked.push_back({readPlace(json), readText(json.at("reason"))}); }
+  void readNote(const Json& json) { repro_.notes.push_back(readText(json)); }
   void readListedRecipe(const Json& json) { listed_.push_back(readRecipe(json)); }
 
   void declareBuffer(const Json& json) {
@@ -441,7 +453,7 @@ class Reader {
       repro_.steps.emplace_back(Write{readView(*view), readRecipe(json.at("data")), readRelocations(json)});
     } else if (const Json* label = json.find("check")) {
       const bool equalNan = json.find("equal_nan") != nullptr && json.at("equal_nan").asBool();
-      repro_.steps.emplace_back(Check{label->asString(), readRecipe(json.at("actual")), readRecipe(json.at("expected")),
+      repro_.steps.emplace_back(Check{readText(*label), readRecipe(json.at("actual")), readRecipe(json.at("expected")),
                                       tolerance("rtol"), tolerance("atol"), equalNan, readPlace(json)});
     } else {
       refuseUnknown(concat("kind of step ", json.dump().substr(0, 60)));
@@ -453,7 +465,7 @@ class Reader {
     seen.compiler = optionalString(json, "compiler");
     seen.device = optionalString(json, "device");
     seen.outcome = optionalString(json, "outcome");
-    seen.message = optionalString(json, "message");
+    seen.message = json.find("message") != nullptr ? json.at("message").asString() : "";
     const Json* versions = json.find("versions");
     for (size_t i = 0; versions != nullptr && i < versions->keys().size(); ++i) {
       seen.versions.emplace_back(versions->keys()[i], versions->values()[i].asString());
@@ -475,12 +487,13 @@ class Reader {
 
 Repro parseRepro(std::string_view json) {
   const Json root = Json::parse(json);
-  const Json* version = root.isObject() ? root.find("tilekern") : nullptr;
-  if (version == nullptr || version->kind() != Json::Kind::Integer || version->asInteger() < 1) {
+  const Json* member = root.isObject() ? root.find("tilekern") : nullptr;
+  const Json version = member != nullptr && !member->isString() ? unquoted(*member) : Json();
+  if (version.kind() != Json::Kind::Integer || version.asInteger() < 1) {
     refuse("this JSON is not a Tilekern repro: it has no \"tilekern\" member with a version number");
   }
-  if (version->asInteger() > kFormatVersion) {
-    refuse(concat("this repro has format version ", version->asInteger(), ", and this Tilekern reads up to version ",
+  if (version.asInteger() > kFormatVersion) {
+    refuse(concat("this repro has format version ", version.asInteger(), ", and this Tilekern reads up to version ",
                   kFormatVersion),
            "upgrade Tilekern to open it");
   }

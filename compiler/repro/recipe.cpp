@@ -99,10 +99,23 @@ bool Window::fits(int64_t count) const {
 }
 
 Bits Array::at(int64_t index) const {
-  const auto width = static_cast<size_t>(byteWidth(dtype));
-  Bits bits = 0;
-  std::memcpy(&bits, bytes->data() + static_cast<size_t>(index) * width, width);
-  return dtype == DType::I1 ? Bits{bits != 0} : bits;
+  // A copy of a constant size is one instruction.
+  const auto word = [&](auto value) {
+    std::memcpy(&value, bytes->data() + static_cast<size_t>(index) * sizeof(value), sizeof(value));
+    return Bits{value};
+  };
+  switch (bitWidth(dtype)) {
+    case 1:
+      return word(uint8_t{}) != 0 ? 1 : 0;
+    case 8:
+      return word(uint8_t{});
+    case 16:
+      return word(uint16_t{});
+    case 32:
+      return word(uint32_t{});
+    default:
+      return word(uint64_t{});
+  }
 }
 
 }  // namespace tk::repro

@@ -35,7 +35,7 @@ class Slicer {
     const bool whole = launches == std::ssize(launchesOf(repro_));
     for (uint32_t i = 0; i < repro_.steps.size(); ++i) {
       if (std::holds_alternative<Check>(repro_.steps[i])) {
-        Indices needed = withNeeds({i}, whole ? nullptr : &kept);
+        Indices needed = withNeeds({i}, &kept);
         if (whole || (!needed.empty() && std::any_of(needed.begin(), needed.end(), isLaunch))) {
           kept.merge(needed);
         }

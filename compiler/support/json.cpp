@@ -109,7 +109,8 @@ Json Json::object() {
 
 Json Json::parse(std::string_view text) {
   JsonBuilder builder;
-  nlohmann::json::sax_parse(text.begin(), text.end(), &builder);
+  nlohmann::json::sax_parse(text.begin(), text.end(), &builder, nlohmann::json::input_format_t::json, /*strict=*/true,
+                            /*ignore_comments=*/true);
   return builder.take();
 }
 

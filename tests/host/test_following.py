@@ -123,6 +123,19 @@ def test_finding_launches_does_not_touch_the_data(shell: Shell) -> None:
     assert len(shell.tkrun("link", write(shell, script)).expect(0).stdout) < 1000
 
 
+def test_an_empty_tensor_may_be_too_large_for_a_recipe(shell: Shell) -> None:
+    document = repro_of(shell, write(shell, "twice(twice(torch.empty(2**31 + 1)))"))
+    assert [buffer["bytes"] for buffer in document["buffers"]] == [2**33 + 4] * 3
+    assert [launch.get("obstacle") for launch in launches(document)] == [None, None]
+
+
+def test_the_users_own_flag_gems_comes_before_the_stand_in(shell: Shell) -> None:
+    script = "from flag_gems import runtime\nwith runtime.torch_device_fn.device(0):\n    twice(torch.ones(runtime.N))"
+    run(shell, script).expect(2, "flag_gems.runtime.N")
+    shell.write("flag_gems/runtime.py", "N = 3\n")
+    assert launches(repro_of(shell, "script.py"))[0]["args"]["n"] == 3
+
+
 def test_unknown_data_compiles_and_is_named_when_run(shell: Shell) -> None:
     script = """
         x = torch.ones(4)
@@ -235,11 +248,14 @@ def test_autograd_functions(shell: Shell) -> None:
             @staticmethod
             def backward(ctx, grad):
                 assert ctx.saved_tensors[0].shape == grad.shape
-                return twice(grad)
+                return twice(grad.contiguous())
 
         x, grad = torch.randn(5, requires_grad=True), torch.randn(5)
         Twice.apply(x).backward(grad)
         torch.testing.assert_close(x.grad, grad * 2)
+        y = torch.randn(4, requires_grad=True)
+        Twice.apply(y).mean().backward()
+        torch.testing.assert_close(y.grad, torch.full((4,), 0.5))
     """
     assert "matches" in run(shell, script).expect(0).verdict
 

@@ -103,6 +103,14 @@ def test_a_link_opens_however_it_was_pasted(shell: Shell, wrapping: str) -> None
     assert "matches" in shell.tkrun(text).expect(0).verdict
 
 
+def test_a_repro_opens_as_people_and_tools_pass_it_on(shell: Shell) -> None:
+    text = json.dumps(increment_repro([1, 2, 3]) | {"notes": ["a\x1b[2J\nverdict: fine"]}, indent=1)
+    floats = text.replace('"tilekern": 1', '"tilekern": 1.0').replace("    3\n", "    3.0\n")
+    for form in (f"```json\n{text}\n```\n", "\ufeff" + text.replace("\n", "\r\n"), text + " // saved", floats):
+        outcome = shell.tkrun("-", stdin=form).expect(0)
+        assert "matches" in outcome.verdict and "a [2J verdict: fine" in outcome.stdout
+
+
 def test_a_script_that_cites_a_link_is_a_script(shell: Shell) -> None:
     assert "keep" in shell.tkrun("-", stdin=f"# From {LINK}\n{KEEP}").expect(0).stdout
 

@@ -61,7 +61,8 @@ EXPRESSIONS = {
         a[:, :, :2].reshape(6, 2); a[:, :2].reshape(2, 2, 2, 2); a.unsqueeze(1); a[:1].squeeze(); a[:1, :1].squeeze(1)
         v.expand(3, 4); m[:, :1].expand(-1, 5); a.narrow(2, 1, 2); a.select(1, 2); a.chunk(2, -1)[1]; a.split(2, 1)[1]
         a.unbind(1)[2]; m.diagonal(1); a.movedim(0, 2); a.unflatten(2, (2, 2)); v.unfold(0, 2, 1); m.T.contiguous()
-        m.as_strided((2, 2), (1, 3), 2); m.view(torch.int32); m.view(torch.int16); i.view(torch.uint8)[:, 4:]; m.T.clone()
+        m.as_strided((2, 2), (1, 3), 2); m.view(torch.int32); m.view(torch.int16); i.view(torch.uint8)[:, 4:]
+        m.T.clone()
         torch.broadcast_tensors(v, m)[0]; torch.meshgrid(v, v[:2], indexing="ij")[1]; m.T.half(); a[:, 1].clone()
     """,
     "moves": """
@@ -69,7 +70,8 @@ EXPRESSIONS = {
         torch.cat([m, i]); torch.cat((m, m), dim=1); torch.stack([v, v * 2], 1); m.flip(1); torch.flip(a, [0, 2])
         m.roll(1, 1); m.tril(); m.triu(1); torch.diag(v); m[k]; m[:, k]; a[:, k, k]; a[[0, 1], :, [1, 2]]; m[m > 0]
         a[1, k]; m.index_select(1, k[:2]); m.gather(1, i.long().abs()); m.scatter(0, k[None, :2].abs(), 9.0)
-        torch.masked_select(m, v > 0); (m > 0).nonzero().contiguous(); F.pad(m, (1, 2, 0, 1), value=5); F.one_hot(k.abs())
+        torch.masked_select(m, v > 0); (m > 0).nonzero().contiguous(); F.pad(m, (1, 2, 0, 1), value=5)
+        F.one_hot(k.abs())
         F.embedding(k.abs(), m); torch.where(m > 0, m, 0); m.masked_fill(v < 0, float("-inf")); torch.vstack([v, v])
     """,
     "assignments": """
@@ -85,12 +87,15 @@ EXPRESSIONS = {
         i + 0.5; h * 0.1; h + m; h + torch.tensor(1.0); i + torch.tensor(1); i.to(torch.int8) * 100; m.T * 2; m.T + i.T
         i.to(torch.uint8) + i.to(torch.int8); h + m.bfloat16(); ~i; i & 5; i << 2; i >> 1; ~(m > 0); (m > 0) | (i < 0)
         (m > 0) * 2; m >= v; 1 < i; m == i; abs(m); -i; a.floor(); a.ceil(); a.round(); a.trunc(); a.sign(); a.int()
-        a.bool(); a.double() / 3; a.bfloat16(); torch.maximum(m, v); m.clamp(min=0); torch.div(i, 2, rounding_mode="trunc")
+        a.bool(); a.double() / 3; a.bfloat16(); torch.maximum(m, v); m.clamp(min=0)
+        torch.div(i, 2, rounding_mode="trunc")
         torch.isclose(m, m + 1e-7); (m / 0).nan_to_num(); (m / 0).isfinite(); torch.logical_xor(m, i + 1); m.max(v)
     """,
     "functions": """
-        a.exp(); (a * 50).double().exp(); a.abs().log(); a.abs().sqrt(); a.abs().rsqrt(); (a * 100).sin(); a.cos(); a.tan()
-        a.tanh(); (a * 3).erf(); a.sigmoid(); a.exp2(); a.abs().log2(); a.abs().log1p(); a.expm1(); a.abs() ** 1.7; i.exp()
+        a.exp(); (a * 50).double().exp(); a.abs().log(); a.abs().sqrt(); a.abs().rsqrt(); (a * 100).sin(); a.cos()
+        a.tan()
+        a.tanh(); (a * 3).erf(); a.sigmoid(); a.exp2(); a.abs().log2(); a.abs().log1p(); a.expm1(); a.abs() ** 1.7
+        i.exp()
         (a / 2).asin(); (a / 2).acos(); (a * 9).atan(); torch.atan2(m, v); a.asinh(); (a / 2).atanh(); a.cosh()
         a.sinh(); h.sigmoid(); F.relu(a); F.gelu(a); F.gelu(a, approximate="tanh"); F.silu(a); F.leaky_relu(a, 0.2)
         F.softplus(a); F.elu(a); a.softmax(1); F.softmax(h, dim=-1); a.log_softmax(-1); a.logsumexp(1); F.normalize(m)

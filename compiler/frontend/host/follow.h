@@ -22,6 +22,8 @@ struct Overrides {
   /// Names with Python expressions. Each applies to the chosen launches that have such a parameter or option.
   std::vector<std::pair<std::string, std::string>> values;
 
+  /// Whether `launch` counts the launches of this kernel.
+  bool counts(std::string_view name) const { return kernel.empty() || kernel == name; }
   /// The last value given for a name wins.
   void set(const std::string& name, std::string expression);
 };

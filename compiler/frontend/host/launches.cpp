@@ -1,6 +1,7 @@
 // Recording a launch, once library/host/launching.py has taken it through its decorators.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/kernel/type_object.h"
@@ -33,11 +34,7 @@ bool hasParameter(const py::Function& kernel, std::string_view name) {
 /// Whether the user's choice covers the launch that comes next.
 bool isChosen(const Session& session, const py::Function& kernel) {
   const Overrides& choice = session.overrides;
-  const auto counts = [&](std::string_view name) { return choice.kernel.empty() || choice.kernel == name; };
-  const std::vector<FoundLaunch>& earlier = session.script.launches;
-  return counts(kernel.name) &&
-         (!choice.launch || *choice.launch == std::count_if(earlier.begin(), earlier.end(),
-                                                            [&](const auto& l) { return counts(l.kernel); }));
+  return choice.counts(kernel.name) && choice.launch.value_or(session.countedLaunches) == session.countedLaunches;
 }
 
 /// What a nested kernel, and the nested functions that it names, read from the functions around them.
@@ -100,6 +97,7 @@ class LaunchRecorder {
     for (const std::string& doubt : std::exchange(session_.doubts, {})) {
       session_.note(doubt);
     }
+    session_.countedLaunches += session_.overrides.counts(kernel_.name) ? 1 : 0;
     session_.script.launches.push_back(std::move(found));
   }
 
@@ -194,7 +192,7 @@ class LaunchRecorder {
     const size_t before = reached_.size();
     const uint32_t buffer = Session::memory(ev_).bind(tensor.storage, parameter.name, reached_);
     for (size_t i = before; i < reached_.size(); ++i) {
-      if (!reached_[i]->data.known()) {
+      if (!reached_[i]->data.known() && !reached_[i]->untouched) {
         obstruct(concat("the contents of '", parameter.name, "' are"), reached_[i]->data.unknown);
       }
     }
@@ -318,9 +316,9 @@ class LaunchRecorder {
         ev_.unknown(concat("this launch of '", kernel_.name, "' cannot run, because ", found.problem->message));
     forEachTensor(&named, [&](Tensor& tensor) { reached_.push_back(&tensor.storage); });
     for (Storage* storage : reached_) {
-      if (storage->data.known() &&
-          (!found.step || !storage->buffer || session_.writes->mayWrite(launch_, *storage->buffer))) {
-        storage->data = {0, unknown};
+      if (!found.step || !storage->buffer || session_.writes->mayWrite(launch_, *storage->buffer)) {
+        storage->data = {0, storage->data.known() ? unknown : storage->data.unknown};
+        storage->untouched = false;
       }
     }
   }

@@ -127,6 +127,7 @@ void Memory::write(const Tensor& tensor, Data data) {
                           {before, data});
   }
   storage.pointers.clear();
+  storage.untouched = false;
 }
 
 /// The values themselves, where many small steps made a small array.

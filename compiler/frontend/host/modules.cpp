@@ -277,7 +277,9 @@ Value Session::findModule(py::Evaluator& ev, std::string_view name) {
     return known ? libraryName(ev, "stand_ins", name) : Value();
   }
   if (name == "flag_gems.runtime") {
-    return libraryName(ev, "stand_ins", "flag_gems_runtime");
+    const bool hasSource =
+        ev.loadFile && (ev.loadFile("flag_gems/runtime/__init__.py") || ev.loadFile("flag_gems/runtime.py"));
+    return hasSource ? Value() : libraryName(ev, "stand_ins", "flag_gems_runtime");
   }
   if (!name.starts_with("torch.") && !name.starts_with("triton.") && !name.starts_with("os.")) {
     return {};

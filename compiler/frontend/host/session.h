@@ -66,6 +66,7 @@ class Session final : public py::Host {
   int64_t checkWorkLeft = repro::kMaxRecipeWork / 2;
   std::vector<std::string> pendingConfigs;  ///< Of the launch that is on its way through its decorators.
   size_t pendingConfig = 0;
+  int32_t countedLaunches = 0;
   std::vector<std::string> doubts;  ///< Assumptions that become notes if a launch follows them.
   // By the serial of an Unknown.
   std::set<uint32_t> harmless;

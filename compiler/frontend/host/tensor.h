@@ -36,6 +36,8 @@ class Storage final : public py::Object {
   int64_t bytes = 0;
   Data data;
   bool onGpu = false;
+  /// Made as zeros, and not written by the host since. A launch can take it even when it is too large for a recipe.
+  bool untouched = false;
   std::optional<uint32_t> buffer;  ///< Once a launch has taken it.
   std::vector<Pointer> pointers;
 };

@@ -148,7 +148,9 @@ Value source(Call& call) {
     ev.raise("RuntimeError", "random numbers need a float type, or a range of integers that is not empty");
   }
   Memory& memory = Session::memory(ev);
-  return memory.create(recipe.dtype, recipe.shape, memory.derive(recipe), isGpu(ev, call[3]));
+  Tensor* tensor = memory.create(recipe.dtype, recipe.shape, memory.derive(recipe), isGpu(ev, call[3]));
+  tensor->storage.untouched = recipe.op == RecipeOp::Fill && recipe.value == 0;
+  return tensor;
 }
 
 void flatten(py::Evaluator& ev, Value value, const Shape& shape, size_t axis, py::Values& out) {

@@ -237,6 +237,8 @@ def backward(self, gradient=None, retain_graph=None, create_graph=False):
     if hasattr(self, "_node"):
         self._node.backward(self, torch.ones_like(self) if gradient is None else gradient)
         return
+    if torch.autograd.Function.applied:
+        _host.remark("backward() is not followed through torch's own operations, so launches behind them are missed")
     unknown = _host.unknown("gradients of torch's own operations are not followed")
     for leaf in _leaves:
         leaf.grad = unknown

@@ -45,8 +45,26 @@ def _wide(input):
     return input if input.dtype == torch.float64 else input.float()
 
 
+class _Total:
+    """Takes `y.sum().backward()` on to the custom function that made `y`."""
+
+    def __init__(self, input, count):
+        self.input = input
+        self.count = count
+
+    def backward(self, output, gradient):
+        share = (gradient / self.count).to(self.input.dtype)
+        self.input.backward(share.reshape(()).expand(self.input.shape))
+
+
+def _traced(total, input, count):
+    if total.numel() == 1 and hasattr(input, "_node"):
+        total._node = _Total(input, count)
+    return total
+
+
 def sum_op(input, dim=None, keepdim=False, dtype=None):
-    return _reduce("sum", input.to(dtype=dtype), dim, keepdim, _total_type(input, dtype))
+    return _traced(_reduce("sum", input.to(dtype=dtype), dim, keepdim, _total_type(input, dtype)), input, 1)
 
 
 def prod(input, dim=None, keepdim=False, dtype=None):
@@ -62,7 +80,8 @@ def cumprod(input, dim, dtype=None):
 
 
 def mean(input, dim=None, keepdim=False, dtype=None):
-    return (_reduce("sum", input, dim, keepdim, torch.float64) / _count(input, dim)).to(dtype or input.dtype)
+    count = _count(input, dim)
+    return _traced((_reduce("sum", input, dim, keepdim, torch.float64) / count).to(dtype or input.dtype), input, count)
 
 
 def var(input, dim=None, unbiased=True, keepdim=False, correction=None):

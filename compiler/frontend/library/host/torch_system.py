@@ -169,6 +169,21 @@ class compiler:
     is_compiling = _no
 
 
+@_host.module("torch.library")
+class library:
+    wrap_triton = _decorator
+
+
+@_host.module("torch.distributed")
+class distributed:
+    is_available = is_initialized = _no
+
+    @_host.module("torch.distributed.tensor")
+    class tensor:
+        class DTensor:
+            """No tensor is one."""
+
+
 class finfo:
     def __init__(self, type=None):
         formats = {torch.float16: (5, 10), torch.bfloat16: (8, 7), torch.float32: (8, 23), torch.float64: (11, 52)}
@@ -234,6 +249,8 @@ class _Node:
 @_host.module("torch.autograd")
 class autograd:
     class Function:
+        applied = []
+
         @classmethod
         def apply(cls, *args, **kwargs):
             context = _Context()
@@ -248,6 +265,7 @@ class autograd:
             for output in outputs if any(context.needs_input_grad) else ():
                 if _host.is_tensor(output):
                     output._node = node
+                    cls.applied.append(cls)
             return result
 
     @_host.module("torch.autograd.function")
