@@ -50,6 +50,7 @@ ERRORS = [
     ("if n:\n    row = tile\ntl.sum(row)", "type", "row", "fp32[64, 32] on one path and i32[64] on another"),
     ("y = n\nfor _ in range(n):\n    y = y[None]", "type", "for _ in range(n)", "keeps changing"),
     ("parts = []\nfor i in range(n):\n    parts.append(i)", "unsupported", "parts.append(i)", "tl.static_range"),
+    ("while (n := n - 1) > 0:\n    pass", "unsupported", "n := n - 1", "assign in a statement"),
     ("with p:\n    pass", "unsupported", "with p", "cannot be used in a kernel"),
     ("tl.zeros((2048, 1024), tl.int8)", "limit", "tl.zeros((2048, 1024), tl.int8)", "1048576"),
     ("for _ in tl.static_range(10**9):\n    pass", "limit", "tl.static_range(10**9)", "unrolled"),

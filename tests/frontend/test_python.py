@@ -76,6 +76,12 @@ def test_code_chosen_by_version(tmp_path: Path) -> None:
     assert translate(tmp_path, kernel("tl.static_print(NEW)", before=before)).remarks == ["True"]
 
 
+def test_a_cached_function_works_inside_a_loop(tmp_path: Path) -> None:
+    before = "import functools\n@functools.cache\ndef double(x):\n    return 2 * x"
+    body = "double(1)\nfor _ in range(n):\n    tl.static_print(double(2))"
+    assert translate(tmp_path, kernel(body, before=before)).remarks == ["4"]
+
+
 def test_flag_gems_stand_ins(tmp_path: Path) -> None:
     before = """
         from flag_gems.utils import libentry, tl_extra_shim

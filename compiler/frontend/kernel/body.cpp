@@ -35,6 +35,15 @@ ValueId toCondition(Emitter& em, Value value) {
   return cast(em, toScalar(em, value, "a condition"), {DType::I1});
 }
 
+void refuseWalrus(py::Evaluator& ev, const ast::Expr& expression) {
+  if (const ast::Expr* walrus = py::findWalrus(expression)) {
+    ev.locate(walrus->loc);
+    ev.fail(DiagnosticKind::Unsupported,
+            "':=' cannot be used in a kernel's 'while' condition or run-time conditional expression",
+            "assign in a statement");
+  }
+}
+
 Body::Body(KernelTracer& tracer, const ast::FunctionDef& definition)
     : tracer_(tracer), em_(tracer.em), ev_(em_.ev), definition_(definition), variables_(*ev_.frame->scope) {}
 

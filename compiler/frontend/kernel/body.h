@@ -28,6 +28,9 @@ class LoopRange final : public py::Object {
 /// An I1 scalar.
 ValueId toCondition(Emitter& em, py::Value value);
 
+/// For an expression that is traced into a region of its own, from which no variable comes out.
+void refuseWalrus(py::Evaluator& ev, const ast::Expr& expression);
+
 /// A set of py::Flow.
 class Flows {
  public:

@@ -72,13 +72,15 @@ Value KernelTracer::conditional(const ast::Conditional& expression, Value condit
   if (const std::optional<Bits> bits = em.known(test)) {
     return materialize(em, evaluate(ev, *bits != 0 ? *expression.then : *expression.otherwise));
   }
+  refuseWalrus(ev, *expression.then);
+  refuseWalrus(ev, *expression.otherwise);
   const RegionId regions[2] = {em.function.addRegion(), em.function.addRegion()};
   const std::vector<py::Binding> variables = ev.frame->scope->bindings;
   Outcome outcome;
   for (size_t side = 0; side < 2; ++side) {
     const RegionGuard guard(em, regions[side]);
     outcome.values[side] = evaluate(ev, side == 0 ? *expression.then : *expression.otherwise);
-    // What a `:=` bound inside the region cannot outlive it.
+    // A hint rebinds its variable, but only within the region.
     ev.frame->scope->bindings = variables;
   }
   ev.locate(expression.loc);

@@ -357,6 +357,7 @@ void Body::runUnrolled(const ast::For& statement, Value iterable) {
 }
 
 void Body::runWhile(const ast::While& statement) {
+  refuseWalrus(ev_, *statement.condition);
   const auto evaluateCondition = [&] {
     const Value condition = evaluate(ev_, *statement.condition);
     ev_.locate(statement.condition->loc);

@@ -379,6 +379,7 @@ Value elements(Evaluator& ev, Value value) {
     return value;
   }
   if (value.is(Kind::Iterator)) {
+    ev.checkMutable(*value.object());
     items.swap(value.items());
   } else if (value.is(Kind::Str)) {
     items = characters(ev, value.text());

@@ -5,6 +5,7 @@
 #include "compiler/frontend/python/classes.h"
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/swapped.h"
 #include "compiler/support/text.h"
 
 namespace tk::py {
@@ -127,6 +128,13 @@ struct Signature {
   return builtin.run(call);
 }
 
+/// Neither a run-time value, nor an object that the region being traced must leave alone.
+bool isConstantArgument(const Evaluator& ev, Value value) {
+  const bool canChange =
+      value.is(Kind::List) || value.is(Kind::Dict) || value.is(Kind::Set) || value.is(Kind::Instance);
+  return !value.is(Kind::Tile) && !(canChange && value.object()->serial < ev.frozenBelow);
+}
+
 [[gnu::noinline]] Value callFunction(Evaluator& ev, Function& function, const Arguments& arguments) {
   const bool isJit = function.mode == Function::Mode::Jit;
   if (isJit && ev.tracer == nullptr) {
@@ -139,10 +147,14 @@ struct Signature {
   Frame frame{.module = function.module, .scope = ev.make<Scope>(function.closure), .function = &function};
   frame.isKernel = isJit;
   frame.scope->bindings = bindArguments(ev, function, arguments);
+  bool takesConstants = !isJit;
   for (Binding& binding : frame.scope->bindings) {
     // Python's rules know no typed scalars.
     binding.value = !isJit && binding.value.is(Kind::Tile) ? plainNumber(ev, binding.value) : binding.value;
+    takesConstants = takesConstants && isConstantArgument(ev, binding.value);
   }
+  // A Python function of constants runs at compile time wherever it is called, and may keep a cache.
+  const Swapped<uint32_t> frozen(ev.frozenBelow, takesConstants ? 0 : ev.frozenBelow);
   const FrameGuard guard(ev, frame);
   if (function.definition == nullptr) {
     return evaluate(ev, *function.lambdaBody);

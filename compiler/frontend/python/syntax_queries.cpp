@@ -99,8 +99,7 @@ Exprs ownExpressions(const ast::Stmt& statement) {
   }
 }
 
-void forEachExpression(const ast::Stmt& statement, const std::function<void(const ast::Expr&)>& visit) {
-  Exprs pending = ownExpressions(statement);
+void forEachExpression(Exprs pending, const std::function<void(const ast::Expr&)>& visit) {
   while (!pending.empty()) {
     const ast::Expr* node = pending.back();
     pending.pop_back();
@@ -183,7 +182,7 @@ void collectOwnWrites(const ast::Stmt& statement, std::vector<Write>& writes) {
   for (const ast::Expr* target : targets) {
     collectTarget(target, true, writes);
   }
-  forEachExpression(statement, [&](const ast::Expr& node) {
+  forEachExpression(ownExpressions(statement), [&](const ast::Expr& node) {
     if (const auto* walrus = node.tryAs<ast::Walrus>()) {
       writes.push_back({walrus->target->id, true});
     }
@@ -217,7 +216,7 @@ bool statementReadsAfter(const ast::Stmt& statement, std::string_view name, uint
   }
   if (statement.firstLine > line) {
     bool reads = false;
-    forEachExpression(statement, [&](const ast::Expr& node) { reads = reads || isName(node, name); });
+    forEachExpression(ownExpressions(statement), [&](const ast::Expr& node) { reads = reads || isName(node, name); });
     if (reads || (statement.is<ast::For>() && isName(*statement.as<ast::For>().target, name))) {
       return reads;
     }
@@ -300,6 +299,12 @@ bool returnsValue(ast::Block block) {
 bool readsAfter(ast::Block block, std::string_view name, uint32_t line) {
   return std::any_of(block.begin(), block.end(),
                      [&](const ast::Stmt* inner) { return statementReadsAfter(*inner, name, line); });
+}
+
+const ast::Expr* findWalrus(const ast::Expr& expression) {
+  const ast::Expr* found = nullptr;
+  forEachExpression({&expression}, [&](const ast::Expr& node) { found = node.is<ast::Walrus>() ? &node : found; });
+  return found;
 }
 
 std::string_view lastName(const ast::Expr* expression) {

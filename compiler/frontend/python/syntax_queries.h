@@ -31,6 +31,9 @@ bool returnsValue(ast::Block block);
 /// Whether a statement after `line` may read `name`, other than inside a `for` that binds it anew.
 bool readsAfter(ast::Block block, std::string_view name, uint32_t line);
 
+/// A `:=` within the expression, or null.
+const ast::Expr* findWalrus(const ast::Expr& expression);
+
 /// The last part of a name, dotted name or string, or of what a call calls: "jit" for `triton.jit(debug=True)`.
 std::string_view lastName(const ast::Expr* expression);
 
