@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/TargetParser.h>
@@ -127,6 +128,9 @@ llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip) {
     LLVMInitializeAMDGPUTarget();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
+    // Looking for memory to keep in registers takes a third of the time in a long loop, and tiles offer none.
+    const std::array<const char*, 2> options = {"tilekern", "-disable-licm-promotion"};
+    llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   });
   if (llvm::AMDGPU::parseArchAMDGCN(chip) == llvm::AMDGPU::GK_NONE) {
     return llvm::createStringError("unknown chip '" + chip + "'");

@@ -19,9 +19,8 @@ class Vectors {
         op_(lowering.function[id]),
         layout_(lowering.layout(pointerOf(op_))),
         groups_(layout_, lowering.placement.accesses[slot(id)].vector),
-        // Where threads hold copies of an element, all of them load it, unless they could see different values. Only
-        // one
-        // writes it.
+        sameMask_(layout_.registerOf(lowering.placement.accesses[slot(id)].sameMask)),
+        // Where threads hold copies of an element, only one writes it. All load it, unless they could see it change.
         idleBits_(op_.code == tile::Opcode::Load && !op_.memory.isVolatile ? 0 : layout_.copyBits()),
         owns_(lowering.threadBitsAre(idleBits_, 0)) {
     announce(lowering.placement.accesses[slot(id)].parameter);
@@ -32,7 +31,8 @@ class Vectors {
   Reg owns() const { return owns_; }
 
   Reg mask(Index first) const {
-    return maskOf(op_) == tile::ValueId::None ? lowering_.builder.constant(1, 1) : lowering_[maskOf(op_)][first];
+    return maskOf(op_) == tile::ValueId::None ? lowering_.builder.constant(1, 1)
+                                              : lowering_[maskOf(op_)][first & ~sameMask_];
   }
 
   std::pair<Reg, int32_t> address(Index first) const {
@@ -97,6 +97,7 @@ class Vectors {
   const tile::Op& op_;
   const Layout& layout_;
   RegisterGroups groups_;
+  size_t sameMask_;  // Bits of a register's number.
   Index idleBits_;
   Reg owns_;
 };

@@ -131,6 +131,11 @@ class Assigner {
          target.backend->atomicAddSupport(target, function_.type(op.results[0]).element) != ScalarSupport::Way::Packed);
     pattern.run.resize(oneByOne ? 0 : pattern.vectorBitsIn(layout));
     placement_.accesses[slot(id)] = {pattern.run, facts_[pointerOf(op)].parameter};
+    if (op.code == Opcode::Load && !op.dims.empty() && maskOf(op) != ValueId::None) {
+      Basis constant = bitsOf(dimensionBits(function_.type(op.results[0]).shape, op.dims[0]));
+      constant.resize(std::min<size_t>(constant.size(), log2Floor(facts_[maskOf(op)].axes[op.dims[0]].constancy)));
+      placement_.accesses[slot(id)].sameMask = unionOf(constant);
+    }
   }
 
   void rewriteControlFlow(OpId id, const Op& op) {

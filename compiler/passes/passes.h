@@ -15,6 +15,7 @@ struct Placement {
   struct GlobalAccess {
     Basis vector;            ///< The register bits that one instruction covers, in address order.
     int32_t parameter = -1;  ///< The parameter that the pointer derives from, if that is known.
+    Index sameMask = 0;      ///< Further index bits that are known not to change the mask.
   };
 
   tile::ValueTable<Layout> layouts;

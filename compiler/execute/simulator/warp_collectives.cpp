@@ -112,6 +112,12 @@ void Warp::matrix() {
   Bits* b = a + placement.a.size();
   Bits* sums = b + placement.b.size();
   size_t operand = collectFragment(0, placement.a, shape.input, a);
+  // RDNA 3 reads each operand from both halves of the wave.
+  const bool halvesRepeat = std::ssize(placement.a) > ptrdiff_t{shape.m} * shape.k;
+  for (size_t word = 0; halvesRepeat && word < 2 * operand; ++word) {
+    ensure(std::equal(in(word), in(word) + lanes_ / 2, in(word) + lanes_ / 2),
+           "both halves of a wave hold the same matrix operands");
+  }
   operand = collectFragment(operand, placement.b, shape.input, b);
   collectFragment(operand, placement.c, shape.accumulator, sums);
   const auto m = static_cast<size_t>(shape.m);

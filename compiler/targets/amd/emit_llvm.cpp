@@ -4,6 +4,7 @@
 
 #include "compiler/targets/amd/control_flow.h"
 #include "compiler/targets/amd/llvm_writer.h"
+#include "compiler/targets/amd/register_pressure.h"
 #include "compiler/targets/amd/targets.h"
 
 namespace tk::amd {
@@ -137,7 +138,13 @@ class ModuleEmitter {
     if (out_.options.wavesPerUnit > 0) {
       return std::min(out_.options.wavesPerUnit, isRdna(out_.target) ? 16 : 8);
     }
-    return 0;
+    // A CDNA wave that may have all 512 registers gets its accumulators in the half that only matrix instructions can
+    // use, and pays a move for any other use. Two waves have 256 ordinary ones each.
+    constexpr int32_t kFitsTwice = 216;
+    const auto multiplies = [](const Instr& instr) { return instr.code == Opcode::Matrix; };
+    const bool matters = !isRdna(out_.target) && program_.threads <= 256 &&
+                         std::any_of(program_.code.begin(), program_.code.end(), multiplies);
+    return matters && estimateVectorRegisters(program_) <= kFitsTwice ? 2 : 0;
   }
 
   Value special(Special which) {
