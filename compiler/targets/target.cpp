@@ -39,4 +39,18 @@ const Target* nearestNvidiaTarget(int32_t capability) {
   return best;
 }
 
+std::string asciiIdentifier(std::string_view kernel) {
+  std::string name;
+  for (const char letter : kernel) {
+    const auto lower = static_cast<char>(letter | 32);
+    if (letter == '_' || (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9' && !name.empty())) {
+      name += letter;
+    } else {
+      name += "_x";
+      appendHex(name, static_cast<unsigned char>(letter), 2);
+    }
+  }
+  return name;
+}
+
 }  // namespace tk

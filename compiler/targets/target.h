@@ -109,4 +109,7 @@ const Target& findTarget(std::string_view name);
 /// The best target whose code runs on an NVIDIA GPU of this compute capability (90 for 9.0), or null.
 const Target* nearestNvidiaTarget(int32_t capability);
 
+/// A kernel's name in letters, digits and underscores, for `Backend::entryName`.
+std::string asciiIdentifier(std::string_view kernel);
+
 }  // namespace tk

@@ -4,7 +4,8 @@
 
 #include <optional>
 
-#include "compiler/targets/nvidia/mma_reference.h"
+#include "compiler/targets/matrix_placement.h"
+#include "compiler/targets/target.h"
 
 namespace tk::amd {
 

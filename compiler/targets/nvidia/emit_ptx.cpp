@@ -246,16 +246,7 @@ class ModuleEmitter {
 }  // namespace
 
 std::string entryName(std::string_view kernel) {
-  std::string name;
-  for (const char letter : kernel) {
-    const auto lower = static_cast<char>(letter | 32);
-    if (letter == '_' || (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9' && !name.empty())) {
-      name += letter;
-    } else {
-      name += "_x";
-      appendHex(name, static_cast<unsigned char>(letter), 2);
-    }
-  }
+  const std::string name = asciiIdentifier(kernel);
   const bool reserved = name.empty() || name == "_" || name == "WARP_SZ" || name == "function_name" ||
                         name == "inlined_at" || name.starts_with("__nv_");
   return reserved ? "kernel_" + name : name;
