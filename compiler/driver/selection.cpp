@@ -108,6 +108,7 @@ class Selector {
     findImports(repro);
     repro.files = files_.files();
     noteRandomInputs(repro);
+    validate(repro);
     selection.remarks = std::move(script_.remarks);
     return selection;
   }

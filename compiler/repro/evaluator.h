@@ -17,6 +17,10 @@ int64_t workOf(const std::vector<Recipe>& recipes, RecipeId id);
 /// `root` and all that it is computed from, in ascending order.
 std::vector<RecipeId> ingredientsOf(const std::vector<Recipe>& recipes, RecipeId root);
 
+struct Repro;
+/// The part of `validate` for one recipe, whose inputs are valid.
+void validateRecipe(const Repro& repro, RecipeId id);
+
 class RecipeEvaluator {
  public:
   /// The recipes must be valid and outlive this. More may be appended meanwhile.

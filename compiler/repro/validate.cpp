@@ -22,7 +22,7 @@ Shape withoutLast(const Shape& shape, size_t axes) {
 
 class Validator {
  public:
-  explicit Validator(const Repro& repro) : repro_(repro) {}
+  Validator(const Repro& repro, std::string_view prefix) : repro_(repro), prefix_(prefix) {}
 
   void run() {
     checkFiles();
@@ -30,6 +30,7 @@ class Validator {
     for (RecipeId id = 0; id < repro_.recipes.size(); ++id) {
       where_ = concat("recipe ", id, " (", name(repro_.recipes[id].op), ")");
       checkRecipe(id);
+      noteReads(repro_.recipes[id]);
       work += workOf(repro_.recipes, id);
       require(work <= kMaxRecipeWork, "the recipes ask for more than 2^39 multiply-adds");
     }
@@ -50,11 +51,35 @@ class Validator {
     }
   }
 
+  void checkRecipe(RecipeId id) const {
+    const Recipe& recipe = repro_.recipes[id];
+    require(recipe.shape.size() <= kMaxRank, "it has more than 32 axes");
+    require(
+        std::all_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n >= 0 && n <= kMaxArrayBytes; }),
+        "a length is negative or too large");
+    require(bytesOf(recipe) <= kMaxArrayBytes, "it gives more than 8 GiB");
+    require(recipe.inputs.size() == arity(recipe.op), "it has the wrong number of inputs");
+    std::vector<const Recipe*> inputs;
+    for (const RecipeId input : recipe.inputs) {
+      require(input < id, "an input is not an earlier recipe");
+      inputs.push_back(&repro_.recipes[input]);
+    }
+    if (inputs.empty()) {
+      checkSource(recipe);
+    } else if (isElementwise(recipe.op)) {
+      checkElementwise(recipe, inputs);
+    } else if (recipe.op <= RecipeOp::Bitcast) {
+      checkMove(recipe, inputs);
+    } else {
+      checkAlongAxis(recipe, inputs);
+    }
+  }
+
  private:
   static constexpr int64_t kNoRead = -1;
 
   [[noreturn]] void refuse(std::string_view problem) const {
-    fail(DiagnosticKind::Input, {}, concat("bad repro: ", where_, ": ", problem));
+    fail(DiagnosticKind::Input, {}, concat(prefix_, where_, where_.empty() ? "" : ": ", problem));
   }
 
   void require(bool condition, const char* problem) const {
@@ -166,30 +191,12 @@ class Validator {
     require(check.rtol >= 0 && check.atol >= 0, "a tolerance cannot be negative");
   }
 
-  void checkRecipe(RecipeId id) {
-    const Recipe& recipe = repro_.recipes[id];
-    require(recipe.shape.size() <= kMaxRank, "it has more than 32 axes");
-    require(
-        std::all_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n >= 0 && n <= kMaxArrayBytes; }),
-        "a length is negative or too large");
-    require(bytesOf(recipe) <= kMaxArrayBytes, "it gives more than 8 GiB");
-    require(recipe.inputs.size() == arity(recipe.op), "it has the wrong number of inputs");
-    lastRead_.push_back(recipe.op == RecipeOp::Read ? int64_t{recipe.step} : kNoRead);
-    std::vector<const Recipe*> inputs;
+  void noteReads(const Recipe& recipe) {
+    int64_t last = recipe.op == RecipeOp::Read ? int64_t{recipe.step} : kNoRead;
     for (const RecipeId input : recipe.inputs) {
-      require(input < id, "an input is not an earlier recipe");
-      lastRead_[id] = std::max(lastRead_[id], lastRead_[input]);
-      inputs.push_back(&repro_.recipes[input]);
+      last = std::max(last, lastRead_[input]);
     }
-    if (inputs.empty()) {
-      checkSource(recipe);
-    } else if (isElementwise(recipe.op)) {
-      checkElementwise(recipe, inputs);
-    } else if (recipe.op <= RecipeOp::Bitcast) {
-      checkMove(recipe, inputs);
-    } else {
-      checkAlongAxis(recipe, inputs);
-    }
+    lastRead_.push_back(last);
   }
 
   void checkSource(const Recipe& recipe) const {
@@ -250,6 +257,7 @@ class Validator {
   }
 
   const Repro& repro_;
+  std::string_view prefix_;
   std::string where_;
   std::set<std::string_view> files_;
   std::vector<int64_t> lastRead_;  ///< By recipe: the latest step before which it reads a buffer.
@@ -267,6 +275,8 @@ bool isSafeFileName(std::string_view name) {
          path.find("/../") == std::string::npos;
 }
 
-void validate(const Repro& repro) { Validator(repro).run(); }
+void validate(const Repro& repro) { Validator(repro, "bad repro: ").run(); }
+
+void validateRecipe(const Repro& repro, RecipeId id) { Validator(repro, "").checkRecipe(id); }
 
 }  // namespace tk::repro

@@ -39,6 +39,8 @@ def test_a_check_passes_and_fails(shell: Shell, form: str) -> None:
         ("import numpy\nnumpy.testing.assert_allclose(out.numpy(), 0)", "numpy"),
         ("def verify():\n    assert out.shape == ()\nverify()", "stops early"),
         ("def verify():\n    pass\nif torch.seed():\n    verify()", "is skipped"),
+        ("assert all(out == x * 2)", "'scale' writes"),
+        ("assert max((out - x * 2).abs().max().item(), 0) == 0", "'scale' writes"),
         ("assert not torch.equal(out, x)", "not simply expected to hold"),
         ("assert torch.equal(out, x) or torch.equal(out, x * 2)", "not simply expected to hold"),
         ("assert torch.equal(out, x * 2) and torch.equal(out, x)", "only the first"),

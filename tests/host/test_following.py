@@ -182,6 +182,13 @@ def test_host_code_that_fails_before_any_launch_is_an_error(shell: Shell) -> Non
     run(shell, "twice(torch.ones(3) + torch.ones(4))").expect(2, f"script.py:{FIRST_LINE}:7", "[3] with [4]")
 
 
+@pytest.mark.parametrize(
+    "tensor", ["torch.ones(4).take(torch.ones(1))", "torch.ones(2, 3).permute()", "torch.exp(torch.ones(1), 3)"]
+)
+def test_what_pytorch_refuses_is_refused(shell: Shell, tensor: str) -> None:
+    run(shell, f"twice({tensor})").expect(2, f"script.py:{FIRST_LINE}:7")
+
+
 def test_a_call_sees_what_the_top_of_the_file_did_to_a_tensor(shell: Shell) -> None:
     call = "assert torch.equal(twice(TABLE), torch.tensor([8.0, 2.0]))"
     outcome = run(shell, "TABLE = torch.zeros(2)\nTABLE[0] = 3\nTABLE.add_(1)", "--call", call)

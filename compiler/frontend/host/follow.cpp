@@ -86,6 +86,9 @@ std::vector<TunedConfig> Follower::configsOf(const frontend::KernelInfo& kernel)
     }
     for (const py::Value pair :
          py::toValues(ev, py::call(ev, libraryName(ev, "launching", "configs_of"), {{wrapper}}))) {
+      if (py::findUnknown(pair).present()) {
+        return {};
+      }
       TunedConfig config = {py::toText(ev, pair.items()[0], "a config"), {}};
       for (const py::Dict::Entry& entry : pair.items()[1].as<py::Dict>()->entries) {
         config.values.push_back(constantArgument(ev, entry.value, kernel.loc.file));

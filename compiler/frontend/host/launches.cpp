@@ -272,7 +272,7 @@ class LaunchRecorder {
   }
 
   void resolveGrid(Value grid, py::Dict& named) {
-    if (!grid.isSequence() && !grid.isUnknown() && !grid.isNumber()) {
+    if (grid.object() != nullptr && !grid.isSequence() && !grid.isUnknown()) {
       grid = py::call(ev_, grid, {{&named}});
     }
     if (!grid.isUnknown() && (!grid.isSequence() || grid.items().empty() || grid.items().size() > 3)) {
@@ -339,6 +339,10 @@ Value launch(Call& call) {
     forEachTensor(call[2], [&](Tensor& tensor) { assign(ev, tensor, ev.unknown("a kernel writes to this tensor")); });
   } else if (session.script.launches.size() >= kMaxLaunches) {
     ev.fail(DiagnosticKind::Limit, concat("the script makes more than ", kMaxLaunches, " launches"));
+  } else if (call[2].isUnknown()) {
+    ev.failUnknown(call[2], "the launch's arguments");
+  } else if (!call[2].is(py::Kind::Dict)) {
+    ev.raise("TypeError", "a launch takes its arguments by name");
   } else {
     LaunchRecorder(ev, toKernel(ev, call[0])).record(call[1], *call[2].as<py::Dict>(), call[3]);
   }
@@ -349,7 +353,7 @@ Value launch(Call& call) {
 Value chooseConfig(Call& call) {
   Session& session = Session::of(call.ev);
   session.pendingConfigs.clear();
-  for (const Value description : call[1].items()) {
+  for (const Value description : py::toValues(call.ev, call[1])) {
     session.pendingConfigs.push_back(py::str(call.ev, description));
   }
   const int32_t wanted = isChosen(session, toKernel(call.ev, call[0])) ? session.overrides.config.value_or(0) : 0;

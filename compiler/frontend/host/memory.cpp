@@ -49,8 +49,18 @@ Data Memory::derive(Recipe recipe, const std::vector<Data>& inputs) {
     ev_.fail(DiagnosticKind::Limit, concat("host code makes more than ", kMaxRecipes, " tensor operations"));
   }
   repro_.recipes.push_back(std::move(recipe));
+  const auto id = static_cast<RecipeId>(repro_.recipes.size() - 1);
+  try {
+    if (repro_.recipes[id].op != RecipeOp::Read) {  // Its step is yet to come.
+      validateRecipe(repro_, id);
+    }
+  } catch (const Error& error) {
+    const RecipeOp op = repro_.recipes[id].op;
+    repro_.recipes.pop_back();
+    ev_.raise("RuntimeError", concat("'", name(op), "' cannot take these tensors: ", error.diagnostic.message));
+  }
   readsBuffer_.push_back(reads);
-  return {static_cast<RecipeId>(repro_.recipes.size() - 1)};
+  return {id};
 }
 
 Data Memory::fill(DType dtype, Shape shape, Bits value) {

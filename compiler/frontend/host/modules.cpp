@@ -156,7 +156,7 @@ class NativeClass final : public py::Object {
   bool ofTensors_;
 };
 
-/// `_host`: what the library's Python is built on.
+/// `_host`: what the library's Python is built on. It trusts its callers, so a script finds it empty.
 class Primitives final : public py::Module {
  public:
   Primitives() : Module("_host") {}
@@ -165,8 +165,7 @@ class Primitives final : public py::Module {
     for (const py::BuiltinTable table :
          {tensorPrimitives(), launchPrimitives(), checkPrimitives(), modulePrimitives()}) {
       if (const py::Builtin* row = py::findBuiltin(table, attributeName)) {
-        globals.set(row->name, ev.builtin(*row));
-        return globals.get(row->name);
+        return ev.frame->module->isLibrary() ? ev.builtin(*row) : Value();
       }
     }
     return {};

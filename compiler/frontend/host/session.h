@@ -19,6 +19,7 @@ class Session final : public py::Host {
     py::Value unknown;
     Data condition;                  ///< A lone boolean; unused for a comparison.
     std::optional<size_t> compared;  ///< The step of the check that `allclose` or `equal` recorded.
+    int depth = 0;                   ///< Of the evaluator, when it asked for the boolean.
   };
 
   /// Without files, launches are ignored.

@@ -256,7 +256,7 @@ Value Tensor::truth(py::Evaluator& ev) {
   const Value value = loneValue(ev, *this);
   if (value.isUnknown()) {
     Memory& memory = Session::memory(ev);
-    Session::of(ev).lastTest = {value, memory.read(*copyOf(ev, *this, DType::I1, false, true)), std::nullopt};
+    Session::of(ev).lastTest = {value, memory.read(*copyOf(ev, *this, DType::I1, false, true)), std::nullopt, ev.depth};
   }
   return py::truth(ev, value);
 }

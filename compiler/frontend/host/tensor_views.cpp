@@ -176,11 +176,12 @@ Tensor* expand(py::Evaluator& ev, const Tensor& tensor, Shape shape) {
 }
 
 Tensor* permute(py::Evaluator& ev, const Tensor& tensor, const std::vector<size_t>& axes) {
+  const auto isOnce = [&](size_t axis) { return std::count(axes.begin(), axes.end(), axis) == 1; };
+  if (axes.size() != tensor.shape().size() || !std::all_of(axes.begin(), axes.end(), isOnce)) {
+    ev.raise("RuntimeError", "a permutation must name each axis once");
+  }
   Window to = {{}, {}, tensor.window.offset};
   for (const size_t axis : axes) {
-    if (axes.size() != tensor.shape().size() || std::count(axes.begin(), axes.end(), axis) != 1) {
-      ev.raise("RuntimeError", "a permutation must name each axis once");
-    }
     to.shape.push_back(tensor.shape()[axis]);
     to.strides.push_back(tensor.window.strides[axis]);
   }

@@ -75,9 +75,17 @@ void withdraw(Session& session, const Session::Test& test, Loc loc) {
   session.unchecked(loc, "the comparison is not simply expected to hold");
 }
 
-bool isOwnTest(const Session::Test& test, const ast::Stmt& statement) {
+/// Whether the statement's condition asked for the test itself, under any `not`. One that a function such as `all` or
+/// `max` made lies deeper in the evaluator, and is only a part of the condition.
+bool isOwnTest(const py::Evaluator& ev, const Session::Test& test, const ast::Stmt& statement,
+               const ast::Expr* condition) {
+  int depth = ev.depth;
+  for (; condition->is<ast::Unary>() && condition->as<ast::Unary>().op == ast::UnaryOp::Not; ++depth) {
+    condition = condition->as<ast::Unary>().operand;
+  }
   const Loc tested = test.unknown.as<py::Unknown>()->cause.loc;
-  return tested.file == statement.loc.file && tested.line >= statement.firstLine && tested.line <= statement.lastLine;
+  return test.depth == depth && tested.file == statement.loc.file && tested.line >= statement.firstLine &&
+         tested.line <= statement.lastLine;
 }
 
 void skippedAssert(py::Evaluator& ev, const ast::Assert& statement, const Diagnostic& cause) {
@@ -91,7 +99,7 @@ void skippedAssert(py::Evaluator& ev, const ast::Assert& statement, const Diagno
     } else if (polarity != true || statement.condition->is<ast::Compare>()) {
       withdraw(session, *test, statement.loc);
     }
-  } else if (test && polarity && isOwnTest(*test, statement)) {
+  } else if (test && polarity && isOwnTest(ev, *test, statement, statement.condition)) {
     checkCondition(ev, test->condition, *polarity);
   } else if (!session.script.launches.empty()) {
     session.unchecked(statement.loc, session.explain(cause, statement.loc));
@@ -182,7 +190,7 @@ std::optional<bool> Session::decide(py::Evaluator& ev, const ast::If& statement,
       return polarity;
     }
     withdraw(*this, *test, statement.loc);
-  } else if (test && polarity && bodyFails != elseFails && isOwnTest(*test, statement)) {
+  } else if (test && polarity && bodyFails != elseFails && isOwnTest(ev, *test, statement, statement.condition)) {
     checkCondition(ev, test->condition, elseFails == *polarity);
     return elseFails;
   }

@@ -177,6 +177,6 @@ def launcher(kernel, grid):
 def configs_of(kernel):
     while isinstance(kernel, Launchable):
         if isinstance(kernel, Autotuner):
-            return [(str(config), config.all_kwargs()) for config in kernel.configs]
+            return [(str(config), dict(config.all_kwargs())) for config in kernel.configs]
         kernel = kernel.fn
     return []
