@@ -154,6 +154,8 @@ def test_unknown_data_compiles_and_is_named_when_run(shell: Shell) -> None:
         ("x = torch.ones(2)\nif torch.seed() > 0:\n    x[0] = 3\ntwice(x)", ["torch.seed"]),
         ("x = torch.ones(2)\ntorch.nn.init.orthogonal_(x)\ntwice(x)", ["torch.nn.init"]),
         ("import mylib\nx = torch.empty(2)\nmylib.fill(x)\ntwice(x)", ["mylib"]),
+        ("import mylib\nx = torch.ones(2)\nview = x[:]\nx += mylib.y\ntwice(view)", ["contents of 'x'"]),
+        ("import mylib\nx = torch.ones(2)\nscale[mylib.grid](x, x, 2, 2, BLOCK=2)", ["the grid is not known"]),
         ("twice(torch.ones(2).to(torch.float8_e5m2))", ["float8_e5m2"]),
     ],
 )
@@ -207,7 +209,7 @@ def test_endless_host_code_stops(shell: Shell) -> None:
 
 def test_stand_ins_and_benchmarks(shell: Shell) -> None:
     script = """
-        import argparse, logging, os, sys, time
+        import argparse, logging, os, random, sys, time
         import pytest
 
         @pytest.mark.parametrize("n", [1])
@@ -216,6 +218,7 @@ def test_stand_ins_and_benchmarks(shell: Shell) -> None:
             logging.getLogger(__name__).info("start")
             start = time.perf_counter()
             x = torch.randn(n + int(os.environ.get("EXTRA", "1")), device="cuda")
+            torch.nn.init.uniform_(x, b=random.randint(1, 5))
             with torch.cuda.device(x.device.index):
                 out = twice(x)
             torch.cuda.synchronize()

@@ -90,7 +90,7 @@ class LaunchRecorder {
       found.problem = error.diagnostic;
     }
     if (found.step) {
-      launch_.obstacle = obstacle_ ? session_.files->describe(*obstacle_) : "";
+      launch_.obstacle = obstacle_ ? obstacle_->message : "";
       session_.script.repro.steps.emplace_back(launch_);
     }
     updateTensors(named, found);

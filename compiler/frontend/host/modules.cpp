@@ -270,8 +270,8 @@ Value Session::findModule(py::Evaluator& ev, std::string_view name) {
   }
   const size_t dot = name.rfind('.');
   if (dot == std::string_view::npos) {
-    constexpr std::array<std::string_view, 10> kNames = {"argparse", "contextlib", "copy", "gc",   "logging",
-                                                         "os",       "pytest",     "sys",  "time", "warnings"};
+    constexpr auto kNames = std::to_array<std::string_view>(
+        {"argparse", "contextlib", "copy", "gc", "logging", "os", "pytest", "random", "sys", "time", "warnings"});
     const bool known = std::find(kNames.begin(), kNames.end(), name) != kNames.end();
     return known ? libraryName(ev, "stand_ins", name) : Value();
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/support/text.h"
-
 namespace tk::host {
 namespace {
 
@@ -92,11 +90,6 @@ uint32_t SourceSet::indexOf(const std::string& name) {
 
 repro::Place SourceSet::placeOf(Loc loc) const {
   return loc.known() && loc.file < sources.size() ? repro::Place{nameOf(loc.file), loc.line} : repro::Place{};
-}
-
-std::string SourceSet::describe(const Diagnostic& diagnostic) const {
-  const std::string place = repro::describe(placeOf(diagnostic.loc));
-  return concat(place, place.empty() ? "" : ": ", diagnostic.message);
 }
 
 const std::vector<frontend::KernelInfo>& SourceSet::kernelsOf(uint32_t file) {

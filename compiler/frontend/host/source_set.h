@@ -37,8 +37,6 @@ class SourceSet {
   const std::string& nameOf(uint32_t file) const;
   uint32_t indexOf(const std::string& name);
   repro::Place placeOf(Loc loc) const;
-  /// "add.py:12: the message", without any local path.
-  std::string describe(const Diagnostic& diagnostic) const;
   const std::vector<frontend::KernelInfo>& kernelsOf(uint32_t file);
 
  private:

@@ -235,10 +235,10 @@ Value Tensor::binary(py::Evaluator& ev, ast::BinaryOp op, Value other, bool refl
 }
 
 Value Tensor::inPlace(py::Evaluator& ev, ast::BinaryOp op, Value other) {
-  if (isPythonNumber || !isOperand(other) || op == ast::BinaryOp::MatMul) {
+  if (isPythonNumber || !(isOperand(other) || other.isUnknown()) || op == ast::BinaryOp::MatMul) {
     return {};
   }
-  assign(ev, *this, binary(ev, op, other, false));
+  assign(ev, *this, other.isUnknown() ? other : binary(ev, op, other, false));
   return this;
 }
 

@@ -240,7 +240,7 @@ void setAttribute(Evaluator& ev, Value object, std::string_view name, Value valu
 
 Value item(Evaluator& ev, Value object, Value index) {
   if (const Value unknown = object.isUnknown() ? object : findUnknown(index);
-      unknown.present() && !object.is(Kind::Function) && !object.is(Kind::Opaque)) {
+      unknown.present() && !object.is(Kind::Function) && !object.is(Kind::Opaque) && !object.is(Kind::Instance)) {
     return unknown;
   }
   Value found;

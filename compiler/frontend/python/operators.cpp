@@ -237,7 +237,8 @@ Value inPlace(Evaluator& ev, BinaryOp op, Value left, Value right) {
     left.items().insert(left.items().end(), more.begin(), more.end());
     return left;
   }
-  Value result = right.isUnknown() ? Value() : left.object()->inPlace(ev, op, right);
+  // A tensor has to hear of an Unknown, because its other views change too.
+  Value result = right.isUnknown() && !left.is(Kind::Opaque) ? Value() : left.object()->inPlace(ev, op, right);
   if (!result.present()) {
     result = binary(ev, op, left, right);
     if (auto* dict = left.as<Dict>(); dict != nullptr && result.kind() == left.kind()) {

@@ -76,6 +76,52 @@ class sys:
         _host.exit()
 
 
+class _Random:
+    """A linear congruential generator."""
+
+    def __init__(self, seed=None):
+        self.seed(seed)
+
+    def seed(self, seed=None):
+        self._state = seed % 2**48 if isinstance(seed, int) else 0
+
+    def random(self):
+        _host.assume("the script's random module gives other numbers than Python's")
+        for _ in range(2):
+            self._state = (self._state * 25214903917 + 11) % 2**48
+        return self._state / 2**48
+
+    def uniform(self, a, b):
+        return a + (b - a) * self.random()
+
+    def choice(self, items):
+        return items[int(self.random() * len(items))]
+
+    def randrange(self, *bounds):
+        return self.choice(range(*bounds))
+
+    def randint(self, a, b):
+        return self.randrange(a, b + 1)
+
+    def shuffle(self, items):
+        for i in range(len(items)):
+            j = self.randrange(i, len(items))
+            items[i], items[j] = items[j], items[i]
+
+    def sample(self, population, k):
+        items = list(population)
+        self.shuffle(items)
+        return items[:k]
+
+
+@_host.module("random")
+class random:
+    Random = _Random
+    _shared = _Random()
+    seed, random, uniform, choice = _shared.seed, _shared.random, _shared.uniform, _shared.choice
+    randrange, randint, shuffle, sample = _shared.randrange, _shared.randint, _shared.shuffle, _shared.sample
+
+
 class _Raises(_Inert):
     def __exit__(self, *exception):
         return True

@@ -277,6 +277,23 @@ class autograd:
 class nn:
     functional = _host.module_of_file("torch.nn.functional", "torch_functional")
 
+    @_host.module("torch.nn.init")
+    class init:
+        def normal_(tensor, mean=0.0, std=1.0, generator=None):
+            return tensor.normal_(mean, std, generator)
+
+        def uniform_(tensor, a=0.0, b=1.0, generator=None):
+            return tensor.uniform_(a, b, generator)
+
+        def constant_(tensor, val):
+            return tensor.fill_(val)
+
+        def zeros_(tensor):
+            return tensor.fill_(0)
+
+        def ones_(tensor):
+            return tensor.fill_(1)
+
     def Parameter(data, requires_grad=True):
         return data.detach().requires_grad_(requires_grad)
 
