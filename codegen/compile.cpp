@@ -157,6 +157,9 @@ Output compile(llvm::StringRef chip, llvm::StringRef ir) {
   if (llvm::Error error = linkDeviceLibraries(module, chip)) {
     return error;
   }
+  for (llvm::Function& function : module) {
+    function.removeFnAttr("target-cpu");  // `chip` decides: it may be a sibling of the one that the IR names.
+  }
   // The kernel itself goes straight to the back end, since the core has already folded, deduplicated and hoisted.
   if (llvm::any_of(module, [](const llvm::Function& function) { return function.hasLocalLinkage(); })) {
     simplifyLibraryFunctions(module, *machine);

@@ -1,11 +1,13 @@
 #include "runtime-native/native_platform.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/support/text.h"
 #include "runtime-native/cuda/cuda_device.h"
 #include "runtime-native/gpu_kernel.h"
 #include "runtime-native/hip/codegen_library.h"
+#include "runtime-native/hip/hip_device.h"
 #include "runtime-native/system/process.h"
 
 namespace tk {
@@ -15,20 +17,58 @@ constexpr double kBudgetMs = 200;
 constexpr int32_t kMinRepeats = 3;
 constexpr int32_t kMaxRepeats = 101;
 
-/// The GPUs that have a target. `problem` gets the reason when there is none.
-std::vector<DeviceInfo> usableGpus(std::string& problem) {
+// These list the GPUs that have a target, and throw an Unavailable error when there is none.
+
+std::vector<DeviceInfo> usableCudaGpus() {
   std::vector<DeviceInfo> usable;
-  try {
-    for (const CudaGpu& gpu : listCudaGpus()) {
-      if (const Target* target = nearestNvidiaTarget(gpu.capability)) {
-        usable.push_back({concat("cuda:", gpu.ordinal), gpu.model, std::string(target->name), true, gpu.memoryBytes});
-      }
+  for (const CudaGpu& gpu : listCudaGpus()) {
+    if (const Target* target = nearestNvidiaTarget(gpu.capability)) {
+      usable.push_back({concat("cuda:", gpu.ordinal), gpu.model, std::string(target->name), true, gpu.memoryBytes});
     }
-    problem = usable.empty() ? "this machine's GPUs are older than every target" : "";
-  } catch (const Error& error) {
-    problem = error.diagnostic.message;
+  }
+  if (usable.empty()) {
+    fail(DiagnosticKind::Unavailable, {}, "this machine's NVIDIA GPUs are older than every target");
   }
   return usable;
+}
+
+std::vector<DeviceInfo> usableHipGpus() {
+  std::vector<DeviceInfo> usable;
+  const std::vector<HipGpu> gpus = listHipGpus();
+  for (const HipGpu& gpu : gpus) {
+    if (gpu.target != nullptr) {
+      usable.push_back({concat("hip:", gpu.ordinal), gpu.model, std::string(gpu.target->name), true, gpu.memoryBytes});
+    }
+  }
+  if (usable.empty()) {
+    fail(DiagnosticKind::Unavailable, {}, "there is no target for this machine's " + gpus[0].chip);
+  }
+  return usable;
+}
+
+struct Vendor {
+  std::string_view name;  ///< Of its devices and of its back end.
+  std::vector<DeviceInfo> (*usableGpus)();
+  std::unique_ptr<Device> (*open)(int32_t ordinal, const Target* target);
+};
+
+constexpr std::array<Vendor, 2> kVendors = {{
+    {"cuda", usableCudaGpus, makeCudaDevice},
+    {"hip", usableHipGpus, makeHipDevice},
+}};
+
+/// The first GPU, or the first of the target's vendor, or else the CPU. It starts no runtime that it need not.
+std::string automaticDevice(const Target* target) {
+  for (const Vendor& vendor : kVendors) {
+    try {
+      if (target == nullptr || target->backend->name == vendor.name) {
+        return vendor.usableGpus()[0].name;
+      }
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return "cpu";
 }
 
 std::vector<double> timeOnGpu(GpuKernel& kernel, const ReadyLaunch& launch) {
@@ -60,15 +100,27 @@ std::vector<double> timeOnHost(const ReadyLaunch& launch) {
 
 DeviceList NativePlatform::listDevices() const {
   DeviceList list = Platform::listDevices();
-  const std::vector<DeviceInfo> gpus = usableGpus(list.gpuProblem);
+  std::vector<DeviceInfo> gpus;
+  std::vector<std::string> problems;
+  for (const Vendor& vendor : kVendors) {
+    try {
+      const std::vector<DeviceInfo> found = vendor.usableGpus();
+      gpus.insert(gpus.end(), found.begin(), found.end());
+    } catch (const Error& error) {
+      problems.push_back(error.diagnostic.message);
+    }
+  }
+  list.gpuProblem = gpus.empty() ? join(problems, "; ") : "";
   list.devices.insert(list.devices.begin(), gpus.begin(), gpus.end());
   return list;
 }
 
 std::unique_ptr<Device> NativePlatform::openDevice(std::string_view name, const Target* target) const {
-  const std::string chosen = name == "auto" ? listDevices().devices[0].name : std::string(name);
-  if (const std::optional<int32_t> ordinal = gpuOrdinal(chosen, "cuda")) {
-    return makeCudaDevice(*ordinal, target);
+  const std::string chosen = name == "auto" ? automaticDevice(target) : std::string(name);
+  for (const Vendor& vendor : kVendors) {
+    if (const std::optional<int32_t> ordinal = gpuOrdinal(chosen, vendor.name)) {
+      return vendor.open(*ordinal, target);
+    }
   }
   return Platform::openDevice(chosen, target);
 }
@@ -86,7 +138,7 @@ Timing NativePlatform::benchmark(const ReadyLaunch& launch) const {
 }
 
 GeneratedCode NativePlatform::generateCode(const Target& target, std::string_view ir) const {
-  return CodegenLibrary::get().compile(target, ir);
+  return CodegenLibrary::get().compile(std::string(target.name), ir);
 }
 
 double median(std::vector<double> values) {

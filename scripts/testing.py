@@ -13,7 +13,7 @@ from scripts.common import BUILD, ROOT, jobs, say
 from scripts.lint import lint
 from scripts.native import SANITIZED_BUILD, build_native
 from scripts.outcome import Outcome, read_junit, summarise
-from scripts.toolchains import NATIVE, OLD_PTXAS, TEST, WEB, environment
+from scripts.toolchains import HIP, NATIVE, OLD_PTXAS, TEST, WEB, environment
 from scripts.web import NODE_TOOLS
 
 REPORTS = BUILD / "reports"
@@ -25,6 +25,7 @@ def project_environment(programs: Path = BUILD / "bin") -> dict[str, str]:
     env = environment(programs, TEST.install() / "bin", NATIVE.install() / "bin", WEB.prefix / "bin")
     env["TILEKERN_BIN"] = str(programs)
     env["TILEKERN_OLD_PTXAS"] = str(OLD_PTXAS.install() / "bin/ptxas")
+    env["TILEKERN_REAL_HIP"] = str(HIP.install() / "lib/libamdhip64.so")
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), env.get("PYTHONPATH")]))
     return env
 

@@ -27,16 +27,13 @@ std::unique_ptr<Device> Platform::openDevice(std::string_view name, const Target
   if (name == "sim" || name.starts_with("sim:")) {
     return makeSimulator(name == "sim" ? fallback : findTarget(name.substr(4)), progress_);
   }
-  if (gpuOrdinal(name, "cuda")) {
+  if (gpuOrdinal(name, "cuda") || gpuOrdinal(name, "hip")) {
     fail(DiagnosticKind::Unavailable, {}, concat("there is no device ", name, " here"), listDevices().gpuProblem);
   }
-  if (gpuOrdinal(name, "hip")) {
-    fail(DiagnosticKind::Unavailable, {}, concat("there is no device ", name, ": Tilekern has no AMD back end"));
-  }
-  const std::string near = nearestName(name, {"auto", "cpu", "cuda"});
+  const std::string near = nearestName(name, {"auto", "cpu", "cuda", "hip"});
   fail(DiagnosticKind::Input, {}, concat("unknown device '", name, "'"),
        concat(near.empty() ? "" : concat("did you mean '", near, "'? "),
-              "devices are auto, cuda[:N], cpu and sim:TARGET"));
+              "devices are auto, cuda[:N], hip[:N], cpu and sim:TARGET"));
 }
 
 std::optional<KernelResources> Platform::resources(const LoadedKernel& /*kernel*/) const { return std::nullopt; }

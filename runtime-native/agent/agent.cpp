@@ -35,10 +35,11 @@ std::vector<std::string> devicesNeeded(const Json& request) {
   for (const std::string_view key : {"device", "against"}) {
     const Json* member = request.find(key);
     const std::string name = member != nullptr && member->isString() ? member->asString() : "";
-    if (const std::optional<int32_t> ordinal = gpuOrdinal(name, "cuda")) {
-      devices.push_back(concat("cuda:", *ordinal));
+    const std::string vendor = name.starts_with("hip") ? "hip" : "cuda";
+    if (const std::optional<int32_t> ordinal = gpuOrdinal(name, vendor)) {
+      devices.push_back(concat(vendor, ':', *ordinal));
     } else if (name == "auto" || (name.empty() && key == "device")) {
-      devices.insert(devices.end(), {"cuda:0", "cpu"});
+      devices.insert(devices.end(), {"cuda:0", "hip:0", "cpu"});
     } else if (!name.empty()) {
       devices.emplace_back("cpu");
     }

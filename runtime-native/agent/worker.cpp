@@ -32,6 +32,10 @@ std::string askWorker(std::string_view request, int32_t deadlineSeconds, const s
   if (signalled && result.code == SIGKILL) {
     fail(DiagnosticKind::Limit, {}, "the system killed the run, as it does when memory runs out");
   }
+  if (!signalled && result.code == exitStatus(DiagnosticKind::Fault) && !result.errors.empty()) {
+    // The last words of a worker that the GPU's runtime aborted.
+    fail(DiagnosticKind::Fault, {}, "the run ended early:\n" + result.errors.substr(0, result.errors.size() - 1));
+  }
   internalError(concat("the worker ended with ", signalled ? "signal " : "status ", result.code));
 }
 

@@ -35,6 +35,9 @@ CudaGpu describeGpu(const CudaDriver& driver, int ordinal) {
 
 /// PTX runs on every later GPU, unless its target ends in "a".
 bool canRun(const CudaGpu& gpu, const Target& target) {
+  if (target.backend->name != "cuda") {
+    return false;
+  }
   return target.name.ends_with('a') ? target.capability == gpu.capability : target.capability <= gpu.capability;
 }
 

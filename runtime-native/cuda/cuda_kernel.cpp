@@ -3,8 +3,8 @@
 #include <array>
 #include <deque>
 
-#include "compiler/driver/footprint.h"
 #include "runtime-native/cuda/ptxas.h"
+#include "runtime-native/kernel_origin.h"
 
 namespace tk {
 namespace {
@@ -13,26 +13,6 @@ constexpr Grid kMaxGrid = {0x7FFFFFFF, 65535, 65535};
 /// Several times the largest L2. Clearing it also keeps the GPU busy while the host queues the launch, so the
 /// events enclose the kernel alone.
 constexpr uint64_t kFlushBytes = uint64_t{256} << 20;
-
-/// What an error message can say about a kernel once its IR is gone.
-struct KernelOrigin {
-  std::string name;
-  Loc loc;
-  bool inlineAssembly = false;
-  std::vector<Note> assertions;
-};
-
-KernelOrigin originOf(const tile::Function& function) {
-  KernelOrigin origin = {function.name, function.loc, hasInlineAssembly(function), {}};
-  for (const tile::Op& op : function.ops) {
-    const auto samePlace = [&](const Note& note) { return note.loc == op.loc; };
-    if (op.code == tile::Opcode::Assert &&
-        std::none_of(origin.assertions.begin(), origin.assertions.end(), samePlace)) {
-      origin.assertions.push_back({op.loc, op.text});
-    }
-  }
-  return origin;
-}
 
 /// A cubin runs only within its own major architecture, and on a driver of its toolkit's major version or later.
 const Ptxas* suitablePtxas(const Target& target, const CudaGpu& gpu, int driverVersion) {
@@ -63,7 +43,6 @@ class CudaKernel final : public GpuKernel {
   void enqueue(Grid grid, std::span<const Bits> arguments) const;
   /// A kernel's fault surfaces in whichever call comes next, so every call after a launch goes through here.
   void checkRunning(CUresult result) const;
-  [[noreturn]] void failAssertion() const;
 
   const CudaContext& context_;
   KernelOrigin origin_;
@@ -200,20 +179,6 @@ std::vector<double> CudaKernel::timeLaunches(Grid grid, std::span<const Bits> ar
   return times;
 }
 
-void CudaKernel::failAssertion() const {
-  Diagnostic cause = {DiagnosticKind::Assertion, origin_.loc, concat("a device assertion failed in ", origin_.name),
-                      "--device cpu names the program and the element"};
-  if (origin_.assertions.size() == 1) {
-    cause.loc = origin_.assertions[0].loc;
-    append(cause.message, origin_.assertions[0].message.empty() ? "" : ": ", origin_.assertions[0].message);
-  } else {
-    for (const Note& assertion : origin_.assertions) {
-      cause.notes.push_back({assertion.loc, "it may be this one"});
-    }
-  }
-  throw Error(std::move(cause));
-}
-
 void CudaKernel::checkRunning(CUresult result) const {
   if (result == CUDA_SUCCESS) {
     return;
@@ -222,7 +187,7 @@ void CudaKernel::checkRunning(CUresult result) const {
   // `trap` is reported as one of these two, depending on the GPU.
   const bool trapped = result == CUDA_ERROR_LAUNCH_FAILED || result == CUDA_ERROR_ILLEGAL_INSTRUCTION;
   if (result == CUDA_ERROR_ASSERT || (trapped && !origin_.assertions.empty())) {
-    failAssertion();
+    failAssertion(origin_);
   }
   if (trapped || result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS ||
       result == CUDA_ERROR_INVALID_ADDRESS_SPACE || result == CUDA_ERROR_HARDWARE_STACK_ERROR ||

@@ -51,8 +51,8 @@ const CodegenLibrary& CodegenLibrary::get() {
   return kLibrary;
 }
 
-GeneratedCode CodegenLibrary::call(Step step, const Target& target, std::string_view input) const {
-  const bool succeeded = step(std::string(target.name).c_str(), input.data(), input.size());
+GeneratedCode CodegenLibrary::call(Step step, const std::string& chip, std::string_view input) const {
+  const bool succeeded = step(chip.c_str(), input.data(), input.size());
   return {succeeded, std::string(output_(), outputSize_()), version()};
 }
 

@@ -16,9 +16,9 @@ class CodegenLibrary {
   static const CodegenLibrary& get();
 
   /// From LLVM IR to AMDGCN assembly.
-  GeneratedCode compile(const Target& target, std::string_view ir) const { return call(compile_, target, ir); }
+  GeneratedCode compile(const std::string& chip, std::string_view ir) const { return call(compile_, chip, ir); }
   /// From AMDGCN assembly to a code object.
-  GeneratedCode link(const Target& target, std::string_view assembly) const { return call(link_, target, assembly); }
+  GeneratedCode link(const std::string& chip, std::string_view assembly) const { return call(link_, chip, assembly); }
   /// "LLVM 19.1.7"
   std::string version() const { return version_(); }
   /// Differs between builds of the library, so it serves in cache keys.
@@ -28,7 +28,7 @@ class CodegenLibrary {
   using Step = decltype(&tkCodegenCompile);
 
   explicit CodegenLibrary(const std::string& path);
-  GeneratedCode call(Step step, const Target& target, std::string_view input) const;
+  GeneratedCode call(Step step, const std::string& chip, std::string_view input) const;
 
   Step compile_ = nullptr;
   Step link_ = nullptr;

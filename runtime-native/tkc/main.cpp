@@ -42,8 +42,9 @@ void assemble(const CompiledLaunch& compiled, Result& result) {
 }
 
 void link(const CompiledLaunch& compiled, Result& result) {
-  result.output = requireCode(CodegenLibrary::get().link(*compiled.target, result.output), compiled.hasInlineAssembly,
-                              compiled.loc);
+  const std::string chip(compiled.target->name);
+  result.output =
+      requireCode(CodegenLibrary::get().link(chip, result.output), compiled.hasInlineAssembly, compiled.loc);
 }
 
 /// The stage to print, or to make a binary from.

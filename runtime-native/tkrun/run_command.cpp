@@ -39,7 +39,8 @@ int runCommand(const Arguments& arguments) {
   Job job;
   CommandLine commandLine("tkrun", "Runs the launches of a Triton script, a repro or a link, and ends with a verdict.",
                           kOtherCommands);
-  commandLine.add({"--device", "DEVICE", "auto (a GPU, else the CPU), cuda[:N], cpu or sim:TARGET"}, request.device);
+  commandLine.add({"--device", "DEVICE", "auto (a GPU, else the CPU), cuda[:N], hip[:N], cpu or sim:TARGET"},
+                  request.device);
   commandLine.add({"--against", "DEVICE", "Run there too, and compare the outputs"}, request.against);
   commandLine.flag("--bench", "Time each launch", request.options.bench);
   commandLine.add({"--save", "DIR", "Save each tensor as DIR/<argument name>.npy"}, folder);

@@ -13,7 +13,10 @@ def shell(tmp_path: Path) -> Shell:
     """Holds script.py, and sees no GPU even on a machine that has one."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TILEKERN_")}
     environment.update(
-        TILEKERN_CACHE_DIR=str(tmp_path / "cache"), XDG_STATE_HOME=str(tmp_path / "state"), CUDA_VISIBLE_DEVICES=""
+        TILEKERN_CACHE_DIR=str(tmp_path / "cache"),
+        XDG_STATE_HOME=str(tmp_path / "state"),
+        CUDA_VISIBLE_DEVICES="",
+        HIP_VISIBLE_DEVICES="-1",
     )
     shell = Shell(tmp_path, environment)
     shell.write("script.py", SCRIPT)

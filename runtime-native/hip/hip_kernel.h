@@ -1,0 +1,13 @@
+// Compiling, linking, launching and timing one kernel on an AMD GPU.
+#pragma once
+
+#include "runtime-native/gpu_kernel.h"
+#include "runtime-native/hip/hip_device.h"
+
+namespace tk {
+
+/// `gpu` must outlive the result.
+std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, tile::Function function, const Target& target,
+                                         const CompileOptions& options, const Sources& sources);
+
+}  // namespace tk

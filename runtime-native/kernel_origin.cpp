@@ -1,0 +1,36 @@
+#include "runtime-native/kernel_origin.h"
+
+#include <algorithm>
+
+#include "compiler/driver/footprint.h"
+#include "compiler/support/text.h"
+
+namespace tk {
+
+KernelOrigin originOf(const tile::Function& function) {
+  KernelOrigin origin = {function.name, function.loc, hasInlineAssembly(function), {}};
+  for (const tile::Op& op : function.ops) {
+    const auto samePlace = [&](const Note& note) { return note.loc == op.loc; };
+    if (op.code == tile::Opcode::Assert &&
+        std::none_of(origin.assertions.begin(), origin.assertions.end(), samePlace)) {
+      origin.assertions.push_back({op.loc, op.text});
+    }
+  }
+  return origin;
+}
+
+void failAssertion(const KernelOrigin& origin) {
+  Diagnostic cause = {DiagnosticKind::Assertion, origin.loc, concat("a device assertion failed in ", origin.name),
+                      "--device cpu names the program and the element"};
+  if (origin.assertions.size() == 1) {
+    cause.loc = origin.assertions[0].loc;
+    append(cause.message, origin.assertions[0].message.empty() ? "" : ": ", origin.assertions[0].message);
+  } else {
+    for (const Note& assertion : origin.assertions) {
+      cause.notes.push_back({assertion.loc, "it may be this one"});
+    }
+  }
+  throw Error(std::move(cause));
+}
+
+}  // namespace tk
