@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from scripts.codegen import build_codegen
+from scripts.codegen_wasm import build_codegen_wasm, publish, start_in_background
 from scripts.common import BUILD, DevError, say
 from scripts.lint import lint
 from scripts.native import build_native
@@ -27,9 +28,14 @@ def build_everything() -> None:
             future.result()
 
 
+def build_whole_site() -> None:
+    build_site()
+    publish()
+
+
 def build_web() -> None:
     build_wasm()
-    build_site()
+    build_whole_site()
 
 
 def become(command: list[str], env: dict[str, str]) -> int:
@@ -42,6 +48,7 @@ def become(command: list[str], env: dict[str, str]) -> int:
 
 def play_command(options: argparse.Namespace) -> int:
     build_everything()
+    start_in_background()
     port = [] if options.port is None else ["--port", str(options.port)]
     # The agent finds ptxas on PATH.
     return become([str(BUILD / "bin/tkrun"), "serve", *port], environment(NATIVE.prefix / "bin"))
@@ -50,8 +57,9 @@ def play_command(options: argparse.Namespace) -> int:
 def build_command(options: argparse.Namespace) -> int:
     steps: dict[str, Callable[[], None]] = {
         "codegen": build_codegen,
+        "codegen-wasm": build_codegen_wasm,
         "wasm": build_wasm,
-        "site": build_site,
+        "site": build_whole_site,
         "web": build_web,
     }
     if not options.targets:
@@ -68,6 +76,8 @@ def build_command(options: argparse.Namespace) -> int:
 def test_command(options: argparse.Namespace) -> int:
     build_everything()
     build_codegen()
+    if options.all:
+        build_codegen_wasm()
     return 0 if test(everything=options.all) else 1
 
 
@@ -96,7 +106,7 @@ def make_parser() -> argparse.ArgumentParser:
     play = command("play", play_command, "build, then serve the playground and the agent")
     play.add_argument("--port", type=int, help="the agent's port")
     tests = command("test", test_command, "build, lint, and test without a GPU")
-    tests.add_argument("--all", action="store_true", help="add the slow tests and a run with sanitizers")
+    tests.add_argument("--all", action="store_true", help="add the slow tests, LLVM as WebAssembly, and sanitizers")
     build = command("build", build_command, "build build/bin/tkc, build/bin/tkrun and build/web/")
     build.add_argument("targets", nargs="*", metavar="TARGET", help="only these: tkc, web, a unit test, a .cpp file...")
     linters = command("lint", lint_command, "run the formatters and linters")

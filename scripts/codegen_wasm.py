@@ -100,6 +100,8 @@ def build_codegen_wasm() -> None:
 
 def start_in_background() -> None:
     """Builds both forms of the code generator at the lowest priority, for as long as this process lives."""
+    if not cached_module().exists():
+        _report_step("building the native code generator")
     command = [sys.executable, "-m", "scripts.codegen_wasm", str(os.getpid())]
     subprocess.Popen(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
@@ -116,8 +118,6 @@ def main(parent: str) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_end_with, args=(int(parent),), daemon=True).start()
     try:
-        if not cached_module().exists():
-            _report_step("building the native code generator")
         codegen.build_codegen()
         build_codegen_wasm()
     except DevError as error:

@@ -25,6 +25,9 @@ function crashed<O extends Op>(message: string): Response<O> {
 
 /** Calls take turns and never reject. After a crash or a stop, the next call gets a new worker. */
 export class Core {
+  /** The AMD code generator, from web/codegen_download.ts. Only the stage "amdgcn" needs it. */
+  codegen: WebAssembly.Module | undefined;
+
   private worker: Worker | undefined;
   private lastCall: Promise<unknown> = Promise.resolve();
 
@@ -76,7 +79,7 @@ export class Core {
           abandon(crashed(data.message));
         }
       };
-      worker.postMessage({ module, request: JSON.stringify(request) } satisfies WorkerRequest);
+      worker.postMessage({ module, codegen: this.codegen, request: JSON.stringify(request) } satisfies WorkerRequest);
     });
   }
 }

@@ -4,6 +4,7 @@ declare module "#wasm/tilekern.js" {
   interface Options {
     instantiateWasm(imports: WebAssembly.Imports, done: (instance: WebAssembly.Instance) => void): void;
     onProgress?: (done: number, total: number) => void;
+    generateCode(request: number): number;
   }
   interface Exports {
     /** Replaced whenever memory grows. */

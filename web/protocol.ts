@@ -18,7 +18,7 @@ export interface Choice {
   sig?: string;
 }
 
-export type Stage = "ir" | "layouts" | "thread" | "ptx" | "llvm";
+export type Stage = "ir" | "layouts" | "thread" | "ptx" | "llvm" | "amdgcn";
 
 /** What to work on, as most requests say it. */
 export interface Subject {
@@ -62,6 +62,17 @@ export interface Compiled {
   output: Partial<Record<Stage, string>>;
 }
 
+/** What LLVM says of a kernel for an AMD target. */
+export interface AmdResources {
+  vgprs: number;
+  agprs: number;
+  sgprs: number;
+  spilled_vgprs: number;
+  spilled_sgprs: number;
+  spill_bytes: number;
+  occupancy: number;
+}
+
 export interface Device {
   name: string;
   description: string;
@@ -103,7 +114,7 @@ interface Operations {
   targets: [unknown, { targets: string[]; default: string }];
   devices: [unknown, { devices: (Device & { gpu: boolean })[]; gpu_problem: string }];
   list: [Subject, { listing: Listing }];
-  compile: [Subject & { emit?: Stage[] }, { listing: Listing; compiled: Compiled | null }];
+  compile: [Subject & { emit?: Stage[] }, { listing: Listing; compiled: Compiled | null; resources?: AmdResources }];
   run: [Subject & { device?: string; against?: string }, { listing: Listing; run?: Run; verdict: Verdict }];
   link: [Subject & { base?: string }, { link: string; repro: string; comfortable: boolean }];
   open: [Subject, { files: { name: string; text: string }[]; call: string; target: string; notes: string[] }];

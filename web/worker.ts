@@ -1,8 +1,10 @@
 // Runs the module off the page's thread. web/core.ts starts it and sends one request at a time.
+import { codeGenerator, type GenerateCode } from "./codegen.ts";
 import { instantiate, type Respond } from "./module.ts";
 
 export interface WorkerRequest {
   module: WebAssembly.Module;
+  codegen: WebAssembly.Module | undefined;
   request: string;
 }
 
@@ -14,6 +16,7 @@ export type WorkerReply =
 const progressIntervalMs = 50;
 
 let respond: Respond | undefined;
+let generateCode: GenerateCode | undefined;
 let lastProgress = 0;
 
 function reply(message: WorkerReply): void {
@@ -30,7 +33,8 @@ function onProgress(done: number, total: number): void {
 self.onmessage = async ({ data }: MessageEvent<WorkerRequest>) => {
   try {
     respond ??= await instantiate(data.module, onProgress);
-    reply({ type: "response", response: respond(data.request) });
+    generateCode ??= data.codegen && codeGenerator(data.codegen);
+    reply({ type: "response", response: respond(data.request, generateCode) });
   } catch (error) {
     reply({ type: "crash", message: error instanceof Error ? error.message : String(error) });
   }

@@ -17,6 +17,7 @@ export const highlighting = syntaxHighlighting(
 /** The first pattern that matches gives a token its tag. */
 const assemblyTokens: [RegExp, string | null][] = [
   [/^\/\/.*/, "comment"],
+  [/^; .*/, "comment"],
   [/^\.loc\b.*/, "comment"],
   [/^"[^"]*"?/, "string"],
   [/^%[\w$.]+/, null],
@@ -25,7 +26,7 @@ const assemblyTokens: [RegExp, string | null][] = [
   [/^-?\d\w*(\.\d+(e[-+]?\d+)?)?/, "number"],
 ];
 
-/** PTX, and near enough the printed IRs: the first word of a statement is its operation. */
+/** PTX and AMDGCN, and near enough the printed IRs: the first word of a statement is its operation. */
 export const assembly = StreamLanguage.define<{ atStart: boolean }>({
   startState: () => ({ atStart: true }),
   token(stream, state) {

@@ -2,6 +2,7 @@
 import { Core } from "../../web/core.ts";
 import type { Diagnostic, Response, Subject } from "../../web/protocol.ts";
 import { Choices } from "./choices.ts";
+import { CodegenNotice } from "./codegen_notice.ts";
 import { byId, setOptions } from "./dom.ts";
 import { Editor } from "./editor.ts";
 import { examples, firstExample } from "./examples.ts";
@@ -29,6 +30,10 @@ const choices = new Choices(() => {
   runner.programChanged();
   compile();
 });
+const codegenNotice = new CodegenNotice((module) => {
+  core.codegen = module;
+  compile();
+});
 
 function subject(): Subject {
   const { input, choice } = subjectOf(program);
@@ -36,7 +41,10 @@ function subject(): Subject {
 }
 
 function compile(): void {
-  compiler.compile({ op: "compile", ...subject(), emit: [output.stage] });
+  output.setVendor(choices.target?.startsWith("gfx") ? "amd" : "nvidia");
+  const waiting = output.stage === "amdgcn" && !core.codegen;
+  codegenNotice.setNeeded(waiting);
+  compiler.compile({ op: "compile", ...subject(), emit: [waiting ? "llvm" : output.stage] });
 }
 
 function report(diagnostics: Diagnostic[]): void {

@@ -4,12 +4,14 @@ import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
 import { EditorState } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 
-import type { Compiled, Listing, Response, Stage } from "../../web/protocol.ts";
+import type { AmdResources, Compiled, Listing, Response, Stage } from "../../web/protocol.ts";
 import { button, byId, duration, element, plural } from "./dom.ts";
 import { assembly, highlighting } from "./highlight.ts";
 
 const stageLabels: [Stage, string][] = [
   ["ptx", "PTX"],
+  ["amdgcn", "AMDGCN"],
+  ["llvm", "LLVM IR"],
   ["thread", "Thread IR"],
   ["layouts", "Layouts"],
   ["ir", "Tile IR"],
@@ -18,6 +20,16 @@ const stageLabels: [Stage, string][] = [
 function describe({ kernel, grid, record }: Compiled): string[] {
   const resources = record ? [plural(record.threads, "thread"), `${plural(record.shared_bytes, "byte")} shared`] : [];
   return [kernel, `grid ${grid.join(" × ")}`, ...resources];
+}
+
+function describeAmd(used: AmdResources): string[] {
+  return [
+    plural(used.vgprs, "VGPR"),
+    ...(used.agprs > 0 ? [plural(used.agprs, "AGPR")] : []),
+    plural(used.sgprs, "SGPR"),
+    plural(used.spilled_vgprs + used.spilled_sgprs, "spill"),
+    `occupancy ${used.occupancy}`,
+  ];
 }
 
 function explainNoLaunch({ kernels }: Listing): HTMLElement[] {
@@ -34,6 +46,7 @@ function explainNoLaunch({ kernels }: Listing): HTMLElement[] {
 export class OutputPane {
   stage: Stage = "ptx";
 
+  private readonly tabs = new Map<Stage, HTMLButtonElement>();
   private readonly code = byId("output", "div");
   private readonly placeholder = byId("no-output", "div");
   private readonly status = byId("status", "div");
@@ -51,16 +64,28 @@ export class OutputPane {
   });
 
   constructor(onStageChange: () => void) {
-    const tabs = stageLabels.map(([stage, label]) => {
+    for (const [stage, label] of stageLabels) {
       const tab = button(label, () => {
-        this.stage = stage;
-        tabs.forEach((other) => (other.ariaPressed = String(other === tab)));
+        this.select(stage);
         onStageChange();
       });
-      tab.ariaPressed = String(stage === this.stage);
-      return tab;
-    });
-    byId("stages", "div").append(...tabs);
+      this.tabs.set(stage, tab);
+    }
+    byId("stages", "div").append(...this.tabs.values());
+    this.setVendor("nvidia");
+  }
+
+  /** Offers this vendor's stages. The other's gives way to this one's assembly. */
+  setVendor(vendor: "nvidia" | "amd"): void {
+    const foreign: Stage[] = vendor === "amd" ? ["ptx"] : ["amdgcn", "llvm"];
+    this.tabs.forEach((tab, stage) => (tab.hidden = foreign.includes(stage)));
+    const assemblyStage = vendor === "amd" ? "amdgcn" : "ptx";
+    this.select(foreign.includes(this.stage) ? assemblyStage : this.stage);
+  }
+
+  private select(chosen: Stage): void {
+    this.stage = chosen;
+    this.tabs.forEach((tab, stage) => (tab.ariaPressed = String(stage === chosen)));
   }
 
   /** After an error the last good code stays, dimmed, so that the pane does not flicker during typing. */
@@ -71,8 +96,10 @@ export class OutputPane {
     if (!response.ok) {
       this.status.textContent = "Does not compile";
     } else if (response.compiled) {
-      this.setText(response.compiled.output[this.stage] ?? "");
-      this.status.textContent = [...describe(response.compiled), `compiled in ${duration(milliseconds)}`].join(" · ");
+      const { compiled, resources } = response;
+      this.setText(Object.values(compiled.output)[0] ?? "");
+      const figures = [...describe(compiled), ...(resources ? describeAmd(resources) : [])];
+      this.status.textContent = [...figures, `compiled in ${duration(milliseconds)}`].join(" · ");
     } else {
       this.setText("");
       this.placeholder.replaceChildren(...explainNoLaunch(response.listing));

@@ -90,7 +90,13 @@ export const test = base.extend<{ playground: Playground }, { agentAddress: stri
     async ({}, use) => {
       const home = mkdtempSync(path.join(tmpdir(), "tilekern-"));
       // GPUs are hidden, so that the tests mean the same on every machine.
-      const env = { ...process.env, HOME: home, XDG_CACHE_HOME: home, CUDA_VISIBLE_DEVICES: "" };
+      const env = {
+        ...process.env,
+        HOME: home,
+        XDG_CACHE_HOME: home,
+        CUDA_VISIBLE_DEVICES: "",
+        HIP_VISIBLE_DEVICES: "-1",
+      };
       const words = ["serve", "--port", "0", "--site", path.join(root, "build/web")];
       const agent = spawn(programPath("tkrun"), words, { env, stdio: ["ignore", "pipe", "inherit"] });
       const [line] = (await once(createInterface(agent.stdout), "line")) as [string];
