@@ -25,6 +25,8 @@ class SharedOperand {
     for (Index& offset : bytes_) {
       offset *= panels.elementBytes;
     }
+    // This announces the read again, since the other operand's view may have brought a barrier after this one's.
+    const Reg base = stageAddress(lowering, view, false);
     // The shuffle shows the assembler that the group's number is the same in every lane.
     const int groupShift = log2Floor(lowering.target.warpSize * lowering.target.groupMatrix.warps);
     const Reg own =
@@ -32,8 +34,9 @@ class SharedOperand {
     const Reg group =
         builder_.pure({.code = Opcode::Shuffle, .index = static_cast<int32_t>(thread::ShuffleMode::Index)}, 32,
                       std::array{own, builder_.constant(0)});
-    const Reg address = builder_.binary(ScalarOp::Add, lowering[value][0],
-                                        lowering.imageOf(group, SharedLayout{bytes_}.offsetsOf(groupBits)));
+
+    const Reg address =
+        builder_.binary(ScalarOp::Add, base, lowering.imageOf(group, SharedLayout{bytes_}.offsetsOf(groupBits)));
     fields_ = lowering.target.groupMatrix.descriptor(panels.widthBytes, panels.panelBytes);
     start_ = builder_.binary(ScalarOp::Shr, address, Bits{kDescriptorUnitBits});
   }

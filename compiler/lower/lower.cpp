@@ -92,9 +92,7 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
     if (lowering.placement.viewed[op.operands[0]] != 0) {
       lowering.builder.emit({.code = thread::Opcode::PublishShared});
     }
-  } else if (op.code == Opcode::SharedView) {
-    lowering[op.results[0]] = {base};
-  } else {
+  } else if (op.code == Opcode::SharedRead) {
     lowering[op.results[0]] =
         readShared(lowering, lowering.element(op.results[0]), lowering.layout(op.results[0]), shared, base);
   }
@@ -275,6 +273,7 @@ thread::Program lowerToThreads(const Compilation& compilation) {
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
   thread::updateInPlace(program);    // Late: it makes variables of values.
   thread::placeGroupWaits(program);
+
   return program;
 }
 

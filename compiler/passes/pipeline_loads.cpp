@@ -39,14 +39,14 @@ class Pipeliner {
       function_[rings_.back()].name = loaded.name;
     }
     RunAhead::State state = ahead_.first(outside);
-    for (int32_t stage = 0; stage < plan_.stages - 1; ++stage) {
+    for (int32_t stage = 0; stage < lead(); ++stage) {
       state = startCopies(outside, state, outside.int32(stage));
     }
     for (ValueId& value : state) {
       value = addCarried(function_, loop_, value);
     }
     const ValueId readStage = addCarried(function_, loop_, outside.int32(0));
-    const ValueId writeStage = addCarried(function_, loop_, outside.int32(plan_.stages - 1));
+    const ValueId writeStage = addCarried(function_, loop_, outside.int32(lead()));
     rewriteBody(state, readStage, writeStage);
     ops.push_back(loop_);
     if (!plan_.dotsInFlight.empty()) {
@@ -72,27 +72,30 @@ class Pipeliner {
     return ahead_.next(at, state, iteration);
   }
 
-  // Copies start in the shadow of the first group dot. If dots stay in flight, the stage that the copies overwrite is
-  // free only after this iteration's have started and the last one's have finished.
+  // How many iterations ahead the copies run. Dots in flight are still reading the last iteration's stage.
+  int32_t lead() const { return plan_.stages - (plan_.dotsInFlight.empty() ? 1 : 2); }
+
+  ValueId following(Inserter& at, ValueId stage) const {
+    const ValueId next = at.binary(ScalarOp::Add, stage, at.int32(1));
+    const ValueId wraps = at.binary(ScalarOp::Eq, next, at.int32(plan_.stages));
+    return at.select(wraps, at.int32(0), next);
+  }
+
+  // Copies start in the shadow of the first group dot.
   ptrdiff_t positionOfCopies(const std::vector<OpId>& body) const {
-    const auto startsShadow = [&](OpId id) {
-      return plan_.dotsInFlight.empty() ? function_[id].dotMode == DotMode::Group : id == plan_.dotsInFlight.back();
-    };
-    const auto dot = std::find_if(body.begin(), body.end(), startsShadow);
+    const auto dot =
+        std::find_if(body.begin(), body.end(), [&](OpId id) { return function_[id].dotMode == DotMode::Group; });
     return dot == body.end() ? 0 : dot - body.begin() + 1;
   }
 
   void rewriteBody(const std::vector<ValueId>& state, ValueId readStage, ValueId writeStage) {
     std::vector<OpId> ops;
     Inserter inside(function_, ops, function_[loop_].loc);
-    inside.add({.code = Opcode::CopyWait, .flag = true, .count = plan_.stages - 2}, {});
+    inside.add({.code = Opcode::CopyWait, .flag = true, .count = lead() - 1}, {});
     const std::vector<OpId> original = function_[bodyId_].ops;
     const auto copiesAt = original.begin() + positionOfCopies(original);
     ops.insert(ops.end(), original.begin(), copiesAt);
-    if (!plan_.dotsInFlight.empty()) {
-      inside.add({.code = Opcode::DotWait, .count = static_cast<int32_t>(plan_.dotsInFlight.size())}, {});
-      inside.add({.code = Opcode::Barrier}, {});
-    }
+
     std::vector<ValueId> next = startCopies(inside, state, writeStage);
     for (const OpId dot : plan_.dotsInFlight) {
       function_[dot].dotMode = DotMode::GroupInFlight;
@@ -104,10 +107,11 @@ class Pipeliner {
     }
     ops.insert(ops.end(), copiesAt, original.end());
 
-    const ValueId following = inside.binary(ScalarOp::Add, readStage, inside.int32(1));
-    const ValueId wraps = inside.binary(ScalarOp::Eq, following, inside.int32(plan_.stages));
-    next.push_back(inside.select(wraps, inside.int32(0), following));
-    next.push_back(readStage);
+    if (!plan_.dotsInFlight.empty()) {
+      inside.add({.code = Opcode::DotWait, .count = static_cast<int32_t>(plan_.dotsInFlight.size())}, {});
+    }
+    next.push_back(following(inside, readStage));
+    next.push_back(lead() == plan_.stages - 1 ? readStage : following(inside, writeStage));
     Region& body = function_[bodyId_];
     body.ops = std::move(ops);
     body.yields.insert(body.yields.end(), next.begin(), next.end());

@@ -11,6 +11,8 @@ namespace {
 using namespace tile;
 
 constexpr int kSmallestCopyBytes = 4;
+// A dot in flight holds a stage. With only one left for copies to run ahead in, their latency shows.
+constexpr int kFewestStagesInFlight = 4;
 constexpr int64_t kMostPrefetchedBytes = 256;  // In each thread's registers.
 
 // Decides what to pipeline in one loop.
@@ -99,14 +101,16 @@ class Planner {
     return loads;
   }
 
-  // A group dot need not finish within its iteration if it reads only the ring, and nothing else sees its accumulator.
+  // A group dot need not finish within its iteration if the ring has a stage to spare, the dot reads only the ring, and
+  // nothing else sees its accumulator.
   bool canStayInFlight(const Op& dot, const PipelinePlan& plan) const {
     const auto isCopied = [&](ValueId operand) {
       const Op* permute = function_.definedBy(operand, Opcode::Permute);
       const OpId load = function_[permute != nullptr ? permute->operands[0] : operand].definition;
       return std::find(plan.loads.begin(), plan.loads.end(), load) != plan.loads.end();
     };
-    if (dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) || !isCopied(dot.operands[1])) {
+    if (plan.stages < kFewestStagesInFlight || dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) ||
+        !isCopied(dot.operands[1])) {
       return false;
     }
     const auto yielded = std::find(body_.yields.begin(), body_.yields.end(), dot.results[0]);

@@ -1,6 +1,7 @@
 // Arithmetic, conversions and packing.
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/targets/nvidia/emit_ptx.h"
 #include "compiler/targets/nvidia/ptx_writer.h"
@@ -210,6 +211,11 @@ void emitScalar(PtxWriter& out, const Instr& instr) {
     emitSelect(out, instr, result);
   } else if (instr.op == ScalarOp::Shl || instr.op == ScalarOp::Shr) {
     emitShift(out, instr, result);
+  } else if (instr.op == ScalarOp::Mul && instr.type == DType::U64 && isConstant(out, regs[1]) &&
+             std::has_single_bit(out.program[regs[1]].value)) {
+    // ptxas would fold a multiply into every address that it is added to, at three instructions each.
+    const Operand source = out.inRegister(regs[0]);
+    out.line("shl.b64 ", result, ", ", source, ", ", std::countr_zero(out.program[regs[1]].value));
   } else if (nanWins && (out.target.capability < 80 || instr.type == DType::F64)) {
     emitNanWinning(out, instr, result);
   } else if (instr.op == ScalarOp::Xor && instr.type == DType::I1 && isConstant(out, regs[1])) {
