@@ -129,7 +129,8 @@ llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip) {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     // Looking for memory to keep in registers takes a third of the time in a long loop, and tiles offer none.
-    const std::array<const char*, 2> options = {"tilekern", "-disable-licm-promotion"};
+    // LLVM 19 does not know that v_permlanex16 and WMMA read other lanes, and would sink them under a store's mask.
+    const std::array<const char*, 3> options = {"tilekern", "-disable-licm-promotion", "-disable-machine-sink"};
     llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   });
   if (llvm::AMDGPU::parseArchAMDGCN(chip) == llvm::AMDGPU::GK_NONE) {

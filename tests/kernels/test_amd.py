@@ -100,6 +100,29 @@ def test_reductions_use_dpp(chip: str) -> None:
     assert "_dpp" in assembly(ROOT / "examples/softmax.py", chip)
 
 
+@pytest.mark.parametrize("chip", ["gfx1100", "gfx1201"])
+@pytest.mark.parametrize(
+    ("value", "instruction"), [("tl.sum(tile, 1)[:, None]", "v_permlanex16"), ("tl.dot(tile, tile)", "v_wmma")]
+)
+def test_work_across_lanes_stays_outside_a_mask(value: str, instruction: str, chip: str, tmp_path: Path) -> None:
+    """Only the masked store uses the result, but every lane must take part in making it."""
+    side = 16 if "dot" in value else 32
+    kernel = f"""{HEADER}
+@triton.jit
+def masked(x, out, rows):
+    row = tl.arange(0, {side})[:, None]
+    tile = tl.load(x + row * {side} + tl.arange(0, {side}))
+    result = {value}
+    tl.store(out + row * result.shape[1] + tl.arange(0, result.shape[1]), result, mask=row < rows)
+"""
+    signature = "*fp16:16,*fp32:16,i32" if "dot" in value else "*fp32,*fp32,i32"
+    code = assembly(script(tmp_path, kernel), chip, "--sig", signature, "--num-warps", "1")
+    assert instruction in code
+    assert not any(
+        instruction in part for part in re.findall(r"s_cbranch_execz.*?^\.LBB", code, re.DOTALL | re.MULTILINE)
+    )
+
+
 @pytest.mark.parametrize("chip", ["gfx942", "gfx1100", "sm_60", "sm_75"])
 def test_loop_loads_before_it_multiplies_and_stores_after(chip: str) -> None:
     code = assembly(ROOT / "examples/matmul.py", chip, "--emit", "thread", "--config", "5")

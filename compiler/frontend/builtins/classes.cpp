@@ -98,7 +98,8 @@ Value capabilityAtLeast(Call& call) {
 Value currentTarget(Call& call) {
   const Target& target = call.ev.target;
   return bagOf(call.ev, {{"backend", call.ev.string(std::string(target.backend->name))},
-                         {"arch", Value::integer(target.capability)},
+                         {"arch", isBackend(call, "hip") ? call.ev.string(std::string(target.name))
+                                                         : Value::integer(target.capability)},
                          {"warp_size", Value::integer(target.warpSize)}});
 }
 

@@ -16,7 +16,7 @@ class _Target:
     def __init__(self):
         target = _host.target()
         self.backend = target.backend
-        self.arch = target.capability
+        self.arch = target.name if target.backend == "hip" else target.capability
         self.warp_size = target.warp_size
 
 
