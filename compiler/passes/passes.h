@@ -46,6 +46,7 @@ void padTiles(Compilation& compilation);
 void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
+void addWarps(Compilation& compilation);
 void chooseGroupDots(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);

@@ -13,6 +13,7 @@ using namespace tile;
 constexpr int kSmallestCopyBytes = 4;
 // A dot in flight holds a stage. With only one left for copies to run ahead in, their latency shows.
 constexpr int kFewestStagesInFlight = 4;
+constexpr int64_t kEnoughPrograms = 4;         // On one multiprocessor; registers seldom allow more.
 constexpr int64_t kMostPrefetchedBytes = 256;  // In each thread's registers.
 
 // Decides what to pipeline in one loop.
@@ -72,6 +73,12 @@ class Planner {
     }
     std::copy_if(body_.ops.begin(), body_.ops.end(), std::back_inserter(plan.dotsInFlight),
                  [&](OpId id) { return canStayInFlight(function_[id], plan); });
+    if (!plan.dotsInFlight.empty() && canAffordAnotherStage(plan.stages, stageBytes)) {
+      ++plan.stages;
+    }
+    if (plan.stages < kFewestStagesInFlight) {
+      plan.dotsInFlight.clear();
+    }
     return plan;
   }
 
@@ -101,7 +108,7 @@ class Planner {
     return loads;
   }
 
-  // A group dot need not finish within its iteration if the ring has a stage to spare, the dot reads only the ring, and
+  // A group dot need not finish within its iteration if it reads only the ring, and
   // nothing else sees its accumulator.
   bool canStayInFlight(const Op& dot, const PipelinePlan& plan) const {
     const auto isCopied = [&](ValueId operand) {
@@ -109,14 +116,20 @@ class Planner {
       const OpId load = function_[permute != nullptr ? permute->operands[0] : operand].definition;
       return std::find(plan.loads.begin(), plan.loads.end(), load) != plan.loads.end();
     };
-    if (plan.stages < kFewestStagesInFlight || dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) ||
-        !isCopied(dot.operands[1])) {
+    if (dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) || !isCopied(dot.operands[1])) {
       return false;
     }
     const auto yielded = std::find(body_.yields.begin(), body_.yields.end(), dot.results[0]);
     const ValueTable<int> uses = countUses(function_, loop_.regions[0]);
     return yielded != body_.yields.end() && body_.arguments[1 + (yielded - body_.yields.begin())] == dot.operands[2] &&
            uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
+  }
+
+  // Dots in flight get a stage of their own where that does not keep another program off the multiprocessor.
+  bool canAffordAnotherStage(int32_t stages, int64_t stageBytes) const {
+    const int64_t fitting = compilation_.target.maxSharedBytes / stageBytes;
+    return stages + 1 >= kFewestStagesInFlight && stages < compilation_.stageLimit &&
+           fitting / (stages + 1) >= std::min(fitting / stages, kEnoughPrograms);
   }
 
   bool fillsWarp(const Op& load) const {

@@ -92,8 +92,10 @@ struct Target {
   int32_t capability = 0;  ///< 90
   int32_t warpSize = 32;
   int32_t maxThreads = 1024;
-  int32_t maxSharedBytes = 0;   ///< For one program.
-  int32_t multiprocessors = 0;  ///< Of a typical chip, for host code that asks when there is no device.
+  int32_t maxSharedBytes = 0;       ///< For one program.
+  int32_t multiprocessors = 0;      ///< Of a typical chip, for host code that asks when there is no device.
+  int32_t registersPerThread = 1;   ///< Of 32 bits.
+  int32_t registersPerProgram = 0;  ///< 0 keeps the number of warps as it was asked for.
   bool hasAsyncCopy = false;
   bool hasMatrixLoad = false;
   bool hasMatrixStore = false;

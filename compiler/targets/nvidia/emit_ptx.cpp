@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "compiler/targets/nvidia/libdevice.h"
+#include "compiler/targets/nvidia/library_calls.h"
 #include "compiler/targets/nvidia/ptx_writer.h"
 
 namespace tk::nvidia {
@@ -22,7 +22,7 @@ class ModuleEmitter {
  public:
   ModuleEmitter(const thread::Program& program, const Target& target, const CompileOptions& options,
                 const Sources& sources)
-      : program_(program), sources_(sources), out_(program, target, options) {}
+      : program_(program), sources_(sources), out_(program, target, options), library_(out_) {}
 
   std::string run() {
     out_.body.reserve(program_.code.size() * 64);
@@ -35,7 +35,7 @@ class ModuleEmitter {
     if (program_.sharedBytes > 0) {
       append(text, ".extern .shared .align 1024 .b8 ", kSharedSymbol, "[];\n\n");
     }
-    append(text, library_, signature(), "{\n", out_.declarations(), '\n', out_.body, "\tret;\n}\n");
+    append(text, library_.definitions(), signature(), "{\n", out_.declarations(), '\n', out_.body, "\tret;\n}\n");
     for (size_t i = 0; i < files_.size(); ++i) {
       std::string name = sources_[files_[i]].name;
       std::replace_if(
@@ -129,7 +129,7 @@ class ModuleEmitter {
       case Opcode::Barrier:
         return out_.line("bar.sync 0");
       case Opcode::Call:
-        return emitCall(instr);
+        return library_.emit(instr);
       case Opcode::InlineAsm:
         return emitInlineAsm(instr);
       case Opcode::Trap:
@@ -165,46 +165,6 @@ class ModuleEmitter {
               Vector{in.subspan(words(form.a), words(form.b))}, ", ", Vector{in.last(results.size())});
   }
 
-  void include(std::string_view symbol, Loc loc) {
-    const auto isIncluded = [&](std::string_view name) {
-      return std::find(included_.begin(), included_.end(), name) != included_.end();
-    };
-    if (isIncluded(symbol)) {
-      return;
-    }
-    std::optional<LibdeviceFunction> function = findLibdeviceFunction(symbol);
-    if (!function) {
-      fail(DiagnosticKind::Name, loc, concat("libdevice has no function '", symbol, "'"));
-    }
-    function->needs.push_back({function->symbol, function->ptx});
-    for (const LibdeviceDefinition& definition : function->needs) {
-      if (!isIncluded(definition.symbol)) {
-        included_.push_back(definition.symbol);
-        append(library_, definition.ptx, '\n');
-      }
-    }
-  }
-
-  // The assembler inlines these calls.
-  void emitCall(const Instr& instr) {
-    const std::string& symbol = program_.strings[instr.index];
-    include(symbol, instr.loc);
-    const std::span<const Reg> regs = program_.operands(instr);
-    const std::vector<Operand> arguments = out_.inRegisters(regs);
-    std::vector<std::string> names;
-    out_.body += "\t{\n";
-    for (size_t i = 0; i < regs.size(); ++i) {
-      const int width = program_[regs[i]].width;
-      names.push_back(concat("argument$", i));
-      out_.line(".param .b", std::max(width, 32), ' ', names[i]);
-      out_.line("st.param.b", width, " [", names[i], "], ", arguments[i]);
-    }
-    out_.line(".param .b", std::max(resultWidth(instr), 32), " result$");
-    out_.line("call (result$), ", symbol, ", (", join(names, ", "), ')');
-    out_.line("ld.param.b", resultWidth(instr), ' ', result(instr), ", [result$]");
-    out_.body += "\t}\n";
-  }
-
   // $n and ${n} name operands, and $$ is a dollar.
   void emitInlineAsm(const Instr& instr) {
     std::vector<Operand> operands = out_.inRegisters(program_.results(instr));
@@ -237,10 +197,9 @@ class ModuleEmitter {
   const thread::Program& program_;
   const Sources& sources_;
   PtxWriter out_;
+  LibraryCalls library_;
   Loc last_;
   std::vector<uint32_t> files_;
-  std::string library_;
-  std::vector<std::string_view> included_;
 };
 
 }  // namespace

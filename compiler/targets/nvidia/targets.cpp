@@ -163,6 +163,8 @@ std::vector<Target> makeTargets() {
     target.capability = chip.capability;
     target.maxSharedBytes = chip.sharedKiB * 1024;
     target.multiprocessors = chip.multiprocessors;
+    target.registersPerThread = 255;
+    target.registersPerProgram = 65536;
     target.hasAsyncCopy = chip.capability >= 80;
     target.hasMatrixLoad = chip.capability >= 75;
     target.hasMatrixStore = chip.capability >= 90;
