@@ -2,11 +2,11 @@
 #pragma once
 
 #include "compiler/driver/measurement.h"
-#include "compiler/execute/device.h"
+#include "compiler/execute/backend_kernel.h"
 
 namespace tk {
 
-class GpuKernel : public LoadedKernel {
+class GpuKernel : public BackendKernel {
  public:
   virtual KernelResources resources() const = 0;
   /// The milliseconds that each of `repeats` launches takes between two device events. Each launch starts from a cold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/execute/backend_kernel.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -67,6 +68,9 @@ Execution::Execution(const RunPlan& plan, Device& device) : repro_(plan.repro), 
       addNewRemarks(remarks, plan);
       kernel.footprint = footprintOf(function);
       kernel.loaded = device.load(std::move(function), specialization.options, plan.sources);
+      if (const auto* compiled = dynamic_cast<const BackendKernel*>(kernel.loaded.get())) {
+        addNewRemarks(compiled->remarks, plan);
+      }
     }
     ensure(kernel.footprint.writes.size() == specialization.parameters.size(), "a launch fills every parameter");
     calls_.emplace(indexOf(step), Call{&kernel, std::move(specialization)});

@@ -205,6 +205,7 @@ std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, tile::Func
   KernelOrigin origin = originOf(function);
   const CompiledKernel compiled = compile(std::move(function), target, options, sources);
   auto kernel = std::make_unique<CudaKernel>(context, std::move(origin), compiled.launch);
+  kernel->remarks = compiled.remarks;
   kernel->load(compiled.assembly, target);
   return kernel;
 }

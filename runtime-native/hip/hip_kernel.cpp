@@ -168,6 +168,7 @@ std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, tile::Function funct
   KernelOrigin origin = originOf(function);
   const CompiledKernel compiled = compile(std::move(function), target, options, sources);
   auto kernel = std::make_unique<HipKernel>(gpu, std::move(origin), compiled.launch, sources);
+  kernel->remarks = compiled.remarks;
   kernel->load(compiled.assembly);
   return kernel;
 }

@@ -187,3 +187,29 @@ def test_tolerances_between_devices(
     shell.environment["TILEKERN_PTXAS"] = "none"
     outcome = shell.replay(document, "--device", "cuda", "--against", "cpu").expect(0 if matches else 1)
     assert outcome.verdict.startswith("verdict: matches: " if matches else "verdict: differs: out disagrees with cpu")
+
+
+STAGED = """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def total(rows, out, count):
+    index = tl.arange(0, 16384)
+    sums = tl.zeros((16384,), tl.float32)
+    for row in tl.range(count, num_stages=4):
+        sums += tl.load(rows + row * 16384 + index)
+    tl.store(out + index, sums)
+
+
+total[(1,)](torch.ones(2, 16384, device="cuda"), torch.empty(16384, device="cuda"), 2)
+"""
+
+
+def test_a_run_gives_each_remark_of_the_backend_once(shell: Shell) -> None:
+    script = shell.write("staged.py", STAGED)
+    remark = "staged.py:10:5: remark: using 2 of the 4 stages asked for"
+    assert shell.tkrun(script, "--device", "sim:sm_80", "--against", "sim:sm_80").expect(0).stderr.count(remark) == 1
+    assert "remark" not in shell.tkrun(script, "--device", "cpu").expect(0).stderr

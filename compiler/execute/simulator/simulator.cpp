@@ -37,7 +37,9 @@ class Simulator final : public CpuDevice {
     CompileOptions verified = options;
     verified.verify = true;
     CompiledKernel compiled = compile(std::move(function), target(), verified, sources);
-    return std::make_unique<ThreadKernel>(*this, std::move(compiled.program), std::move(facts));
+    auto kernel = std::make_unique<ThreadKernel>(*this, std::move(compiled.program), std::move(facts));
+    kernel->remarks = std::move(compiled.remarks);
+    return kernel;
   }
 };
 

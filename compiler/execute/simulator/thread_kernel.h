@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/execute/backend_kernel.h"
 #include "compiler/execute/cpu_device.h"
 #include "compiler/execute/matrix_product.h"
 #include "compiler/execute/routine.h"
@@ -37,7 +38,7 @@ struct GroupPlacement {
   std::vector<uint16_t> sums;
 };
 
-class ThreadKernel final : public LoadedKernel {
+class ThreadKernel final : public BackendKernel {
  public:
   ThreadKernel(CpuDevice& owner, thread::Program code, SourceFacts source = {});
   void launch(Grid grid, std::span<const Bits> arguments) override;
