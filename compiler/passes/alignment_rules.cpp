@@ -37,12 +37,51 @@ Facts reshapeFacts(const Facts& source, const Shape& from, const Shape& to) {
   return facts;
 }
 
-Facts hintFacts(Facts facts, const Op& op, const Type& type) {
+// The length of runs of `rising` that stay between two neighbouring multiples of a constant `level`.
+int64_t runBetweenMultiples(const Facts& rising, const Facts& level, size_t axis) {
+  return std::min({rising.axes[axis].contiguity, rising.axes[axis].divisibility, level.axes[axis].constancy,
+                   level.commonDivisor()});
+}
+
+// Whether `value` is worked out as a number of blocks is, such as `min(cdiv(m, BLOCK) - first, GROUP)`. Grouped
+// orderings divide by these, and nothing short of the grid's size proves them positive.
+bool countsBlocks(const Function& function, const FactTable& table, ValueId value, int depth = 0) {
+  constexpr int kDeepest = 6;
+  const Op* op = function.definedBy(value, Opcode::Elementwise);
+  if (table[value].nonNegative || op == nullptr || depth == kDeepest) {
+    return table[value].nonNegative;
+  }
+  const auto counts = [&](size_t operand) { return countsBlocks(function, table, op->operands[operand], depth + 1); };
+  switch (op->scalarOp) {
+    case ScalarOp::Convert:
+      return counts(0);
+    case ScalarOp::Div:
+      return table[op->operands[1]].nonNegative;
+    case ScalarOp::Mul:
+      return counts(0) && counts(1);
+    case ScalarOp::Min:
+      return counts(0) || counts(1);
+    case ScalarOp::Select:
+      return counts(1) || counts(2);
+    case ScalarOp::Sub:
+      return !table[op->operands[0]].nonNegative && counts(0);
+    default:
+      return false;
+  }
+}
+
+Facts hintFacts(const Function& function, const FactTable& table, const Op& op, const Type& type) {
+  Facts facts = table[op.operands[0]];
+  const Op* source = function.definedBy(op.operands[0], Opcode::Elementwise);
   for (size_t axis = 0; axis < std::min(facts.axes.size(), op.dims.size()); ++axis) {
     const int64_t promised = divisorOf(std::max(op.dims[axis], 1));
     const int64_t run = std::min<int64_t>(promised, type.isScalar() ? 1 : type.shape[axis]);
     AxisFacts& along = facts.axes[axis];
     if (op.hint == HintKind::MultipleOf) {
+      // The promise is about the starts of runs. It also vouches for the runs of a remainder whose sign is unknown.
+      if (source != nullptr && source->scalarOp == ScalarOp::Rem && promised > 1) {
+        along.contiguity = runBetweenMultiples(table[source->operands[0]], table[source->operands[1]], axis);
+      }
       along.divisibility = std::max(along.divisibility, promised);
     } else if (op.hint == HintKind::MaxContiguous) {
       along.contiguity = std::max(along.contiguity, run);
@@ -62,7 +101,8 @@ class ElementRules {
         first_(facts[op.operands[0]]),
         a_(facts[op.operands[op.operands.size() == 3 ? 1 : 0]]),
         b_(facts[op.operands.back()]),
-        constant_(constantBits(function, op.operands.back())) {}
+        constant_(constantBits(function, op.operands.back())),
+        dividesByCount_(op.scalarOp == ScalarOp::Div && countsBlocks(function, facts, op.operands.back())) {}
 
   void refine(size_t axis, AxisFacts& out) const {
     const int64_t runOfA = std::min(a_.axes[axis].contiguity, b_.axes[axis].constancy);
@@ -104,7 +144,7 @@ class ElementRules {
       case ScalarOp::And:
         return a_.nonNegative || b_.nonNegative;
       case ScalarOp::Div:
-        return a_.nonNegative && (!constant_ || b_.nonNegative);
+        return a_.nonNegative && dividesByCount_;
       case ScalarOp::Rem:
       case ScalarOp::Shl:
       case ScalarOp::Shr:
@@ -115,12 +155,6 @@ class ElementRules {
   }
 
  private:
-  // The length of runs of `rising` that stay between two neighbouring multiples of a constant `level`.
-  static int64_t runBetweenMultiples(const Facts& rising, const Facts& level, size_t axis) {
-    return std::min({rising.axes[axis].contiguity, rising.axes[axis].divisibility, level.axes[axis].constancy,
-                     level.commonDivisor()});
-  }
-
   void refineOther(size_t axis, AxisFacts& out) const {
     const int64_t alignedRun = std::min(a_.axes[axis].contiguity, a_.axes[axis].divisibility);
     const int64_t scale = constant_ && *constant_ < 30 ? int64_t{1} << *constant_ : 1;
@@ -165,6 +199,7 @@ class ElementRules {
   const Facts& a_;
   const Facts& b_;
   std::optional<Bits> constant_;  // The value of b.
+  bool dividesByCount_;
 };
 
 // A result repeats wherever all operands do.
@@ -283,7 +318,7 @@ Facts deriveFacts(const Function& function, const FactTable& table, const Op& op
     case Opcode::ConvertLayout:
       return facts;
     case Opcode::Hint:
-      return hintFacts(facts, op, type);
+      return hintFacts(function, table, op, type);
     case Opcode::Elementwise:
     case Opcode::AddPointer:
       return elementwiseFacts(function, table, op, type);

@@ -2,6 +2,7 @@
 // K, reductions and scans carry a flag that says which elements are real, and reshapes move elements round it.
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/passes/editing.h"
 #include "compiler/passes/passes.h"
@@ -80,6 +81,20 @@ class Padder {
     return mask;
   }
 
+  // Fills the padding with copies of the nearest real element.
+  ValueId repeatEdges(Inserter& at, ValueId value) const {
+    const Type type = function_.type(value);
+    ValueId filled = value;
+    for (int axis = 0; axis < type.rank(); ++axis) {
+      if (isPadded(value, axis)) {
+        const ValueId last = at.constant({DType::I32, type.shape}, logical_[slot(value)][axis] - 1);
+        const ValueId nearest = at.binary(ScalarOp::Min, coordinate(at, type.shape, axis), last);
+        filled = at.make({.code = Opcode::Gather, .operands = {filled, nearest}, .axis = axis}, type);
+      }
+    }
+    return filled;
+  }
+
   void setOperand(OpId id, size_t position, ValueId value) {
     std::vector<ValueId>& operands = function_[id].operands;
     operands.resize(std::max(operands.size(), position + 1));
@@ -90,9 +105,12 @@ class Padder {
     const Op op = function_[id];
     if (accessesGlobalMemory(op) && isPadded(op.operands[0])) {
       if (op.code == Opcode::Atomic && op.memory.atomic == AtomicOp::CompareExchange) {
-        fail(DiagnosticKind::Unsupported, op.loc, "atomic_cas needs a tile whose lengths are powers of two");
+        // It has no mask, so the padding swaps what it expects for the same, at the address of a real element.
+        setOperand(id, 0, repeatEdges(at, op.operands[0]));
+        setOperand(id, 1, at.select(real(at, op.operands[0], ValueId::None), op.operands[1], op.operands[2]));
+      } else {
+        setOperand(id, op.code == Opcode::Load ? 1 : 2, real(at, op.operands[0], maskOf(op)));
       }
-      setOperand(id, op.code == Opcode::Load ? 1 : 2, real(at, op.operands[0], maskOf(op)));
     } else if (op.code == Opcode::Assert && isPadded(op.operands[0])) {
       const ValueId yes = at.constant(function_.type(op.operands[0]), 1);
       setOperand(id, 0, at.select(real(at, op.operands[0], ValueId::None), op.operands[0], yes));
@@ -104,13 +122,39 @@ class Padder {
           setOperand(id, side, at.select(realAlong(at, operand, k), operand, zero));
         }
       }
-    } else if ((op.code == Opcode::Reduce || (op.code == Opcode::Scan && op.flag)) &&
-               isPadded(op.operands[0], op.axis)) {
-      carryValidity(id, realAlong(at, op.operands[0], op.axis));
+    } else if ((op.code == Opcode::Reduce || op.code == Opcode::Scan) && isPadded(op.operands[0])) {
+      if (hasLoop(op.regions[0])) {
+        carryValidity(id, real(at, op.operands[0], ValueId::None));
+      } else if ((op.code == Opcode::Reduce || op.flag) && isPadded(op.operands[0], op.axis)) {
+        carryValidity(id, realAlong(at, op.operands[0], op.axis));
+      }
     } else if (op.code == Opcode::Reshape &&
                paddingPattern(logical_[slot(op.operands[0])]) != paddingPattern(logical_[slot(op.results[0])])) {
       setOperand(id, 0, rearrange(at, op.operands[0], op.results[0]));
     }
+  }
+
+  bool hasLoop(RegionId region) const {
+    bool found = false;
+    walk(function_, region,
+         [&](OpId id) { found = found || function_[id].code == Opcode::For || function_[id].code == Opcode::While; });
+    return found;
+  }
+
+  // A loop need not end when it is given padding, so such a combiner runs only on two real elements.
+  void guard(Inserter& at, Region& combiner, ValueId leftReal, ValueId rightReal) {
+    const RegionId taken = function_.addRegion();
+    const RegionId skipped = function_.addRegion();
+    function_[taken].ops = std::exchange(combiner.ops, {});
+    function_[taken].yields = combiner.yields;
+    std::vector<Type> types;
+    for (size_t i = 0; i < combiner.yields.size(); ++i) {
+      function_[skipped].yields.push_back(combiner.arguments[i]);
+      types.push_back(function_.type(combiner.arguments[i]));
+    }
+    const ValueId bothReal = at.binary(ScalarOp::And, leftReal, rightReal);
+    const OpId branch = at.add({.code = Opcode::If, .operands = {bothReal}, .regions = {taken, skipped}}, types);
+    combiner.yields = function_[branch].results;
   }
 
   void carryValidity(OpId id, ValueId validity) {
@@ -125,6 +169,9 @@ class Padder {
     const ValueId leftReal = function_.addValue({DType::I1});
     const ValueId rightReal = function_.addValue({DType::I1});
     Inserter at(function_, combiner.ops, function_[id].loc);
+    if (hasLoop(region)) {
+      guard(at, combiner, leftReal, rightReal);
+    }
     for (size_t i = 0; i < count; ++i) {
       const ValueId withLeft = at.select(rightReal, combiner.yields[i], combiner.arguments[i]);
       combiner.yields[i] = at.select(leftReal, withLeft, combiner.arguments[count + i]);

@@ -106,3 +106,34 @@ def accumulator_changes_type(case: Case, rows: int) -> None:
     case.launch(
         "pitfalls.accumulator_changes_type", case.input(x, "fp32"), case.output(x[:rows].sum(0), "fp32"), rows, 32
     )
+
+
+@cases(divisor=(-1, 2))
+def remainder_of_quotient(case: Case, divisor: int) -> None:
+    """A negative multiple of the period leaves 0, which its neighbours' remainders do not follow."""
+    x = case.random("fp32", 64)
+    index = np.fmod(np.trunc(np.arange(3) / divisor).astype(int)[:, None] * 2048 + np.arange(2048), 32)
+    src, out = case.input(x, "fp32", start=32), case.output(x[32 + index], "fp32")
+    case.launch("pitfalls.remainder_of_quotient", src, out, divisor, 32, 2048, grid=3)
+
+
+@cases()
+def promised_remainder(case: Case) -> None:
+    """The promise is about the first row only, so the others are not aligned."""
+    x = case.random("fp32", (64, 33))
+    out = case.output(x[32:, :32], "fp32")
+    case.launch("pitfalls.promised_remainder", case.input(x, "fp32"), out, -1, 64, 33, 32)
+
+
+@cases(shape=((1, 6), (3, 8), (5, 37)))
+def combiner_that_hangs_on_zero(case: Case, shape: tuple[int, ...]) -> None:
+    x = case.integers(1, 5, shape) * 6
+    outputs = case.output(np.gcd.reduce(x, 1), "i32"), case.output(np.gcd.accumulate(x, 1), "i32")
+    case.launch("pitfalls.combiner_that_hangs_on_zero", case.input(x, "i32"), *outputs, shape)
+
+
+@cases(shape=((3,), (5, 6), (4, 100)))
+def swap_padded_tile(case: Case, shape: tuple[int, ...]) -> None:
+    i = np.arange(np.prod(shape)).reshape(shape)
+    cells = case.output(np.where(i % 2 == 0, i + 100, 0), "i32", initial=i * 0)
+    case.launch("pitfalls.swap_padded_tile", cells, case.output(i * 0, "i32"), shape)

@@ -115,3 +115,38 @@ def accumulator_changes_type(src, out, rows, W: tl.constexpr):
     for r in range(rows):
         total = total + read(src + r * W, (W,))
     tl.store(out + offsets((W,)), total)
+
+
+@triton.jit
+def remainder_of_quotient(src, out, divisor, period, W: tl.constexpr):
+    pid = tl.program_id(0)
+    write(out + pid * W, tl.load(src + (pid // divisor * W + tl.arange(0, W)) % period))
+
+
+@triton.jit
+def promised_remainder(src, out, first, rows, stride, W: tl.constexpr):
+    row = tl.multiple_of(((tl.program_id(0) - first) * W + tl.arange(0, W)) % rows, W)
+    write(out, tl.load(src + row[:, None] * stride + tl.arange(0, W)[None, :]))
+
+
+@triton.jit
+def subtractive_gcd(a, b):
+    while a != b:
+        if a > b:
+            a -= b
+        else:
+            b -= a
+    return a
+
+
+@triton.jit
+def combiner_that_hangs_on_zero(src, totals, prefixes, SHAPE: tl.constexpr):
+    x = read(src, SHAPE)
+    write(totals, tl.reduce(x, 1, subtractive_gcd))
+    write(prefixes, tl.associative_scan(x, 1, subtractive_gcd))
+
+
+@triton.jit
+def swap_padded_tile(cells, seen, SHAPE: tl.constexpr):
+    i = offsets(SHAPE)
+    write(seen, tl.atomic_cas(cells + i, i % 2, i + 100))
