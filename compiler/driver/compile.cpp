@@ -32,7 +32,8 @@ constexpr std::array kLatePasses = {
     Pass{"pipeline loads", pipelineLoads},       // Before layouts, so that copies and reads each get their own.
     Pass{"simplify", simplify},                  // Folds the first iterations' addresses and masks.
     Pass{"remove dead code", removeDeadCode},
-    Pass{"assign layouts", assignLayouts},  // Last: it alone keeps the placement up to date.
+    Pass{"assign layouts", assignLayouts},     // Passes that add values come before, since it places them all.
+    Pass{"remove dead code", removeDeadCode},  // A buffer that nothing came to read has no layout.
 };
 
 // Every register is unrolled, so this bounds the size of the code, and the assembler's time.

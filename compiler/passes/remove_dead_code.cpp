@@ -1,4 +1,5 @@
-// Keeps only what an effect depends on. That includes dropping carried values that feed nothing but themselves.
+// Keeps only what an effect depends on. That includes dropping carried values that feed nothing but themselves, and
+// shared buffers that nothing reads, such as the ring of indices that only other copies' addresses need.
 
 #include "compiler/passes/editing.h"
 #include "compiler/passes/passes.h"
@@ -22,7 +23,9 @@ class Sweeper {
   void run() {
     walk(function_, function_.body, [&](OpId id) { index(id); });
     walk(function_, function_.body, [&](OpId id) {
-      if (hasEffects(function_[id])) {
+      if (fillsBuffer(function_[id])) {
+        writers_.at(function_[id].operands[0]).push_back(id);
+      } else if (hasEffects(function_[id])) {
         markOp(id);
       }
     });
@@ -83,6 +86,9 @@ class Sweeper {
 
   void propagate(ValueId value) {
     markOp(function_[value].definition);
+    for (const OpId writer : writers_[value]) {
+      markOp(writer);
+    }
     const Channel channel = channels_[slot(value)];
     if (channel.op == OpId::None) {
       return;
@@ -130,6 +136,7 @@ class Sweeper {
   std::vector<bool> liveOps_;
   std::vector<bool> liveValues_;
   std::vector<Channel> channels_;
+  ValueTable<std::vector<OpId>> writers_;  // By buffer.
   std::vector<ValueId> work_;
 };
 

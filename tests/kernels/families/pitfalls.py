@@ -137,3 +137,18 @@ def swap_padded_tile(case: Case, shape: tuple[int, ...]) -> None:
     i = np.arange(np.prod(shape)).reshape(shape)
     cells = case.output(np.where(i % 2 == 0, i + 100, 0), "i32", initial=i * 0)
     case.launch("pitfalls.swap_padded_tile", cells, case.output(i * 0, "i32"), shape)
+
+
+@cases(steps=(1, 5))
+def pipelined_gather(case: Case, steps: int) -> None:
+    """The loaded indices serve only the addresses of a load that runs ahead too."""
+    table, picks = case.integers(-9, 9, (50, 16)), case.integers(0, 49, (steps, 64))
+    buffers = case.input(table, "fp32"), case.input(picks, "i32"), case.output(table[picks].sum(0), "fp32")
+    case.launch("pitfalls.pipelined_gather", *buffers, steps, 64, 16)
+
+
+@cases(n=(32, 64))
+def operands_used_again(case: Case, n: int) -> None:
+    a, b = case.integers(-3, 3, (n, n)), case.integers(-3, 3, (n, n))
+    buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output(7 * (a @ b), "fp32")
+    case.launch("pitfalls.operands_used_again", *buffers, 3, n)

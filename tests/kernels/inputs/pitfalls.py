@@ -150,3 +150,22 @@ def combiner_that_hangs_on_zero(src, totals, prefixes, SHAPE: tl.constexpr):
 def swap_padded_tile(cells, seen, SHAPE: tl.constexpr):
     i = offsets(SHAPE)
     write(seen, tl.atomic_cas(cells + i, i % 2, i + 100))
+
+
+@triton.jit
+def pipelined_gather(table, picks, out, steps, ROWS: tl.constexpr, W: tl.constexpr):
+    total = tl.zeros((ROWS, W), tl.float32)
+    for step in tl.range(steps, num_stages=3):
+        rows = read(picks + step * ROWS, (ROWS,))
+        total += tl.load(table + rows[:, None] * W + tl.arange(0, W)[None, :])
+    write(out, total)
+
+
+@triton.jit
+def operands_used_again(a, b, out, steps, N: tl.constexpr):
+    x = read(a, (N, N))
+    y = read(b, (N, N))
+    total = tl.zeros((N, N), tl.float32)
+    for _ in range(steps):
+        total = tl.dot(x, y, total)
+    write(out, total * 2 + tl.dot(x, y))
