@@ -99,3 +99,27 @@ def test_cubin_without_a_suitable_ptxas(shell: Shell, ptxas: Path) -> None:
     shell.tkc(*options).expect(3, "not a ptxas")
     shell.environment["TILEKERN_PTXAS"] = os.environ["TILEKERN_OLD_PTXAS"]
     shell.tkc(*options).expect(0)
+
+
+GROUPED = """\
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def grouped(source, out, M, N, BLOCK: tl.constexpr, GROUP: tl.constexpr):
+    pid = tl.program_id(0)
+    in_group = GROUP * tl.cdiv(N, BLOCK)
+    first = pid // in_group * GROUP
+    height = min(tl.cdiv(M, BLOCK) - first, GROUP)
+    lanes = tl.arange(0, BLOCK)
+    m = ((first + pid % in_group % height) * BLOCK + lanes) % M
+    n = (pid % in_group // height * BLOCK + lanes) % N
+    tl.store(out + lanes, tl.load(source + m) + tl.load(source + n))
+"""
+
+
+def test_grouped_ordering_keeps_vector_loads(shell: Shell) -> None:
+    choice = "--sig", "*fp32:16,*fp32:16,i32:16,i32:16", "-D", "BLOCK=512", "-D", "GROUP=8"
+    ptx = shell.tkc(shell.write("grouped.py", GROUPED), *choice).expect(0).stdout
+    assert ptx.count("ld.global") == ptx.count("ld.global.v4.b32") == 2
