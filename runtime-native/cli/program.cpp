@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <csignal>
 
 #include "compiler/driver/report_json.h"
@@ -86,6 +87,9 @@ void InputOptions::declare(CommandLine& commandLine, Job& job) {
 }
 
 void InputOptions::load(Job& job) const {
+  if (const int32_t warps = job.choice.numWarps.value_or(1); !std::has_single_bit(static_cast<uint32_t>(warps))) {
+    fail(DiagnosticKind::Input, {}, concat("--num-warps takes a power of two, not ", warps));
+  }
   std::vector<std::string> folders = {"."};
   if (input == "-") {
     std::optional<std::string> text = readAll(STDIN_FILENO);

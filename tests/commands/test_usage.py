@@ -33,6 +33,7 @@ def test_help(shell: Shell, command: str, words: str) -> None:
         ("tkc script.py --emit cubin --json", "name a file with -o"),
         ("tkc script.py --launch -1", "--launch takes a whole number from 0"),
         ("tkc script.py --num-warps four", "--num-warps takes a whole number"),
+        ("tkrun script.py --num-warps 3", "--num-warps takes a power of two, not 3"),
         ("tkc script.py --launch 99999999999", "--launch takes a whole number"),
         ("tkc script.py --launch 5", "launch"),
         ("tkc script.py --kernel incremen", "increment"),
