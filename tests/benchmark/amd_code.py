@@ -10,10 +10,11 @@ from pathlib import Path
 import triton
 from triton.backends.compiler import GPUTarget
 
-from tests.benchmark.compile_time import REPEATS, AbsentGpu, run_triton_stages
+from tests.benchmark.compile_time import AbsentGpu, run_triton_stages
 from tests.benchmark.workloads import Launch, Workload, run_tkc
 
 CHIPS = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32, "gfx1201": 32}  # With their warp sizes.
+REPEATS = 3
 
 
 @dataclass(frozen=True)
