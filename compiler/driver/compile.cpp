@@ -1,5 +1,6 @@
 #include "compiler/driver/compile.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -88,6 +89,14 @@ std::string printLayouts(const Compilation& compilation) {
   });
 }
 
+int32_t stagesAskedFor(const Compilation& compilation) {
+  int32_t stages = compilation.stages;
+  for (const tile::Op& op : compilation.function.ops) {
+    stages = std::max(stages, op.code == tile::Opcode::For ? op.count : 0);
+  }
+  return stages;
+}
+
 // Stages are the first thing to give up when shared memory runs out, and resident dot operands the second.
 CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions& options) {
   constexpr int32_t kMostStages = 16;
@@ -99,7 +108,7 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
     checkTileSizes(attempt);
     thread::Program program = lowerToThreads(attempt);
     if (program.sharedBytes <= target.maxSharedBytes) {
-      if (stageLimit > 0 && stageLimit < kMostStages) {
+      if (stageLimit > 0 && stageLimit < std::min(kMostStages, stagesAskedFor(prepared))) {
         attempt.remark(attempt.function.loc,
                        concat("using at most ", stageLimit, " stages, since more would not fit the ",
                               target.maxSharedBytes, " bytes of shared memory on ", target.name));

@@ -111,7 +111,8 @@ enum class Opcode : uint8_t {
 enum class DotMode : uint8_t {
   Warp,           ///< Each warp on its own, from registers.
   Group,          ///< Groups of warps together, with b and perhaps a in shared memory.
-  GroupInFlight,  ///< The same on a loop's carried accumulator, running on until a DotWait.
+  GroupInPlace,   ///< The same, overwriting a loop's carried accumulator that nothing else reads.
+  GroupInFlight,  ///< The same again, running on until a DotWait.
 };
 
 enum class HintKind : uint8_t { MultipleOf, MaxContiguous, MaxConstancy };

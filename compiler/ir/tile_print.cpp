@@ -90,6 +90,7 @@ std::string attributeText(const Function& function, const Op& op) {
       return memoryText(op);
     case Opcode::Dot:
       return concat(flag(" tf32"), op.dotMode != DotMode::Warp ? " group" : "",
+                    op.dotMode == DotMode::GroupInPlace ? " in_place" : "",
                     op.dotMode == DotMode::GroupInFlight ? " in_flight" : "");
     case Opcode::SharedView:
       return concat(flag(" transposed"), " fastest=", op.axis);

@@ -27,7 +27,7 @@ class Builder {
 
   void setLoc(Loc loc) { loc_ = loc; }
   int width(Reg reg) const { return program_[reg].width; }
-  bool isValue(Reg reg) const { return program_[reg].kind == Register::Kind::Value; }
+
   int32_t intern(std::string_view text);
   /// Gives the register a name, unless it has one.
   void suggestName(Reg reg, int32_t name);

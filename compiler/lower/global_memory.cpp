@@ -89,6 +89,8 @@ class Vectors {
       std::vector<Layout>& known = lowering_.writerLayouts;
       use.family = static_cast<int32_t>(std::find(known.begin(), known.end(), layout_) - known.begin());
       known.resize(std::max<size_t>(known.size(), use.family + 1), layout_);
+      // Atomics commute with one another, but not with stores.
+      use.family = (2 * use.family) + (op_.code == tile::Opcode::Atomic ? 1 : 0);
     }
     lowering_.announce(use);
   }

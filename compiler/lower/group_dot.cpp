@@ -59,7 +59,7 @@ class SharedOperand {
 // The registers that the instructions update in place.
 Regs accumulators(Lowering& lowering, const tile::Op& op, bool startsAtZero) {
   const Regs initial = packWords(lowering.builder, lowering[op.operands[2]]);
-  if (op.dotMode == tile::DotMode::GroupInFlight) {
+  if (op.dotMode != tile::DotMode::Group) {
     return initial;
   }
   Regs sums(initial.size());
@@ -97,8 +97,7 @@ void lowerGroupDot(Lowering& lowering, const tile::Op& op, DotShape shape, const
   const Regs sums = accumulators(lowering, op, startsAtZero);
   const size_t each = sums.size() / corners.size();
 
-  // All operands are ready before the fence, so that the instructions follow one another. A variable is copied,
-  // since it may be the accumulator of a dot that is still running.
+  // All operands are ready before the fence, so that the instructions follow one another.
   std::vector<Regs> operandLists;
   for (int32_t k = 0; k < shape.k; k += perWarp.k) {
     for (size_t i = 0; i < corners.size(); ++i) {
@@ -108,7 +107,7 @@ void lowerGroupDot(Lowering& lowering, const tile::Op& op, DotShape shape, const
                           : aWords[lowering.layout(op.operands[0]).registerOf(inA) >> perWarp.a.elements.size()];
       Regs& operands = operandLists.emplace_back(own.begin(), own.end());
       for (const Reg reg : left) {
-        operands.push_back(builder.isValue(reg) ? reg : builder.pure({.code = Opcode::Move}, 32, {&reg, 1}));
+        operands.push_back(builder.constantValue(reg) ? builder.pure({.code = Opcode::Move}, 32, {&reg, 1}) : reg);
       }
       operands.push_back(b.descriptor(shape.bIndex(corners[i], k)));
     }

@@ -10,10 +10,14 @@ namespace {
 
 class WaitPlacer {
  public:
-  explicit WaitPlacer(Program& program) : program_(program), owners_(program.registers.size()) {}
+  explicit WaitPlacer(Program& program)
+      : program_(program), owners_(program.registers.size()), writers_(program.registers.size()) {}
 
   void run() {
     for (const Instr& instr : program_.code) {
+      if (instr.code == Opcode::GroupFence) {
+        waitForInputs(&instr + 1);
+      }
       visit(instr);
       code_.push_back(instr);
     }
@@ -26,7 +30,17 @@ class WaitPlacer {
   void waitFor(int32_t group, Loc loc) {
     if (group > finished_) {
       code_.push_back({.code = Opcode::GroupWait, .index = committed_ - group, .loc = loc});
+
       finished_ = group;
+    }
+  }
+
+  // A group may read the accumulators of an earlier one, which must then finish before the fence.
+  void waitForInputs(const Instr* matrix) {
+    for (; matrix->code == Opcode::GroupMatrix; ++matrix) {
+      for (const Reg reg : program_.operands(*matrix).subspan(matrix->resultCount)) {
+        waitFor(writers_[static_cast<size_t>(reg)], matrix->loc);
+      }
     }
   }
 
@@ -34,6 +48,9 @@ class WaitPlacer {
     const std::span<const Reg> regs(program_.regLists.data() + instr.firstReg, instr.resultCount + instr.operandCount);
     switch (instr.code) {
       case Opcode::GroupMatrix:
+        for (const Reg reg : program_.results(instr)) {
+          writers_[static_cast<size_t>(reg)] = committed_ + 1;
+        }
         // A descriptor is read at once.
         for (const Reg reg : regs) {
           owners_[static_cast<size_t>(reg)] = program_[reg].width == 64 ? 0 : committed_ + 1;
@@ -61,7 +78,9 @@ class WaitPlacer {
 
   Program& program_;
   std::vector<Instr> code_;
-  std::vector<int32_t> owners_;  // By register: the last group to use it.
+  std::vector<int32_t> owners_;   // By register: the last group to use it.
+  std::vector<int32_t> writers_;  // And the last to write it.
+
   int32_t committed_ = 0;
   int32_t finished_ = 0;
   int32_t lastToFinishHere_ = 0;

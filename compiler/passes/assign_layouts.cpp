@@ -170,7 +170,7 @@ class Assigner {
     const Source a = sourceOf(op.operands[0]);
     const Source b = sourceOf(op.operands[1]);
     std::array<std::optional<Op>, 2> views = {viewOfRing(a, 1), viewOfRing(b, 0)};
-    if (!views[0] || !views[1]) {
+    if (op.dotMode == DotMode::GroupInFlight && (!views[0] || !views[1])) {
       function_[id].dotMode = DotMode::Group;
     }
     const bool inRegisters =

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "compiler/passes/delay_dot.h"
 #include "compiler/passes/prefetch_loads.h"
 #include "compiler/passes/run_ahead.h"
 
@@ -40,7 +41,7 @@ class Pipeliner {
     }
     RunAhead::State state = ahead_.first(outside);
     for (int32_t stage = 0; stage < lead(); ++stage) {
-      state = startCopies(outside, state, outside.int32(stage));
+      state = startCopies(outside, state, outside.int32(stage), stage == 0);
     }
     for (ValueId& value : state) {
       value = addCarried(function_, loop_, value);
@@ -48,32 +49,50 @@ class Pipeliner {
     const ValueId readStage = addCarried(function_, loop_, outside.int32(0));
     const ValueId writeStage = addCarried(function_, loop_, outside.int32(lead()));
     rewriteBody(state, readStage, writeStage);
+    std::vector<OpId> epilogue;
+    if (delays()) {
+      const ValueId lastStage = addCarried(function_, loop_, outside.int32(plan_.stages - 1));
+      function_[bodyId_].yields.push_back(readStage);
+      Inserter after(function_, epilogue, loc);
+      delayDot(function_, loop_, plan_, lastStage, outside, after);
+      after.add({.code = Opcode::Barrier}, {});  // An outer loop may fill the rings again.
+    }
     ops.push_back(loop_);
     if (!plan_.dotsInFlight.empty()) {
       outside.add({.code = Opcode::DotWait}, {});
     }
     outside.add({.code = Opcode::CopyWait, .flag = true}, {});
+    ops.insert(ops.end(), epilogue.begin(), epilogue.end());
   }
 
  private:
-  // Starts one iteration's copies and returns the next state.
-  RunAhead::State startCopies(Inserter& at, const RunAhead::State& state, ValueId stage) {
+  bool delays() const { return plan_.delayedDot != OpId::None; }
+
+  // Starts one iteration's copies and returns the next state. The first also zeroes the stage that a delayed dot reads
+  // before there is a previous iteration.
+  RunAhead::State startCopies(Inserter& at, const RunAhead::State& state, ValueId stage, bool isFirst = false) {
     const RunAhead::Iteration iteration = ahead_.enter(at, state);
     for (size_t i = 0; i < plan_.loads.size(); ++i) {
       const Op load = function_[plan_.loads[i]];
       const ValueId mask = ahead_.mask(at, plan_.loads[i], iteration);
-      at.add({.code = Opcode::CopyStart,
+      Op copy{.code = Opcode::CopyStart,
               .loc = load.loc,
               .operands = {rings_[i], stage, iteration.values(pointerOf(load)), mask},
-              .memory = load.memory},
-             {});
+              .memory = load.memory};
+      at.add(copy, {});
+      if (isFirst && delays() &&
+          plan_.loads[i] == copiedLoad(function_, plan_, function_[plan_.delayedDot].operands[1])) {
+        copy.operands[1] = at.int32(plan_.stages - 1);
+        copy.operands[3] = at.constant(function_.type(mask), 0);
+        at.add(copy, {});
+      }
     }
     at.add({.code = Opcode::CopyCommit}, {});
     return ahead_.next(at, state, iteration);
   }
 
-  // How many iterations ahead the copies run. Dots in flight are still reading the last iteration's stage.
-  int32_t lead() const { return plan_.stages - (plan_.dotsInFlight.empty() ? 1 : 2); }
+  // How many iterations ahead the copies run. A dot in flight or delayed still needs the last iteration's stage.
+  int32_t lead() const { return plan_.stages - (plan_.dotsInFlight.empty() && !delays() ? 1 : 2); }
 
   ValueId following(Inserter& at, ValueId stage) const {
     const ValueId next = at.binary(ScalarOp::Add, stage, at.int32(1));

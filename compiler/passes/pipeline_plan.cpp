@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "compiler/passes/delay_dot.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -13,6 +14,7 @@ using namespace tile;
 constexpr int kSmallestCopyBytes = 4;
 // A dot in flight holds a stage. With only one left for copies to run ahead in, their latency shows.
 constexpr int kFewestStagesInFlight = 4;
+constexpr int kFewestStagesWithDelay = 3;      // The last iteration's, this one's and the next.
 constexpr int64_t kEnoughPrograms = 4;         // On one multiprocessor; registers seldom allow more.
 constexpr int64_t kMostPrefetchedBytes = 256;  // In each thread's registers.
 
@@ -71,6 +73,23 @@ class Planner {
                             compilation_.target.maxSharedBytes));
       plan.stages = fitting;
     }
+    scheduleGroupDots(plan, stageBytes);
+    return plan;
+  }
+
+ private:
+  void scheduleGroupDots(PipelinePlan& plan, int64_t stageBytes) const {
+    if (plan.loads.empty() || plan.stages < 2) {
+      return;
+    }
+    const int32_t withDelay = std::max(plan.stages, kFewestStagesWithDelay);
+    if (withDelay <= compilation_.stageLimit && withDelay * stageBytes <= compilation_.target.maxSharedBytes) {
+      plan.delayedDot = findDotToDelay(compilation_, loop_, plan);
+    }
+    if (plan.delayedDot != OpId::None) {
+      plan.stages = withDelay;
+      return;
+    }
     std::copy_if(body_.ops.begin(), body_.ops.end(), std::back_inserter(plan.dotsInFlight),
                  [&](OpId id) { return canStayInFlight(function_[id], plan); });
     if (!plan.dotsInFlight.empty() && canAffordAnotherStage(plan.stages, stageBytes)) {
@@ -79,10 +98,8 @@ class Planner {
     if (plan.stages < kFewestStagesInFlight) {
       plan.dotsInFlight.clear();
     }
-    return plan;
   }
 
- private:
   // The loads of the body itself that feed a dot, or all that can be copied if the loop asks for stages.
   std::vector<OpId> candidates() const {
     ValueTable<uint8_t> feedsDot;
@@ -111,11 +128,7 @@ class Planner {
   // A group dot need not finish within its iteration if it reads only the ring, and
   // nothing else sees its accumulator.
   bool canStayInFlight(const Op& dot, const PipelinePlan& plan) const {
-    const auto isCopied = [&](ValueId operand) {
-      const Op* permute = function_.definedBy(operand, Opcode::Permute);
-      const OpId load = function_[permute != nullptr ? permute->operands[0] : operand].definition;
-      return std::find(plan.loads.begin(), plan.loads.end(), load) != plan.loads.end();
-    };
+    const auto isCopied = [&](ValueId operand) { return copiedLoad(function_, plan, operand) != OpId::None; };
     if (dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) || !isCopied(dot.operands[1])) {
       return false;
     }

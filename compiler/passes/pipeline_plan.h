@@ -19,6 +19,7 @@ struct PipelinePlan {
   Slice slice;
   int32_t stages = 1;
   std::vector<tile::OpId> dotsInFlight = {};  ///< Those that run on into the next iteration.
+  tile::OpId delayedDot = tile::OpId::None;   ///< See delay_dot.h.
 };
 
 /// Leaves a remark for each load or stage that it gives up.

@@ -106,7 +106,7 @@ class Simplifier {
       const Op& other = function_[candidate];
       if (other.code == op.code && other.operands == op.operands && other.scalarOp == op.scalarOp &&
           other.bits == op.bits && other.axis == op.axis && other.count == op.count && other.flag == op.flag &&
-          other.dotMode == op.dotMode && op.dotMode != DotMode::GroupInFlight && other.hint == op.hint &&
+          other.dotMode == op.dotMode && op.dotMode <= DotMode::Group && other.hint == op.hint &&
           other.dims == op.dims && other.text == op.text && other.constraints == op.constraints &&
           function_.type(other.results[0]) == type) {
         return other.results[0];

@@ -92,3 +92,10 @@ def compare_and_swap(case: Case, dtype: str, n: int) -> None:
 def spin_lock(case: Case) -> None:
     data = case.output(sum(range(6)) * np.arange(512), "i32", initial=0)
     case.launch("atomics.locked_update", case.output(0, "i32", initial=0), data, 512, grid=6)
+
+
+@cases(n=(128, 512))
+def clear_then_count(case: Case, n: int) -> None:
+    bins = case.integers(0, n - 1, n)
+    counts = case.output(np.bincount(bins, minlength=n), "i32")
+    case.launch("atomics.clear_then_count", case.input(bins, "i32"), counts, n)

@@ -278,3 +278,14 @@ def structured_access(case: Case, access: str, size: Size) -> None:
     a, b = small(case, m, k), small(case, n, k)
     buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output(a @ b.T, "fp32")
     case.launch(f"dots.with_{access}", *buffers, *size, 32, grid=(2, 2))
+
+
+@cases(trips=(0, 1, 2, 5), stages=(2, 4), form=("n", "t"), warps=(4, 8))
+def chained_in_loop(case: Case, trips: int, stages: int, form: str) -> None:
+    m, n = 16 * case.warps, 32
+    a, b, c = small(case, m, n), np.sign(small(case, 5, n, n)), small(case, 5, n, n)
+    totals = np.ones((2, m, n))
+    for trip in range(trips):
+        totals = np.maximum(np.stack([a, -a]) @ b[trip], 0) @ c[trip] - totals
+    inputs = (case.input(x, "fp16") for x in (a, b, c if form == "n" else c.swapaxes(1, 2)))
+    case.launch("dots.chained_in_loop", *inputs, case.output(totals, "fp32"), 2, trips, m, n, form, num_stages=stages)

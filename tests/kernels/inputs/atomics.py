@@ -73,3 +73,9 @@ def locked_update(lock, data, N: tl.constexpr):
     write(data, read(data, (N,)) + tl.program_id(0) * tl.arange(0, N))
     tl.debug_barrier()
     tl.atomic_xchg(lock, 0)
+
+
+@triton.jit
+def clear_then_count(bins, counts, N: tl.constexpr):
+    write(counts, tl.zeros((N,), tl.int32))
+    tl.atomic_add(counts + read(bins, (N,)), 1)

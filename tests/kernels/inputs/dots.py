@@ -185,3 +185,15 @@ def with_descriptors(a, b, out, m, n, k, B: tl.constexpr):
     for start in range(0, k, B):
         total = tl.dot(x.load([top, start]), y.load([left, start]).T, total)
     tl.make_tensor_descriptor(out, [m, n], [n, 1], [B, B]).store([top, left], total)
+
+
+@triton.jit
+def chained_in_loop(a, b, c, out, rounds, trips, M: tl.constexpr, N: tl.constexpr, FORM: tl.constexpr):
+    left = read(a, (M, N))
+    for _ in range(rounds):
+        total = tl.full((M, N), 1.0, tl.float32)
+        for trip in range(trips):
+            hidden = tl.dot(left, read(b + trip * N * N, (N, N)))
+            total = tl.dot(tl.maximum(hidden, 0).to(tl.float16), operand(c + trip * N * N, N, N, FORM), -total)
+        out = write(out, total)
+        left = -left

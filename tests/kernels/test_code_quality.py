@@ -1,0 +1,106 @@
+"""The instructions that make kernels fast are there, and those that make them slow are not."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tests.commands.support import BIN, ROOT
+
+HALVES = "x = torch.randn(1024, 1024).half(); "
+ATTENTION = "q = torch.randn(1, 2, 1024, 128).half(); attention(q, q, q)"
+
+
+def compile_script(path: Path, *options: str) -> Any:
+    done = subprocess.run([BIN / "tkc", path, "--json", *options], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)
+
+
+def example_ptx(name: str, *options: str) -> str:
+    return str(compile_script(ROOT / f"examples/{name}.py", *options)["compiled"]["output"]["ptx"])
+
+
+def kernel_ptx(folder: Path, signature: str, *lines: str) -> str:
+    header = "import triton\nimport triton.language as tl\nfrom triton.language.extra import libdevice\n"
+    body = "".join(f"    {line}\n" for line in ("i = tl.arange(0, 4096)", *lines))
+    (folder / "k.py").write_text(f"{header}@triton.jit\ndef k(x, y, n):\n{body}")
+    return str(compile_script(folder / "k.py", "--sig", signature)["compiled"]["output"]["ptx"])
+
+
+def forms(ptx: str, instruction: str) -> set[str]:
+    return set(re.findall(rf"\b{re.escape(instruction)}[\w.]*", ptx))
+
+
+@pytest.mark.parametrize(
+    ("signature", "load"),
+    [
+        ("*fp16:16,*fp16:16,i32:16", "ld.global.v4.b32"),
+        ("*fp16,*fp16:16,i32:16", "ld.global.b16"),
+        ("*fp16:16,*fp16:16,i32", "ld.global.b16"),
+    ],
+)
+def test_a_load_is_a_vector_only_when_address_and_mask_allow(tmp_path: Path, signature: str, load: str) -> None:
+    ptx = kernel_ptx(tmp_path, signature, "tl.store(y + i, tl.load(x + i, mask=i < n))")
+    assert forms(ptx, "ld.global") == {load}
+    assert forms(ptx, "st.global") == {"st.global.v4.b32"}
+
+
+def test_an_update_in_place_needs_no_barrier_and_keeps_halves_packed(tmp_path: Path) -> None:
+    ptx = kernel_ptx(tmp_path, "*fp16:16,*fp16:16,i32", "tl.store(x + i, tl.load(x + i) * tl.load(y + i))")
+    assert "bar.sync" not in ptx
+    assert forms(ptx, "mul.f") == {"mul.f16x2"}
+
+
+def test_library_functions_are_inlined(tmp_path: Path) -> None:
+    ptx = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32", "tl.store(y + i, libdevice.tanh(tl.load(x + i)))")
+    assert "call" not in ptx
+
+
+def test_softmax_has_one_barrier_for_each_reduction() -> None:
+    assert example_ptx("softmax").count("bar.sync") == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "wanted"),
+    [
+        ("sm_60", {"fma.rn.f32"}),
+        ("sm_75", {"mma.sync", "ldmatrix"}),
+        ("sm_80", {"mma.sync", "ldmatrix", "cp.async"}),
+        ("sm_90a", {"wgmma.mma_async", "cp.async", "stmatrix"}),
+        ("sm_120", {"mma.sync", "ldmatrix", "cp.async", "stmatrix"}),
+    ],
+)
+def test_matmul_uses_what_its_target_has(target: str, wanted: set[str]) -> None:
+    ptx = example_ptx("matmul", "--target", target)
+    telling = {"fma.rn.f32", "mma.sync", "wgmma.mma_async", "cp.async", "stmatrix"}
+    assert all(forms(ptx, instruction) for instruction in wanted)
+    assert not any(forms(ptx, instruction) for instruction in telling - wanted)
+    # On FMA a thread holds four neighbouring columns, and stores them as they are.
+    assert forms(ptx, "st.global") == {"st.global.v2.b32" if target == "sm_60" else "st.global.v4.b32"}
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "config"),
+    [("matmul", HALVES + "matmul(x, x)", config) for config in (1, 4)]
+    + [("attention", ATTENTION, config) for config in (0, 3)],
+)
+def test_wgmma_loops_neither_spill_nor_serialise(tmp_path: Path, name: str, call: str, config: int) -> None:
+    if (ptxas := shutil.which("ptxas")) is None:
+        pytest.skip("no ptxas; ./dev exec provides one")
+    (tmp_path / "k.ptx").write_text(example_ptx(name, "--call", call, "--config", str(config)))
+    command = [ptxas, "-v", "--gpu-name=sm_90a", "k.ptx", "-o", "k.cubin"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert " 0 bytes spill stores" in report
+    assert "serialized" not in report and "injected" not in report
+
+
+@pytest.mark.parametrize(("warps", "threads", "remarks"), [("4", 256, 1), ("8", 256, 0)])
+def test_accumulators_that_cannot_fit_get_more_warps(warps: str, threads: int, remarks: int) -> None:
+    response = compile_script(ROOT / "examples/matmul.py", "--config", "2", "--num-warps", warps)
+    assert response["compiled"]["record"]["threads"] == threads
+    assert sum("using 8 warps" in remark["message"] for remark in response["remarks"]) == remarks
