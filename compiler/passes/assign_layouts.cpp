@@ -17,6 +17,11 @@ using namespace tile;
 // A loop-invariant dot operand stays in registers up to this size for each thread, and beyond it in shared memory.
 constexpr size_t kLargestResidentOperandBytes = 128;
 
+// A longer chain of views is cut, which bounds the recursion that follows one.
+constexpr int kDeepestViews = 32;
+
+bool isView(const Op& op) { return op.code == Opcode::Permute || op.code == Opcode::Reshape; }
+
 class Assigner {
  public:
   explicit Assigner(Compilation& compilation)
@@ -69,6 +74,7 @@ class Assigner {
       place(arguments[arguments.size() - carried.size() + i], choice_.of(carried[i]));
     }
     for (const OpId id : std::vector<OpId>(function_[region].ops)) {
+      noteView(function_[id]);
       if (function_[id].results.empty() || !isDeferred(function_[id].results[0])) {
         rewrite(id);
         scopes_.back().ops.push_back(id);
@@ -83,10 +89,12 @@ class Assigner {
   }
 
   // Views wait for their users too, so that any conversion happens beneath them.
-  bool isDeferred(ValueId value) const {
-    const bool isView = function_.definedBy(value, Opcode::Permute) != nullptr ||
-                        function_.definedBy(value, Opcode::Reshape) != nullptr;
-    return choice_.isRecomputed(value) || (isView && !function_.type(value).isScalar());
+  bool isDeferred(ValueId value) const { return choice_.isRecomputed(value) || viewDepths_[value] > 0; }
+
+  void noteView(const Op& op) {
+    if (isView(op) && !function_.type(op.results[0]).isScalar()) {
+      viewDepths_.at(op.results[0]) = (viewDepths_[op.operands[0]] + 1) % kDeepestViews;
+    }
   }
 
   void useOperand(OpId id, size_t position, const Layout& layout) {
@@ -101,13 +109,15 @@ class Assigner {
     } else if (op.code == Opcode::Dot) {
       rewriteDot(id, op);
     } else if (op.code != Opcode::SharedAlloc) {
-      const bool byResult = op.code == Opcode::Reshape || (isElementwise(op) && !op.results.empty());
+      const bool byResult = isView(op) || (isElementwise(op) && !op.results.empty());
       const Layout& layout = byResult ? choice_.of(op.results[0]) : choice_.of(id);
       if (accessesGlobalMemory(op)) {
         noteAccess(id, layout);
       }
       for (size_t i = fillsBuffer(op) ? 2 : 0; i < op.operands.size(); ++i) {
-        useOperand(id, i, op.code == Opcode::Gather && i == 0 ? choice_.of(op.operands[0]) : layout);
+        useOperand(
+            id, i,
+            op.code == Opcode::Gather && i == 0 ? choice_.of(op.operands[0]) : operandLayout(function_, op, layout));
       }
       for (const ValueId result : op.results) {
         if (!function_.type(result).isScalar()) {
@@ -197,7 +207,8 @@ class Assigner {
 
   Source sourceOf(ValueId operand) const {
     const Op* permute = function_.definedBy(operand, Opcode::Permute);
-    return permute != nullptr && permute->dims[0] == 1 ? Source{permute->operands[0], true} : Source{operand, false};
+    return permute != nullptr && isDeferred(operand) && permute->dims[0] == 1 ? Source{permute->operands[0], true}
+                                                                              : Source{operand, false};
   }
 
   // `k` is the operand's dimension that the dot sums over. Only 16-bit elements may be adjacent along the other.
@@ -347,6 +358,7 @@ class Assigner {
   std::vector<Scope> scopes_;
   ValueTable<size_t> depths_;  // The scope that defines a tile with a home.
   ValueTable<std::vector<Copy>> copies_;
+  ValueTable<int> viewDepths_;
   ValueTable<Basis> copyRuns_;
   ValueTable<int> fastest_{-1};  // By buffer: the dimension along which its elements arrive.
 };

@@ -20,7 +20,8 @@ RunAhead::State RunAhead::first(Inserter& at) {
   const ValueId rising = at.binary(ScalarOp::Gt, step, zero);
   const ValueId low = at.select(rising, start, stop);
   const ValueId high = at.binary(ScalarOp::Max, low, at.select(rising, stop, start));
-  stride_ = at.convert(at.select(rising, step, at.binary(ScalarOp::Sub, zero, step)), distanceType);
+  const ValueId wideStep = at.convert(step, distanceType);
+  stride_ = at.select(rising, wideStep, at.binary(ScalarOp::Sub, at.constant({distanceType}, 0), wideStep));
   const ValueId wideHigh = at.convert(high, distanceType);
   const ValueId distance = at.binary(ScalarOp::Sub, wideHigh, at.convert(low, distanceType));
   const ValueId moves = at.binary(ScalarOp::Ne, step, zero);

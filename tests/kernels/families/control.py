@@ -119,3 +119,12 @@ def grid_stride(case: Case, n: int) -> None:
 @cases()
 def work_stays_in_its_loop(case: Case) -> None:
     case.launch("control.guarded_work", case.input([1], "i32"), case.output(np.arange(N), "i32"), 0, 0, 2**30, N)
+
+
+@cases(bounds=(("i8", 127, -128, -128), ("u8", 0, 255, 100), ("i32", 2**31 - 9, 2**31 - 1, 3)))
+def pipelined_to_the_limits(case: Case, bounds: tuple[str, int, int, int]) -> None:
+    dtype, start, stop, step = bounds
+    indices = range(start, stop, step)
+    rows = case.integers(0, 99, (len(indices), N))
+    inputs = case.input([start, stop, step], dtype), case.input(rows, "i32")
+    case.launch("control.pipelined_over", *inputs, case.output(rows.sum(0) + sum(indices), "i32"), N)

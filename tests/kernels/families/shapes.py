@@ -110,3 +110,11 @@ def gather(case: Case, dtype: str, form: tuple[Shape, Shape, int]) -> None:
 def flip(case: Case, axis: int) -> None:
     x = case.random("fp32", (16, 64))
     case.launch("shapes.flip", case.input(x, "fp32"), case.output(np.flip(x, axis), "fp32"), x.shape, axis)
+
+
+@cases(times=(23, 16001))
+def many_views(case: Case, times: int) -> None:
+    expected = np.arange(256)
+    for _ in range(times):
+        expected = expected.reshape(2, 128).T.ravel()
+    case.launch("shapes.many_views", case.input(np.arange(256), "i32"), case.output(expected, "i32"), times)

@@ -209,3 +209,12 @@ def guarded_work(src, out, count, divisor, far, N: tl.constexpr):
     for _ in range(count):
         total += tl.load(src + far) + total // divisor
     write(out, total)
+
+
+@triton.jit
+def pipelined_over(bounds, rows, out, N: tl.constexpr):
+    total = tl.zeros((N,), tl.int32)
+    for i in tl.range(tl.load(bounds), tl.load(bounds + 1), tl.load(bounds + 2), num_stages=3):
+        total += read(rows, (N,)) + i.to(tl.int32)
+        rows += N
+    write(out, total)

@@ -75,3 +75,11 @@ def gather(src, indices, out, SHAPE: tl.constexpr, INDEX_SHAPE: tl.constexpr, AX
 @triton.jit
 def flip(src, out, SHAPE: tl.constexpr, AXIS: tl.constexpr):
     write(out, tl.flip(read(src, SHAPE), AXIS))
+
+
+@triton.jit
+def many_views(x, out, TIMES: tl.constexpr):
+    values = read(x, (256,))
+    for _ in tl.static_range(TIMES):
+        values = tl.reshape(tl.trans(tl.reshape(values, (2, 128))), (256,))
+    write(out, values)
