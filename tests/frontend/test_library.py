@@ -95,3 +95,17 @@ def test_assertions_stay_only_under_debug(tmp_path: Path) -> None:
     source = kernel("assert n > 0, 'positive'")
     assert "assert" not in translate(tmp_path, source).ir
     assert '"positive"' in translate(tmp_path, source.replace("@triton.jit", "@triton.jit(debug=True)")).ir
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:sm_90a"])
+@pytest.mark.parametrize(("length", "bins", "dtype"), [(4096, 1024, "int32"), (300, 256, "int8"), (100, 512, "int64")])
+def test_a_large_histogram(tmp_path: Path, device: str, length: int, bins: int, dtype: str) -> None:
+    body = f"""
+        row = tl.load(x + tl.arange(0, {length}))
+        tl.store(out + tl.arange(0, {bins}), tl.histogram(row, {bins}, mask=row != 5))
+    """
+    made = f"(torch.arange({length}) ** 2 % 1201 - 4).to(torch.{dtype})"
+    result = run(tmp_path, kernel(body, "out, x"), f"k[(1,)](torch.zeros({bins}).int(), {made})", device)
+    values = (np.arange(length) ** 2 % 1201 - 4).astype(dtype).astype(np.int64)
+    counted = values[(values >= 0) & (values < bins) & (values != 5)]
+    np.testing.assert_array_equal(result, np.bincount(counted, minlength=bins))

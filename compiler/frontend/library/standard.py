@@ -63,10 +63,27 @@ def cat(input: tl.tensor, other: tl.tensor, can_reorder: tl.constexpr = False) -
 @triton.jit
 def histogram(input: tl.tensor, num_bins: tl.constexpr, mask: tl.tensor = None) -> tl.tensor:
     tl.static_assert(len(input.shape) == 1 and input.dtype.is_int(), "histogram() needs one row of integers")
-    hits = input[:, None] == tl.arange(0, num_bins)[None, :]
-    if mask is not None:
-        hits &= tl.broadcast_to(mask, input.shape)[:, None]
-    return tl.sum(hits, 0, dtype=tl.int32)
+    length: tl.constexpr = input.shape[0]
+    bins = tl.arange(0, num_bins)
+    # Comparing every value with every bin takes a tile of both sizes, so a long row is counted a part at a time.
+    part: tl.constexpr = 1 << _log2(8192 // num_bins)
+    if length <= part:
+        hits = input[:, None] == bins[None, :]
+        if mask is not None:
+            hits &= tl.broadcast_to(mask, input.shape)[:, None]
+        counts = tl.sum(hits, 0, dtype=tl.int32)
+    else:
+        wide = input.to(tl.int64 if input.dtype.primitive_bitwidth == 64 else tl.int32)
+        counted = (wide >= 0) & (wide < num_bins)
+        if mask is not None:
+            counted &= tl.broadcast_to(mask, input.shape).to(tl.int1)
+        keys = tl.where(counted, wide.to(tl.int32), -1)
+        counts = tl.zeros_like(bins)
+        for start in range(0, length, part):
+            place = start + tl.arange(0, part)
+            some = tl.where(place < length, tl.gather(keys, tl.minimum(place, length - 1), 0), -1)
+            counts += tl.sum(some[:, None] == bins[None, :], 0, dtype=tl.int32)
+    return counts
 
 
 @triton.jit
