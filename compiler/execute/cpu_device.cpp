@@ -15,6 +15,8 @@ constexpr uint64_t kStuckLimit = uint64_t{1} << 25;
 constexpr int kPollsBeforeWaiting = 3;
 constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
 constexpr uint64_t kMostResidents = 8192;
+/// As on a GPU, so that a launch that passes here is not refused there.
+constexpr Grid kMaxGrid = {0x7FFFFFFF, 65535, 65535};
 
 [[noreturn]] void failStepLimit(const RunningProgram& program, Loc loc) {
   fail(DiagnosticKind::Limit, loc,
@@ -173,8 +175,11 @@ void RunningProgram::failAssertion(Loc loc, std::string_view message, std::strin
 
 void runGrid(Launch& launch, uint64_t bytesPerProgram, const std::function<std::unique_ptr<RunningProgram>()>& make) {
   const Grid& grid = launch.grid;
-  if (grid[2] != 0 && uint64_t{grid[0]} * grid[1] > UINT64_MAX / grid[2]) {
-    fail(DiagnosticKind::Limit, {}, concat("the grid (", grid[0], ", ", grid[1], ", ", grid[2], ") is too large"));
+  for (size_t axis = 0; axis < grid.size(); ++axis) {
+    if (grid[axis] > kMaxGrid[axis]) {
+      fail(DiagnosticKind::Limit, {},
+           concat("the grid has ", grid[axis], " programs along axis ", axis, ", and CUDA allows ", kMaxGrid[axis]));
+    }
   }
   GridRunner(launch, bytesPerProgram, make).run();
 }

@@ -213,3 +213,10 @@ def test_a_run_gives_each_remark_of_the_backend_once(shell: Shell) -> None:
     remark = "staged.py:10:5: remark: using 2 of the 4 stages asked for"
     assert shell.tkrun(script, "--device", "sim:sm_80", "--against", "sim:sm_80").expect(0).stderr.count(remark) == 1
     assert "remark" not in shell.tkrun(script, "--device", "cpu").expect(0).stderr
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:sm_90a"])
+@pytest.mark.parametrize("grid", [[1, 65536, 1], [1, 1, 65536]])
+def test_a_grid_that_a_gpu_refuses_is_refused_on_the_cpu(shell: Shell, device: str, grid: list[int]) -> None:
+    document = repro({"x": literal("i32", [])}, [launch("increment", grid, values={"buffer": "x"}, count=0, BLOCK=8)])
+    shell.replay(document, "--device", device).expect(1, f"65536 programs along axis {grid.index(65536)}")
