@@ -46,6 +46,13 @@ Shape toShape(Emitter& em, const py::Values& lengths) {
 
 Type toType(py::Evaluator& ev, Value value) {
   const auto* type = value.as<TypeObject>();
+  if (type == nullptr && value.is(py::Kind::Opaque) && py::typeName(value) == "dtype") {
+    const std::string shown = py::repr(ev, value);
+    const std::string name = shown.substr(shown.find('.') + 1);
+    const bool hasTwin = name.find('_') == std::string::npos && !name.starts_with("complex");
+    ev.raise("TypeError", concat(shown, " is torch's dtype, and a kernel needs one of triton.language"),
+             hasTwin ? concat("use tl.", name == "bool" ? "int1" : name) : "for example tl.float32, or x.dtype");
+  }
   if (type == nullptr) {
     ev.raise("TypeError", concat("a dtype is needed here, not ", py::typeName(value)),
              "for example tl.float32, or x.dtype");

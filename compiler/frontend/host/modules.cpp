@@ -30,6 +30,18 @@ Value findInFiles(py::Evaluator& ev, const Files& files, std::string_view name) 
   return {};
 }
 
+/// For a function of torch that a kernel calls on its own values.
+[[noreturn]] void refuseInKernel(py::Evaluator& ev, std::string_view name) {
+  std::string help = "use the functions of triton.language";
+  for (const auto& [dotted, shown] :
+       {std::pair("triton.language.extra.libdevice", "libdevice"), std::pair("triton.language", "tl")}) {
+    auto* module = py::findModule(ev, dotted).as<py::Module>();
+    const Value twin = module != nullptr ? py::findAttribute(ev, module, name) : Value();
+    help = twin.present() && !twin.isUnknown() ? concat("use ", shown, ".", name) : help;
+  }
+  ev.fail(DiagnosticKind::Type, concat("torch's '", name, "' cannot be called in a kernel"), help);
+}
+
 /// A function of the torch model. What it cannot do gives an Unknown, and `out=` and the in-place forms are done here.
 class TorchFunction final : public py::Object {
  public:
@@ -64,6 +76,10 @@ class TorchFunction final : public py::Object {
       }
       return target;
     }
+    writeThrough(ev, target);
+    if (result.isUnknown() && mayGiveView(name_) && !given.positional.empty() && !given.keyword("dtype").given()) {
+      return unknownView(ev, given.positional[0], result);
+    }
     const auto* dtype = given.keyword("dtype").as<TorchDType>();
     if (!result.isUnknown() || dtype == nullptr || !dtype->type) {
       return result;
@@ -78,6 +94,9 @@ class TorchFunction final : public py::Object {
     py::Values all = arguments.positional;
     for (const py::Binding& keyword : arguments.keywords) {
       all.push_back(keyword.value);
+    }
+    if (std::any_of(all.begin(), all.end(), [](Value value) { return value.is(py::Kind::Tile); })) {
+      refuseInKernel(ev, name_);
     }
     // A comparison wants to hear of an Unknown, to say why it is not checked.
     const Value unknown = name_ == "allclose" || name_ == "equal" ? Value() : py::findUnknown(ev.tuple(std::move(all)));

@@ -72,6 +72,7 @@ class Session final : public py::Host {
   // By the serial of an Unknown.
   std::set<uint32_t> harmless;
   std::map<uint32_t, DType> unknownTensors;
+  std::map<uint32_t, std::vector<Tensor*>> aliases;          ///< The tensors whose memory it may share.
   std::map<const ast::Stmt*, Diagnostic> unknownDecorators;  ///< Only looked up, never iterated.
 
  private:
@@ -109,6 +110,18 @@ py::Value evaluateDefine(py::Evaluator& ev, uint32_t file, std::string_view name
 std::set<std::string_view> wordsOf(const Sources& sources, const ast::Stmt& statement);
 /// Calls `visit` on each tensor in the value, looking inside containers.
 void forEachTensor(py::Value value, const std::function<void(Tensor&)>& visit, int depth = 0);
+
+// ---- aliases.cpp
+
+bool mayGiveView(std::string_view function);
+/// The tensors whose memory the Unknowns and addresses in `value` may share.
+std::vector<Tensor*> aliasedBy(py::Evaluator& ev, py::Value value, int depth = 0);
+/// From now on, `unknown` may share the memory of `source`, a tensor or another alias.
+void addAlias(py::Evaluator& ev, py::Value unknown, py::Value source);
+/// A new Unknown with the cause of `unknown`, which may share the memory of `source`.
+py::Value unknownView(py::Evaluator& ev, py::Value source, py::Value unknown);
+/// Makes the contents of `aliasedBy(alias)` unknown.
+void writeThrough(py::Evaluator& ev, py::Value alias);
 
 // ---- checks.cpp
 

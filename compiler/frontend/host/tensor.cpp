@@ -183,6 +183,10 @@ Value Tensor::attribute(py::Evaluator& ev, std::string_view name) {
   if (name.ends_with("_")) {
     assign(ev, *this, unknown);
   }
+  if (mayGiveView(name) || name == "numpy" || name == "H" || name == "mH" || name.ends_with("storage") ||
+      name.ends_with("_")) {
+    addAlias(ev, unknown, this);
+  }
   return unknown;
 }
 
@@ -199,7 +203,7 @@ bool Tensor::setAttribute(py::Evaluator& ev, std::string_view name, Value value)
 
 Value Tensor::item(py::Evaluator& ev, Value index) {
   if (const Value unknown = findUnknownIndex(ev, index); unknown.present()) {
-    return unknown;
+    return unknownView(ev, this, unknown);
   }
   Tensor* view = basicIndex(ev, *this, index);
   return view != nullptr ? view : callMethod(ev, "gather_by_index", {this, index});

@@ -62,8 +62,21 @@ Value asStrided(Call& call) {
   return viewOf(ev, self(call), {toShape(ev, {call[1]}), toShape(ev, {call[2]}), offset});
 }
 
+/// Given an Unknown, a view is unknown too, but still shares the tensor's memory.
+template <Value (*kMake)(Call&)>
+Value viewing(Call& call) {
+  py::Values all = call.arguments.positional;
+  for (const py::Binding& keyword : call.arguments.keywords) {
+    all.push_back(keyword.value);
+  }
+  const Value unknown = py::findUnknown(call.ev.tuple(std::move(all)));
+  return unknown.present() ? unknownView(call.ev, call[0], unknown) : kMake(call);
+}
+
 Value copyInto(Call& call) {
-  if (!call[0].isUnknown()) {
+  if (call[0].isUnknown()) {
+    writeThrough(call.ev, call[0]);
+  } else {
     assign(call.ev, self(call), call[1]);
   }
   return call[0];
@@ -254,12 +267,12 @@ constexpr auto kMethods = std::to_array<py::Builtin>({
     {"element_size", "self", count, 2},
     {"storage_offset", "self", count, 3},
     {"data_ptr", "self", dataPointer},
-    {"view", "self, *sizes, **named", view, 0},
-    {"reshape", "self, *sizes, **named", view, 1},
-    {"expand", "self, *sizes, **named", expandTo},
-    {"broadcast_to", "self, *sizes, **named", expandTo},
-    {"permute", "self, *axes, **named", permuteAxes},
-    {"as_strided", "self, size, stride, storage_offset=", asStrided},
+    {"view", "?self, *sizes, **named", viewing<view>, 0},
+    {"reshape", "?self, *sizes, **named", viewing<view>, 1},
+    {"expand", "?self, *sizes, **named", viewing<expandTo>},
+    {"broadcast_to", "?self, *sizes, **named", viewing<expandTo>},
+    {"permute", "?self, *axes, **named", viewing<permuteAxes>},
+    {"as_strided", "?self, size, stride, storage_offset=", viewing<asStrided>},
     {"copy_", "?self, src, non_blocking=", copyInto},
     {"fill_", "?self, value", copyInto},
     {"item", "self", itemOf},

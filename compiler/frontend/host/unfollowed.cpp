@@ -132,10 +132,30 @@ void giveUp(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cau
     mayCheck = mayCheck || soundsLikeCheck(word) || value.is(py::Kind::Function) || value.is(py::Kind::Instance);
     if (!words.contains("print") || statement.firstLine != statement.lastLine) {
       forEachTensor(value, [&](Tensor& tensor) { assign(ev, tensor, ev.unknown(report)); });
+      for (const Tensor* tensor : value.as<Address>() == nullptr ? aliasedBy(ev, value) : std::vector<Tensor*>()) {
+        assign(ev, *tensor, ev.unknown(report));
+      }
     }
   }
   if (mayCheck) {
     session.unchecked(report.loc, report.message);
+  }
+}
+
+/// What a call of an Unknown does through aliases: its object, as in `x.numpy().fill(1)`, and its arguments.
+void followAliases(py::Evaluator& ev, Value callee, std::string_view name, const py::Arguments& arguments) {
+  const std::string word = concat(" ", name, " ");
+  const Value first = arguments.positional.empty() ? Value() : arguments.positional[0];
+  writeThrough(ev, arguments.keyword("out"));
+  if (name.ends_with("_") || contains(" byteswap fill itemset partition put resize setfield sort ", word)) {
+    writeThrough(ev, callee);
+  }
+  if (name.ends_with("_") ||
+      contains(" at copyto fill_diagonal memmove memset place put put_along_axis putmask readinto shuffle ", word)) {
+    writeThrough(ev, first);
+  }
+  if (mayGiveView(name)) {
+    addAlias(ev, callee, first);
   }
 }
 
@@ -249,12 +269,13 @@ void Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments& 
   if (name.ends_with("_") && !all.empty()) {
     forEachTensor(all[0], forget);
   }
+  followAliases(ev, callee, name, arguments);
   if (harmless.contains(unknown->serial)) {
     return;
   }
   // Most functions only read their tensors. One that was never given values is probably meant as an output.
   bool assumed = false;
-  forEachTensor(ev.tuple(all), [&](Tensor& tensor) {
+  const auto given = [&](Tensor& tensor) {
     const Data& data = tensor.storage.data;
     const bool blank = data.known() && script.repro.recipes[data.recipe].op == RecipeOp::Fill &&
                        script.repro.recipes[data.recipe].value == 0;
@@ -262,9 +283,15 @@ void Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments& 
     if (blank || name.empty()) {
       forget(tensor);
     }
-  });
+  };
+  forEachTensor(ev.tuple(all), given);
   if (assumed) {
     remark({.loc = ev.loc, .message = concat("this call is not followed: ", explain(unknown->cause, ev.loc))});
+  }
+  for (Tensor* tensor : aliasedBy(ev, ev.tuple(arguments.positional))) {
+    given(*tensor);
+  }
+  if (assumed) {
     doubts.push_back(concat("the call at ", repro::describe(files->placeOf(ev.loc)),
                             " is not followed, and is assumed to leave its tensors as they were"));
   }

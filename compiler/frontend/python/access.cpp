@@ -233,7 +233,9 @@ void setAttribute(Evaluator& ev, Value object, std::string_view name, Value valu
   } else if (auto* type = object.as<Class>()) {
     ev.checkMutable(*type);
     type->members.set(ev.keep(name), value);
-  } else if (!object.isUnknown() && (object.object() == nullptr || !object.object()->setAttribute(ev, name, value))) {
+  } else if (object.isUnknown()) {
+    setItem(ev, object, Value::none(), value);
+  } else if (object.object() == nullptr || !object.object()->setAttribute(ev, name, value)) {
     ev.raise("AttributeError", concat("cannot set the attribute '", name, "' of this ", typeName(object)));
   }
 }
@@ -281,7 +283,10 @@ void setItem(Evaluator& ev, Value object, Value index, Value value) {
       index = plainNumber(ev, index);
       object.items()[checkedIndex(ev, object, index, static_cast<Integer>(object.items().size()))] = value;
     }
-  } else if (!object.isUnknown() && (object.object() == nullptr || !object.object()->setItem(ev, index, value))) {
+  } else if (object.isUnknown()) {
+    // It may share a tensor's memory. To the host, this is a call that is not followed and has it as its output.
+    ev.host.unknownCall(ev, object, {.keywords = {{"out", object}}});
+  } else if (object.object() == nullptr || !object.object()->setItem(ev, index, value)) {
     ev.raise("TypeError", concat("cannot assign to an item of this ", typeName(object)),
              object.is(Kind::Tile) ? "tiles are values: make a new one with tl.where, or write with tl.store" : "");
   }

@@ -228,6 +228,9 @@ Value binary(Evaluator& ev, BinaryOp op, Value left, Value right) {
 }
 
 Value inPlace(Evaluator& ev, BinaryOp op, Value left, Value right) {
+  if (left.isUnknown() && !ev.inKernel()) {
+    setItem(ev, left, Value::none(), right);  // For an array, `a += b` is a write.
+  }
   if (left.object() == nullptr || left.isUnknown() || ev.inKernel()) {
     return binary(ev, op, left, right);
   }
