@@ -28,7 +28,8 @@ LINK_FLAGS = (
     *("-O1", "-sASSERTIONS=0", "-Wl,--strip-all,--compress-relocations", "-Wno-version-check"),
     # No JavaScript comes with it, so the page is bundled without waiting for it.
     *("-sSTANDALONE_WASM", "--no-entry", f"-sEXPORTED_FUNCTIONS={','.join(f'_{name}' for name in EXPORTS)}"),
-    *("-sALLOW_MEMORY_GROWTH", "-sMAXIMUM_MEMORY=2GB", "-sSTACK_SIZE=8MB", "-Wl,--stack-first"),
+    *("-sINITIAL_MEMORY=64MB", "-sALLOW_MEMORY_GROWTH"),
+    *("-sSTACK_SIZE=8MB", "-Wl,--stack-first"),
 )
 PUBLISHED = SITE / "codegen"
 
@@ -120,7 +121,7 @@ def main(parent: str) -> None:
     try:
         codegen.build_codegen()
         build_codegen_wasm()
-    except DevError as error:
+    except (DevError, OSError) as error:
         say(str(error))
         if not cached_module().exists():
             _report(state="failed", message=str(error))

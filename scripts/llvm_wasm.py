@@ -72,7 +72,12 @@ def _ninja(*words: str) -> list[str | Path]:
 def build_objects(members: Set[tuple[str, str]], on_progress: Callable[[int, int], None]) -> list[Path]:
     """Builds the objects that match members of the native libraries, such as ("LLVMCore", "Module.cpp.o")."""
     listing = subprocess.run(_ninja("-t", "targets", "all"), capture_output=True, text=True, check=True).stdout
-    objects = [match[0] for match in OBJECT.finditer(listing) if match.groups() in members]
+    # What Support needs of itself depends on the platform, so all of it is built.
+    objects = [
+        match[0]
+        for match in OBJECT.finditer(listing)
+        if match.groups() in members or match[1].startswith("LLVMSupport")
+    ]
     command = _ninja(f"-j{jobs()}", "-k0", *objects)
     env = {**web_environment(), "NINJA_STATUS": "[%f/%t] "}
     log = llvm_folder() / "build.log"
