@@ -50,6 +50,8 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS compiler/*.cpp)
+# The AMD code generator is a module of its own, which scripts/codegen.py builds.
+list(FILTER core_sources EXCLUDE REGEX "/compiler/targets/amd/codegen/")
 add_custom_target(generated_tables DEPENDS ${generated}/embedded_files.inc ${generated}/libdevice.inc)
 add_library(core STATIC ${core_sources})
 add_dependencies(core generated_tables)

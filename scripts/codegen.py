@@ -12,7 +12,7 @@ from pathlib import Path
 from scripts.common import BUILD, ROOT, digest, jobs, locked, run, say, toolchain_cache
 from scripts.toolchains import LLVM, NATIVE
 
-FOLDER = ROOT / "codegen"
+FOLDER = ROOT / "compiler/targets/amd/codegen"
 LIBRARY = "libtilekern-codegen.so"
 PORTABLE_SOURCES = [FOLDER / name for name in ("compile.cpp", "device_libraries.cpp", "interface.cpp")]
 NATIVE_SOURCES = [*PORTABLE_SOURCES, FOLDER / "link.cpp"]

@@ -1,4 +1,5 @@
-// The AMD code generator's WebAssembly module as a function. codegen/interface.h is the other side.
+// The AMD code generator's WebAssembly module as a function.
+// compiler/targets/amd/codegen/interface.h is the other side.
 
 export interface GeneratedCode {
   succeeded: boolean;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/interface.h"
 #include "compiler/driver/code_generator.h"
+#include "compiler/targets/amd/codegen/interface.h"
 
 namespace tk {
 

@@ -123,3 +123,11 @@ def test_threads_get_the_same_code_objects() -> None:
     assert all(succeeded for succeeded, _ in expected)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(build, [*CHIPS] * 4)) == expected * 4
+
+
+@pytest.mark.parametrize("example", ["matmul", "attention"])
+def test_linking_does_not_change_later_compiles(shell: Shell, example: str) -> None:
+    words = [str(ROOT / f"examples/{example}.py"), "--target", "gfx1100", "--emit"]
+    assembly = shell.tkc(*words, "amdgcn").stdout
+    assert call("tkCodegenLink", "gfx1100", assembly)[0]
+    assert call("tkCodegenCompile", "gfx1100", shell.tkc(*words, "llvm").stdout) == (True, assembly.encode())

@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Error.h>
 
+#include <shared_mutex>
 #include <string>
 
 namespace llvm {
@@ -20,6 +21,10 @@ using Output = llvm::Expected<std::string>;
 
 /// Calls `step`, and makes its result or its error the thread's output. So it does with LLVM's fatal errors.
 bool produce(llvm::function_ref<Output()> step);
+
+/// LLVM's options are global, and LLD resets them. So compiles share this lock, and a link holds it alone.
+inline std::shared_mutex optionsMutex;
+void setOptions();
 
 /// LLVM's AMDGPU target, if it knows the chip.
 llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip);

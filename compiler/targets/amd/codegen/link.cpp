@@ -21,8 +21,8 @@
 #include <array>
 #include <mutex>
 
-#include "codegen/interface.h"
-#include "codegen/steps.h"
+#include "compiler/targets/amd/codegen/interface.h"
+#include "compiler/targets/amd/codegen/steps.h"
 
 LLD_HAS_DRIVER(elf)
 
@@ -80,10 +80,7 @@ class TemporaryFile {
 };
 
 llvm::Error runLinker(const char* input, const char* output) {
-  // LLD's state is global.
-  static std::mutex mutex;
   static bool usable = true;
-  const std::lock_guard lock(mutex);
   if (!usable) {
     return llvm::createStringError("LLD crashed earlier in this process");
   }
@@ -128,5 +125,8 @@ Output link(llvm::StringRef chip, llvm::StringRef assembly) {
 }  // namespace tk::codegen
 
 bool tkCodegenLink(const char* chip, const char* assembly, size_t size) {
-  return tk::codegen::produce([&] { return tk::codegen::link(chip, {assembly, size}); });
+  const std::lock_guard lock(tk::codegen::optionsMutex);
+  const bool succeeded = tk::codegen::produce([&] { return tk::codegen::link(chip, {assembly, size}); });
+  tk::codegen::setOptions();
+  return succeeded;
 }

@@ -19,7 +19,7 @@
 
 #include <mutex>
 
-#include "codegen/steps.h"
+#include "compiler/targets/amd/codegen/steps.h"
 
 namespace tk::codegen {
 namespace {
@@ -121,6 +121,14 @@ std::string printAssembly(llvm::Module& module, llvm::TargetMachine& machine) {
 
 }  // namespace
 
+void setOptions() {
+  llvm::cl::ResetAllOptionOccurrences();
+  // Looking for memory to keep in registers takes a third of the time in a long loop, and tiles offer none.
+  // LLVM 19 does not know that v_permlanex16 and WMMA read other lanes, and would sink them under a store's mask.
+  const std::array<const char*, 3> options = {"tilekern", "-disable-licm-promotion", "-disable-machine-sink"};
+  llvm::cl::ParseCommandLineOptions(options.size(), options.data());
+}
+
 llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip) {
   static std::once_flag registered;
   std::call_once(registered, [] {
@@ -128,10 +136,7 @@ llvm::Expected<const llvm::Target&> targetFor(llvm::StringRef chip) {
     LLVMInitializeAMDGPUTarget();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
-    // Looking for memory to keep in registers takes a third of the time in a long loop, and tiles offer none.
-    // LLVM 19 does not know that v_permlanex16 and WMMA read other lanes, and would sink them under a store's mask.
-    const std::array<const char*, 3> options = {"tilekern", "-disable-licm-promotion", "-disable-machine-sink"};
-    llvm::cl::ParseCommandLineOptions(options.size(), options.data());
+    setOptions();
   });
   if (llvm::AMDGPU::parseArchAMDGCN(chip) == llvm::AMDGPU::GK_NONE) {
     return llvm::createStringError("unknown chip '" + chip + "'");

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "codegen/steps.h"
+#include "compiler/targets/amd/codegen/steps.h"
 
 namespace tk::codegen {
 namespace {

@@ -1,4 +1,4 @@
-#include "codegen/interface.h"
+#include "compiler/targets/amd/codegen/interface.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/CrashRecoveryContext.h>
@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-#include "codegen/steps.h"
+#include "compiler/targets/amd/codegen/steps.h"
 
 namespace tk::codegen {
 namespace {
@@ -71,6 +71,7 @@ bool produce(llvm::function_ref<Output()> step) {
 }  // namespace tk::codegen
 
 bool tkCodegenCompile(const char* chip, const char* ir, size_t size) {
+  const std::shared_lock lock(tk::codegen::optionsMutex);
   return tk::codegen::produce([&] { return tk::codegen::compile(chip, {ir, size}); });
 }
 
