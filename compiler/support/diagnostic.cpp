@@ -92,9 +92,9 @@ void internalError(std::string_view message) {
 }
 
 std::string_view name(DiagnosticKind kind) {
-  static constexpr std::array<std::string_view, 13> kNames = {
-      "syntax", "name",  "type",  "shape",       "value",    "assertion", "unsupported",
-      "limit",  "fault", "input", "unavailable", "internal", "remark"};
+  static constexpr std::array<std::string_view, 13> kNames = {"syntax",      "name",        "type",  "shape", "value",
+                                                              "assertion",   "unsupported", "limit", "fault", "input",
+                                                              "unavailable", "internal",    "remark"};
   return kNames[static_cast<size_t>(kind)];
 }
 

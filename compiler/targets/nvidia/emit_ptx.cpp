@@ -11,7 +11,6 @@ namespace {
 
 using thread::Instr;
 using thread::Opcode;
-using thread::Reg;
 
 constexpr std::string_view kSharedSymbol = "shared$memory";  // No Python name has a dollar.
 
