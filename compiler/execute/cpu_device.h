@@ -18,6 +18,9 @@ class CpuDevice : public Device {
   uint64_t allocate(uint64_t bytes, std::string label) override { return memory.allocate(bytes, std::move(label)); }
   void write(uint64_t address, std::span<const uint8_t> bytes) override;
   void read(uint64_t address, std::span<uint8_t> bytes) override;
+  std::string takePrinted() override;
+  /// One printf of a kernel.
+  void print(std::string_view format, std::span<const Bits> values);
 
   Memory memory;
   Progress progress;
@@ -26,6 +29,7 @@ class CpuDevice : public Device {
   uint8_t* hostAccess(uint64_t address, uint64_t size) const;
 
   const Target& target_;
+  std::string printed_;
 };
 
 /// A step is about the work of one operation on one element. An instruction costs this much on top.

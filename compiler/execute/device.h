@@ -41,6 +41,9 @@ class Device {
   /// `function` is as the frontend built it. `sources` must outlive the result.
   virtual std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
                                              const Sources& sources) = 0;
+
+  /// What kernels have printed since the last call. A GPU has nothing to give: its driver writes to standard output.
+  virtual std::string takePrinted() { return {}; }
 };
 
 /// Called now and then during a long run on the CPU. It may throw Error to stop the run.

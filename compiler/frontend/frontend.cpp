@@ -132,6 +132,18 @@ std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel)
 
 }  // namespace
 
+Argument Argument::descriptor(DType element, tile::Shape blockShape, bool padsWithNan) {
+  const auto scalars = [&](DType type) {
+    return Argument{.kind = Kind::Tuple, .items = std::vector(blockShape.size(), Argument{.type = type})};
+  };
+  std::vector<Argument> items = {{Kind::Pointer, element, true}, scalars(DType::I32), scalars(DType::I64)};
+  return {.kind = Kind::Descriptor,
+          .type = element,
+          .items = std::move(items),
+          .blockShape = std::move(blockShape),
+          .padsWithNan = padsWithNan};
+}
+
 Translation translate(Sources& sources, const KernelRequest& request, const Target& target) {
   const std::unique_ptr<py::Host> host = host::makeQuietHost(target);
   py::Evaluator ev(sources, target, *host, request.loadFile);

@@ -25,6 +25,7 @@ struct Argument {
     Pointer,
     Constant,  ///< A constexpr, or None.
     Tuple,
+    Descriptor,  ///< A tensor descriptor made on the host. `descriptor()` builds one.
   };
 
   Kind kind = Kind::Scalar;
@@ -34,9 +35,16 @@ struct Argument {
   /// A Constant, as a Python expression in the kernel's file, where `tl` is always imported: "128", "None", "'relu'",
   /// "tl.float16", "float('inf')", "helper". py::sourceText() writes it.
   std::string expression = {};
-  std::vector<Argument> items = {};  ///< Of a Tuple.
+  /// Of a Tuple. A Descriptor has its base, a Tuple of I32 lengths and a Tuple of I64 strides in elements, and becomes
+  /// parameters as a Tuple of those three does.
+  std::vector<Argument> items = {};
+  std::vector<std::string> fields = {};  ///< Of a named Tuple, whose class is called `expression`.
+  tile::Shape blockShape = {};           ///< Of a Descriptor.
+  bool padsWithNan = false;              ///< Of a Descriptor.
+  bool isConst = false;                  ///< A Pointer through which the kernel may not write.
 
   static Argument constant(std::string text) { return {.kind = Kind::Constant, .expression = std::move(text)}; }
+  static Argument descriptor(DType element, tile::Shape blockShape, bool padsWithNan = false);
 };
 
 struct NamedArgument {
@@ -56,6 +64,9 @@ struct KernelRequest {
   bool debug = false;   ///< Keep `assert` and `tl.device_assert`.
   bool strict = false;  ///< What Triton refuses is an error, not a remark.
   FileLoader loadFile = {};
+  /// Triton's `sanitize_overflow`: under `debug`, assert that sums, differences and products of integers fit.
+  bool checksOverflow = true;
+  std::string dotPrecision = {};  ///< The `input_precision` of a dot that names none. Empty is "tf32".
 };
 
 struct Translation {
@@ -88,8 +99,9 @@ struct KernelInfo {
 /// Every function of the file with a `jit` decorator, in source order. Evaluates nothing; throws for bad syntax.
 std::vector<KernelInfo> listKernels(const Sources& sources, uint32_t file);
 
-/// Reads `--sig`: "*fp16:16, i32:16, i32:1, fp32, None, (i32, i64)". `:16` is divisible by 16 and `:1` equal to 1. A
-/// number, None, True, False or a quoted string is a constant. Throws an Input error.
+/// Reads `--sig`: "*fp16:16, i32:16, i32:1, fp32, None, (i32, i64)". `:16` is divisible by 16 and `:1` equal to 1;
+/// "*kfp16" is a const pointer and "tensordesc<fp16[64, 32]>" a descriptor. A number, None, True, False or a quoted
+/// string is a constant. Throws an Input error.
 std::vector<Argument> parseSignature(std::string_view text);
 
 /// Names a signature's entries after the kernel's parameters that are neither constexpr nor among `defines` (from

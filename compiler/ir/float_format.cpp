@@ -10,7 +10,7 @@ namespace tk {
 namespace {
 
 constexpr int kDoubleFraction = kFloat64.fractionBits;
-constexpr int kDoubleBias = kFloat64.bias();
+constexpr int kDoubleBias = kFloat64.bias;
 
 /// `lost` holds the bits that were dropped, from its top bit down.
 bool roundsAwayFromZero(Rounding rounding, bool negative, bool odd, uint64_t lost) {
@@ -42,6 +42,16 @@ const FloatFormat& floatFormat(DType type) {
       return kFloat32;
     case DType::F64:
       return kFloat64;
+    case DType::F8E4:
+      return kFloat8E4;
+    case DType::F8E5:
+      return kFloat8E5;
+    case DType::F8E4B8:
+      return kFloat8E4B8;
+    case DType::F8E5B16:
+      return kFloat8E5B16;
+    case DType::F8E4B15:
+      return kFloat8E4B15;
     default:
       internalError("only a float type has a float format");
   }
@@ -49,12 +59,13 @@ const FloatFormat& floatFormat(DType type) {
 
 Bits encodeScaled(bool negative, uint64_t magnitude, int exponent, const FloatFormat& format, Rounding rounding) {
   const Bits sign = negative ? format.signBit() : 0;
+  const Bits zero = format.specials == FloatFormat::Specials::NanAtMinusZero ? 0 : sign;
   if (magnitude == 0) {
-    return sign;
+    return zero;
   }
   const int leadingZeros = std::countl_zero(magnitude);
   const uint64_t normalised = magnitude << leadingZeros;
-  const int biased = exponent + 63 - leadingZeros + format.bias();
+  const int biased = exponent + 63 - leadingZeros + format.bias;
   // A subnormal result keeps fewer bits.
   const int dropped = 63 - format.fractionBits + std::max(0, 1 - biased);
   Bits kept = 0;
@@ -68,9 +79,9 @@ Bits encodeScaled(bool negative, uint64_t magnitude, int exponent, const FloatFo
   const Bits result =
       kept + (static_cast<Bits>(std::clamp(biased - 1, 0, 1 << format.exponentBits)) << format.fractionBits);
   if (result <= format.largest()) {
-    return sign | result;
+    return result == 0 ? zero : sign | result;
   }
-  return sign | (roundsAwayFromZero(rounding, negative, true, UINT64_MAX) ? format.infinity() : format.largest());
+  return sign | (roundsAwayFromZero(rounding, negative, true, UINT64_MAX) ? format.overflow() : format.largest());
 }
 
 Bits encodeFloat(double value, const FloatFormat& format, Rounding rounding) {
@@ -79,7 +90,7 @@ Bits encodeFloat(double value, const FloatFormat& format, Rounding rounding) {
   }
   const bool negative = std::signbit(value);
   if (std::isinf(value)) {
-    return (negative ? format.signBit() : 0) | format.infinity();
+    return (negative ? format.signBit() : 0) | format.overflow();
   }
   const Bits bits = std::bit_cast<Bits>(value) & kFloat64.nan();
   const int biased = static_cast<int>(bits >> kDoubleFraction);

@@ -13,38 +13,53 @@ enum class Rounding : uint8_t { NearestEven, TowardZero, Down, Up, NearestAway }
 
 struct FloatFormat {
   enum class Specials : uint8_t {
-    Ieee,     ///< The highest exponent holds the infinities and NaNs.
-    NanOnly,  ///< There is no infinity, and only all ones is a NaN, as in float8 E4M3. Overflow saturates.
+    Ieee,            ///< The highest exponent holds the infinities and NaNs.
+    NanOnly,         ///< There is no infinity, and only all ones is a NaN.
+    NanAtMinusZero,  ///< There is no infinity, and what would be -0 is the one NaN.
+    None,            ///< Every pattern is a number.
   };
 
   int exponentBits;
   int fractionBits;
   Specials specials = Specials::Ieee;
+  int bias = (1 << (exponentBits - 1)) - 1;
 
-  constexpr int bias() const { return (1 << (exponentBits - 1)) - 1; }
   constexpr Bits signBit() const { return Bits{1} << (exponentBits + fractionBits); }
-  /// The NaN that arithmetic gives: all ones but the sign, as on NVIDIA GPUs.
-  constexpr Bits nan() const { return signBit() - 1; }
-  constexpr Bits largest() const { return specials == Specials::Ieee ? nan() - (Bits{1} << fractionBits) : nan() - 1; }
+  constexpr Bits magnitudeMask() const { return signBit() - 1; }
+  /// The NaN that arithmetic gives: all ones but the sign, as on NVIDIA GPUs, where the format allows it.
+  constexpr Bits nan() const { return specials == Specials::NanAtMinusZero ? signBit() : magnitudeMask(); }
+  constexpr Bits largest() const {
+    return magnitudeMask() -
+           (specials == Specials::Ieee ? Bits{1} << fractionBits : Bits{specials == Specials::NanOnly});
+  }
   /// What stands for it where there is none is the largest number.
   constexpr Bits infinity() const { return largest() + (specials == Specials::Ieee ? 1 : 0); }
+  /// What too large a value becomes, an infinite one included. Conversions to 8 bits saturate.
+  constexpr Bits overflow() const { return exponentBits + fractionBits < 8 ? largest() : infinity(); }
 };
 
 inline constexpr FloatFormat kFloat16 = {5, 10};
 inline constexpr FloatFormat kBfloat16 = {8, 7};
 inline constexpr FloatFormat kFloat32 = {8, 23};
 inline constexpr FloatFormat kFloat64 = {11, 52};
+inline constexpr FloatFormat kFloat8E4 = {4, 3, FloatFormat::Specials::NanOnly};
+inline constexpr FloatFormat kFloat8E5 = {5, 2};
+inline constexpr FloatFormat kFloat8E4B8 = {4, 3, FloatFormat::Specials::NanAtMinusZero, 8};
+inline constexpr FloatFormat kFloat8E5B16 = {5, 2, FloatFormat::Specials::NanAtMinusZero, 16};
+inline constexpr FloatFormat kFloat8E4B15 = {4, 3, FloatFormat::Specials::None, 15};
 
 /// `type` is a float type.
 const FloatFormat& floatFormat(DType type);
 
 /// Exact, since every format fits in a double. Inline, because with a constant format it is a few instructions.
 inline double decodeFloat(Bits value, const FloatFormat& format) {
-  const Bits magnitude = value & format.nan();
+  const Bits magnitude = value & format.magnitudeMask();
   const int widening = kFloat64.fractionBits - format.fractionBits;
-  const Bits rebias = static_cast<Bits>(kFloat64.bias() - format.bias()) << kFloat64.fractionBits;
+  const Bits rebias = static_cast<Bits>(kFloat64.bias - format.bias) << kFloat64.fractionBits;
   auto result = std::bit_cast<double>((magnitude << widening) + rebias);
-  if (magnitude > format.largest()) {
+  if (format.specials == FloatFormat::Specials::NanAtMinusZero && value == format.nan()) {
+    result = std::numeric_limits<double>::quiet_NaN();
+  } else if (magnitude > format.largest()) {
     using Limits = std::numeric_limits<double>;
     result = magnitude == format.infinity() ? Limits::infinity() : Limits::quiet_NaN();
   } else if (magnitude >> format.fractionBits == 0 && rebias != 0) {

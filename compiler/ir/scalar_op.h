@@ -38,7 +38,8 @@ enum class ScalarOp : uint8_t {
   Ge,
   Select,  ///< (I1 condition, if true, if false). Its operand type is that of the last two.
   /// To any integer or float type, by value. To I1 it tests for non-zero. Float to integer truncates and saturates at
-  /// 32 bits or more (NaN gives 0); narrower results are the low bits of the I32 result.
+  /// 32 bits or more (NaN gives 0); narrower results are the low bits of the I32 result. An 8-bit float converts only
+  /// from and to F16 and F32, and saturates at its largest number.
   Convert,
   ConvertTowardZero,  ///< To a narrower float type.
   Bitcast,            ///< To another type of the same width.

@@ -97,6 +97,8 @@ enum class Opcode : uint8_t {
   /// it is pure.
   InlineAsm,
   Trap,  ///< Stops the kernel because the assertion whose message is the string `index` failed.
+  /// (32- or 64-bit values): C's printf of the format that is the string `index`. A float has 64 bits.
+  Print,
 
   Label,   ///< The place numbered `index`.
   Branch,  ///< Goes to the label `index`. Lanes may disagree only in code without warp-wide instructions.
@@ -112,7 +114,8 @@ struct Instr {
   Space space = Space::Global;
   bool flag = false;
   MemoryAttrs memory = {};
-  /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Branch.
+  /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print
+  /// and Branch.
   Reg guard = Reg::None;
   int32_t index = 0;
   int32_t offset = 0;

@@ -6,12 +6,12 @@
 namespace tk::thread {
 namespace {
 
-constexpr std::array<std::string_view, 29> kNames = {
+constexpr std::array<std::string_view, 30> kNames = {
     "move",         "parameter",   "special",      "shared_base",  "scalar",         "pack",
     "unpack",       "load",        "store",        "atomic",       "copy_start",     "copy_commit",
     "copy_wait",    "shuffle",     "load_matrix",  "store_matrix", "matrix",         "barrier",
     "group_matrix", "group_fence", "group_commit", "group_wait",   "publish_shared", "call",
-    "inline_asm",   "trap",        "label",        "branch",       "access"};
+    "inline_asm",   "trap",        "print",        "label",        "branch",         "access"};
 static_assert(kNames.size() == static_cast<size_t>(Opcode::Access) + 1);
 
 constexpr std::array<std::string_view, 7> kSpecials = {"thread_id",  "program_x",  "program_y", "program_z",
@@ -65,6 +65,7 @@ std::string heading(const Program& program, const Instr& instr) {
     case Opcode::Call:
     case Opcode::InlineAsm:
     case Opcode::Trap:
+    case Opcode::Print:
       return concat(opcode, " \"", program.strings[instr.index], '"');
     default:
       return std::string(opcode);

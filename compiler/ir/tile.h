@@ -24,10 +24,14 @@ struct Type {
   DType element = DType::I32;
   Shape shape = {};
   DType pointee = DType::I1;  ///< What a Ptr element points at; otherwise left at I1.
+  /// Only the frontend reads the rest. Where the pointee is a Ptr too, `innermost` lies `depth` more pointers away.
+  DType innermost = DType::I1;
+  uint8_t depth = 0;
+  bool isConst = false;  ///< A pointer through which the kernel may not write.
 
   bool isScalar() const { return shape.empty(); }
   int rank() const { return static_cast<int>(shape.size()); }
-  Type withShape(Shape other) const { return {element, std::move(other), pointee}; }
+  Type withShape(Shape other) const { return {element, std::move(other), pointee, innermost, depth, isConst}; }
   bool operator==(const Type&) const = default;
 };
 
@@ -58,7 +62,8 @@ enum class Opcode : uint8_t {
   /// (value): the value itself, with a promise of kind `hint` for each dimension in `dims` (one entry for a scalar).
   Hint,
 
-  // ---- Global memory, with `memory`. All operands have one shape. An I1 pointee is never accessed: use I8.
+  // ---- Global memory, with `memory`. All operands have one shape. An I1 or Ptr pointee is never accessed: use I8
+  // or U64.
   /// (pointer, mask?, other?): a masked-off element without `other` is unspecified. A pass may name in `dims` one
   /// dimension along which each thread should hold neighbours.
   Load,
@@ -66,8 +71,9 @@ enum class Opcode : uint8_t {
   Atomic,  ///< (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask.
 
   // ---- Across elements
-  /// (a [B?, M, K], b [B?, K, N], accumulator [B?, M, N]): a and b share a type. The accumulator is I32 for I8, F64
-  /// for F64, F16 or F32 for F16, and F32 otherwise. With `flag`, F32 inputs may be cut to TF32.
+  /// (a [B?, M, K], b [B?, K, N], accumulator [B?, M, N]): a and b share a type, or are both 8-bit floats. The
+  /// accumulator is I32 for I8, F64 for F64, F16 or F32 for F16 and 8-bit floats, and F32 otherwise. With `flag`, F32
+  /// inputs may be cut to TF32. 8-bit floats may be summed with less precision in runs of up to `count` along K.
   Dot,
   /// (tiles of one shape) -> the same without `axis`. The region takes scalars (left..., right...) and yields their
   /// combination. It is associative and commutative, has no effects, and may use scalars from outside.
@@ -90,6 +96,9 @@ enum class Opcode : uint8_t {
   Barrier,  ///< Orders the program's global accesses before it with those after it.
   Assume,   ///< (I1 condition): a promise to the compiler.
   Assert,   ///< (I1 condition): a false element stops the kernel with the message `text`.
+  /// (I1 mask, values...), of one shape: for each element under the mask, C's printf of the format `text`. A value is
+  /// a 32- or 64-bit integer or an F64.
+  Print,
 
   // ---- Made by passes only, so the interpreter never sees them
   ConvertLayout,  ///< (tile): the same tile in the result's layout.

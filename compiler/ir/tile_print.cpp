@@ -78,6 +78,7 @@ std::string attributeText(const Function& function, const Op& op) {
       return concat(' ', print(op.dims));
     case Opcode::Extern:
     case Opcode::Assert:
+    case Opcode::Print:
       return concat(' ', quoted(op.text));
     case Opcode::InlineAsm:
       return concat(' ', quoted(op.text), ' ', quoted(op.constraints), " pack=", op.count, flag(" pure"));
@@ -217,7 +218,10 @@ std::string print(const Shape& shape) {
 }
 
 std::string print(const Type& type) {
-  const std::string element = type.element == DType::Ptr ? concat('*', name(type.pointee)) : concat(name(type.element));
+  const std::string element = type.element == DType::Ptr
+                                  ? concat(std::string(type.depth + 1, '*'), type.isConst ? "k" : "",
+                                           name(type.depth > 0 ? type.innermost : type.pointee))
+                                  : concat(name(type.element));
   return type.isScalar() ? element : element + print(type.shape);
 }
 

@@ -11,6 +11,9 @@ namespace {
 using Types = std::vector<Type>;
 
 bool accepts(ScalarOp op, DType type) {
+  if (isFloat8(type)) {
+    return op == ScalarOp::Select || op == ScalarOp::Convert || op == ScalarOp::Bitcast;
+  }
   switch (op) {
     case ScalarOp::MulHigh:
       return isInteger(type) && bitWidth(type) >= 32;
@@ -36,7 +39,7 @@ bool accepts(ScalarOp op, DType type) {
 bool accepts(AtomicOp op, DType type) {
   switch (op) {
     case AtomicOp::Add:
-      return isFloat(type) || bitWidth(type) >= 32;
+      return bitWidth(type) >= (isFloat(type) ? 16 : 32);
     case AtomicOp::Exchange:
       return bitWidth(type) >= 32;
     case AtomicOp::CompareExchange:
@@ -55,7 +58,7 @@ bool accumulates(DType input, DType accumulator) {
     case DType::F16:
       return accumulator == DType::F16 || accumulator == DType::F32;
     default:
-      return isFloat(input) && accumulator == DType::F32;
+      return isFloat(input) && (accumulator == DType::F32 || (isFloat8(input) && accumulator == DType::F16));
   }
 }
 
@@ -199,6 +202,10 @@ class Verifier {
       const size_t operands = code == Opcode::Barrier ? 0 : 1;
       counts(operands, operands, 0);
       require(operands == 0 || in(0).element == DType::I1, "a condition is I1");
+    } else if (code == Opcode::Print) {
+      counts(1, SIZE_MAX, 0);
+      oneShape();
+      require(in(0).element == DType::I1, "a mask is I1");
     } else {
       checkPassOp();
     }
@@ -331,7 +338,8 @@ class Verifier {
     Shape b = out().shape;
     a[rank - 1] = b[rank - 2] = in(0).shape[rank - 1];
     require(in(0).shape == a && in(1).shape == b, "a dot's shapes agree");
-    require(in(0).element == in(1).element && accumulates(in(0).element, out().element), "a dot's types agree");
+    const bool match = in(0).element == in(1).element || (isFloat8(in(0).element) && isFloat8(in(1).element));
+    require(match && accumulates(in(0).element, out().element), "a dot's types agree");
   }
 
   void checkCombination() const {
@@ -401,7 +409,7 @@ class Verifier {
         break;
       case Opcode::CopyStart:
         counts(3, 4, 0);
-        require(in(2) == Type{DType::Ptr, in(0).shape, in(0).element}, "a copy's pointers match its buffer");
+        require(in(2).shape == in(0).shape && in(2).pointee == in(0).element, "a copy's pointers match its buffer");
         require(op_->operands.size() == 3 || in(3) == Type{DType::I1, in(0).shape}, "a copy's mask matches its buffer");
         break;
       default:

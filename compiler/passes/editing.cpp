@@ -41,6 +41,7 @@ bool hasEffects(const Op& op) {
     case Opcode::Barrier:
     case Opcode::Assume:
     case Opcode::Assert:
+    case Opcode::Print:
     case Opcode::SharedWrite:
     case Opcode::CopyStart:
     case Opcode::CopyCommit:

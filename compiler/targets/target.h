@@ -84,6 +84,7 @@ struct Backend {
   std::string (*entryName)(std::string_view kernel);
   std::string (*emit)(const thread::Program& program, const Target& target, const CompileOptions& options,
                       const Sources& sources);
+  std::span<const DType> float8Types = {};  ///< The 8-bit floats that kernels may use.
 };
 
 struct Target {

@@ -48,8 +48,9 @@ void appendPart(std::string& out, const Address& address) {
 }
 
 std::string_view typeSuffix(DType type, bool exact) {
-  static constexpr std::array<std::string_view, 14> kSuffixes = {"pred", "s8",  "s16", "s32",  "s64", "u8",  "u16",
-                                                                 "u32",  "u64", "f16", "bf16", "f32", "f64", "u64"};
+  static constexpr std::array<std::string_view, 19> kSuffixes = {"pred", "s8",  "s16", "s32",  "s64", "u8",  "u16",
+                                                                 "u32",  "u64", "f16", "bf16", "f32", "f64", "e4m3",
+                                                                 "e5m2", "b8",  "b8",  "b8",   "u64"};
   static_assert(kSuffixes.size() == kDTypes.size());
   if (bitWidth(type) == 8 && !exact) {
     type = isSigned(type) ? DType::I16 : DType::U16;

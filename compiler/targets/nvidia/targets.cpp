@@ -150,7 +150,8 @@ Way atomicAddSupport(const Target& target, DType type) {
   return target.capability >= (type == DType::BF16 ? 90 : 70) ? Way::Packed : Way::Widened;
 }
 
-constexpr Backend kBackend = {"cuda", scalarSupport, atomicAddSupport, entryName, emitPtx};
+constexpr DType kFloat8Types[] = {DType::F8E4, DType::F8E5, DType::F8E4B15};
+constexpr Backend kBackend = {"cuda", scalarSupport, atomicAddSupport, entryName, emitPtx, kFloat8Types};
 
 }  // namespace
 
