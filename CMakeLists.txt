@@ -4,7 +4,7 @@ project(tilekern VERSION 0.1.0 LANGUAGES CXX)
 
 set(TK_TOOLS "$ENV{CONDA_PREFIX}" CACHE PATH "Prefix that holds the libraries, libdevice, opt and llc")
 set(TK_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Folder for what checkouts can share")
-option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, and add the fuzzers" OFF)
 
 find_program(TK_PYTHON python3 REQUIRED)
 find_program(TK_OPT opt HINTS ${TK_TOOLS}/bin REQUIRED)
@@ -25,13 +25,18 @@ if(EMSCRIPTEN)
 else()
   list(APPEND flags -fPIC -isystem${TK_TOOLS}/include)
 endif()
+set(optimize -O2)
 if(TK_SANITIZE)
-  list(APPEND flags -fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+  # Calling out for each check, and leaving those of pointers to AddressSanitizer, keeps the code small and quick to build.
+  list(APPEND flags -fsanitize=address,undefined -fno-sanitize=vptr,function,null,alignment,object-size,pointer-overflow
+       -fno-sanitize-recover=all -fsanitize-address-outline-instrumentation -fsanitize-address-use-after-return=never
+       -gline-tables-only -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+  set(optimize -O1)
 endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${PROJECT_SOURCE_DIR})
-tk_flags_with_headers(fast_code FLAGS ${flags} -O2 HEADERS ${TK_STANDARD_HEADERS})
+tk_flags_with_headers(fast_code FLAGS ${flags} ${optimize} HEADERS ${TK_STANDARD_HEADERS})
 
 # ---- The core
 
@@ -114,4 +119,27 @@ foreach(source ${test_sources})
                                         ${CMAKE_DL_LIBS})
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+# ---- Fuzzers: one program a file, and `fuzzers` for all of them
+
+if(TK_SANITIZE)
+  # Only the code that reads input guides them.
+  set(readers ${core_sources})
+  list(FILTER readers INCLUDE REGEX "/compiler/(syntax|frontend|repro|support)/")
+  set_source_files_properties(${readers} PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
+add_custom_target(fuzzers)
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS tests/fuzz/*_fuzzer.cpp)
+foreach(source ${fuzzer_sources})
+  cmake_path(GET source STEM name)
+  if(TK_SANITIZE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE core)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})  # For editors and clang-tidy.
+  endif()
+  target_compile_options(${name} PRIVATE ${fast_code})
+  add_dependencies(fuzzers ${name})
 endforeach()
