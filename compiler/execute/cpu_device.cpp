@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::execute {
@@ -13,14 +14,12 @@ constexpr uint64_t kFirstBudget = uint64_t{1} << 24;
 /// How long all programs must be stuck. The simulator only samples its state, so one round is not enough.
 constexpr uint64_t kStuckLimit = uint64_t{1} << 25;
 constexpr int kPollsBeforeWaiting = 3;
-constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
-constexpr uint64_t kMostResidents = 8192;
 /// As on a GPU, so that a launch that passes here is not refused there.
 constexpr Grid kMaxGrid = {0x7FFFFFFF, 65535, 65535};
 
 [[noreturn]] void failStepLimit(const RunningProgram& program, Loc loc) {
   fail(DiagnosticKind::Limit, loc,
-       concat(program.name(), " has not ended after ", kStepLimit, " steps, the limit on the CPU"),
+       concat(program.name(), " has not ended after ", limits::kProgramSteps, " steps, the limit on the CPU"),
        "check that this loop ends, or use a smaller problem");
 }
 
@@ -29,7 +28,7 @@ class GridRunner {
   GridRunner(Launch& launch, uint64_t bytesPerProgram, const std::function<std::unique_ptr<RunningProgram>()>& make)
       : launch_(launch),
         make_(make),
-        capacity_(std::clamp<uint64_t>(kResidentBytes / (bytesPerProgram + 1), 2, kMostResidents)) {}
+        capacity_(std::clamp<uint64_t>(limits::kResidentBytes / (bytesPerProgram + 1), 2, limits::kResidentPrograms)) {}
 
   void run() {
     uint64_t waitingSince = 0;
@@ -45,7 +44,7 @@ class GridRunner {
       if (launch_.steps - stuckSince > kStuckLimit) {
         failDeadlock();
       }
-      if (launch_.steps - waitingSince > kStepLimit) {
+      if (launch_.steps - waitingSince > limits::kProgramSteps) {
         failStepLimit(*residents_.front(), residents_.front()->stoppedAt());
       }
     }
@@ -144,7 +143,7 @@ void RunningProgram::report(Loc loc) {
   launch_.steps += steps_ - reportedSteps_;
   reportedSteps_ = steps_;
   nextReport_ = steps_ + kStepsPerReport;
-  if (steps_ > kStepLimit) {
+  if (steps_ > limits::kProgramSteps) {
     failStepLimit(*this, loc);
   }
   if (launch_.steps >= launch_.stepsAtProgress + kStepsPerProgress) {

@@ -34,8 +34,6 @@ class CpuDevice : public Device {
 
 /// A step is about the work of one operation on one element. An instruction costs this much on top.
 inline constexpr uint64_t kStepsPerInstruction = 16;
-/// A program that takes more steps is taken never to end.
-inline constexpr uint64_t kStepLimit = uint64_t{1} << 35;
 
 /// One launch, as its programs see it.
 struct Launch {

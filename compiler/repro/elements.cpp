@@ -12,6 +12,7 @@
 #include "compiler/ir/arithmetic.h"
 #include "compiler/repro/repro.h"
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::repro {
@@ -42,7 +43,7 @@ void convert(std::span<Bits> values, DType from, DType to) {
 
 int64_t checkedSize(DType dtype, const Shape& shape) {
   const int64_t bytes = elementCount({elementCount(shape), byteWidth(dtype)});
-  if (bytes > kMaxArrayBytes) {
+  if (bytes > limits::kArrayBytes) {
     fail(DiagnosticKind::Limit, {},
          concat("an array of ", name(dtype), describe(shape), " exceeds the limit of 8 GiB"));
   }

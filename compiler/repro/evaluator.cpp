@@ -8,6 +8,7 @@
 
 #include "compiler/repro/elements.h"
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::repro {
@@ -73,13 +74,13 @@ int64_t workOf(const std::vector<Recipe>& recipes, RecipeId id) {
   const Recipe& recipe = recipes[id];
   int64_t elements = elementCount(recipe.shape);
   if (recipe.op == RecipeOp::Matmul) {
-    return std::min(elementCount({elements, recipes[recipe.inputs[0]].shape.back()}), kMaxRecipeWork + 1);
+    return std::min(elementCount({elements, recipes[recipe.inputs[0]].shape.back()}), limits::kRecipeWork + 1);
   }
   for (const RecipeId input : recipe.op == RecipeOp::View ? std::vector<RecipeId>() : recipe.inputs) {
     elements = std::max(elements, elementCount(recipes[input].shape));
   }
   const int64_t weight = recipe.op == RecipeOp::ArgSort || recipe.op >= RecipeOp::Exp ? 32 : 4;
-  return std::min(elementCount({elements, weight}), kMaxRecipeWork + 1);
+  return std::min(elementCount({elements, weight}), limits::kRecipeWork + 1);
 }
 
 std::vector<RecipeId> ingredientsOf(const std::vector<Recipe>& recipes, RecipeId root) {

@@ -9,9 +9,6 @@
 
 namespace tk::repro {
 
-/// The most arithmetic that the recipes of one repro may ask for, in the units of `workOf`.
-inline constexpr int64_t kMaxRecipeWork = int64_t{1} << 39;
-
 /// About how many multiply-adds computing this one recipe takes, given its inputs.
 int64_t workOf(const std::vector<Recipe>& recipes, RecipeId id);
 /// `root` and all that it is computed from, in ascending order.

@@ -8,6 +8,7 @@
 
 #include "compiler/repro/base64.h"
 #include "compiler/repro/trim_sources.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::repro {
@@ -19,7 +20,7 @@ bool isDigit(char letter) { return letter >= '0' && letter <= '9'; }
 
 std::string pack(const Repro& repro, std::string_view base) {
   const std::string json = printRepro(repro, false);
-  if (json.size() > kMaxInflatedBytes) {
+  if (json.size() > limits::kInflatedLinkBytes) {
     fail(DiagnosticKind::Input, {}, "this repro is too large for a link", "share it as a .tk.json file");
   }
   uLongf size = compressBound(static_cast<uLong>(json.size()));
@@ -83,16 +84,16 @@ std::string inflated(Bytes packed) {
   std::string json;
   std::array<char, 4096> chunk{};
   int status = Z_OK;
-  while (status == Z_OK && json.size() <= kMaxInflatedBytes) {
+  while (status == Z_OK && json.size() <= limits::kInflatedLinkBytes) {
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
     status = inflate(&stream, Z_NO_FLUSH);
     json.append(chunk.data(), chunk.size() - stream.avail_out);
   }
   inflateEnd(&stream);
-  if (json.size() > kMaxInflatedBytes) {
+  if (json.size() > limits::kInflatedLinkBytes) {
     fail(DiagnosticKind::Input, {},
-         concat("this link inflates to more than the limit of ", kMaxInflatedBytes >> 20, " MiB"));
+         concat("this link inflates to more than the limit of ", limits::kInflatedLinkBytes >> 20, " MiB"));
   }
   if (status != Z_STREAM_END) {
     fail(DiagnosticKind::Input, {},

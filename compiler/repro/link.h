@@ -11,7 +11,6 @@ namespace tk::repro {
 
 /// Links up to this length fit wherever people paste them. Beyond it, offer a file.
 inline constexpr size_t kComfortableLinkLength = 4000;
-inline constexpr size_t kMaxInflatedBytes = size_t{64} << 20;
 
 /// When the whole sources would make the link uncomfortably long, it holds only what the kernels reach.
 std::string makeLink(const Repro& repro, std::string_view base);

@@ -16,10 +16,6 @@
 namespace tk::repro {
 
 inline constexpr int64_t kFormatVersion = 1;
-inline constexpr int64_t kMaxBufferBytes = int64_t{1} << 35;
-/// For what a recipe gives, which the host has to hold.
-inline constexpr int64_t kMaxArrayBytes = int64_t{1} << 33;
-inline constexpr size_t kMaxRank = 32;
 
 /// An address stored in memory: the 8 bytes at `at` become the address of `buffer` plus `offset` bytes.
 struct Relocation {

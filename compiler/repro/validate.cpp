@@ -4,6 +4,7 @@
 
 #include "compiler/repro/evaluator.h"
 #include "compiler/repro/repro.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::repro {
@@ -32,7 +33,7 @@ class Validator {
       checkRecipe(id);
       noteReads(repro_.recipes[id]);
       work += workOf(repro_.recipes, id);
-      require(work <= kMaxRecipeWork, "the recipes ask for more than 2^39 multiply-adds");
+      require(work <= limits::kRecipeWork, "the recipes ask for more than 2^39 multiply-adds");
     }
     checkBuffers();
     for (uint32_t i = 0; i < repro_.steps.size(); ++i) {
@@ -53,11 +54,11 @@ class Validator {
 
   void checkRecipe(RecipeId id) const {
     const Recipe& recipe = repro_.recipes[id];
-    require(recipe.shape.size() <= kMaxRank, "it has more than 32 axes");
-    require(
-        std::all_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n >= 0 && n <= kMaxArrayBytes; }),
-        "a length is negative or too large");
-    require(bytesOf(recipe) <= kMaxArrayBytes, "it gives more than 8 GiB");
+    require(recipe.shape.size() <= limits::kTensorRank, "it has more than 32 axes");
+    require(std::all_of(recipe.shape.begin(), recipe.shape.end(),
+                        [](int64_t n) { return n >= 0 && n <= limits::kArrayBytes; }),
+            "a length is negative or too large");
+    require(bytesOf(recipe) <= limits::kArrayBytes, "it gives more than 8 GiB");
     require(recipe.inputs.size() == arity(recipe.op), "it has the wrong number of inputs");
     std::vector<const Recipe*> inputs;
     for (const RecipeId input : recipe.inputs) {
@@ -105,7 +106,7 @@ class Validator {
       where_ = concat("buffer '", buffer.name, "'");
       require(isSafeBufferName(buffer.name), "a name is made of letters, digits, '_', '-' and '.', and starts no path");
       require(names.insert(buffer.name).second, "the name is used twice");
-      require(buffer.bytes >= 0 && buffer.bytes <= kMaxBufferBytes, "the size must be between 0 and 32 GiB");
+      require(buffer.bytes >= 0 && buffer.bytes <= limits::kBufferBytes, "the size must be between 0 and 32 GiB");
       if (buffer.data) {
         checkUse(*buffer.data, kNoRead);
         require(bytesOf(repro_.recipes[*buffer.data]) <= buffer.bytes, "the data is larger than the buffer");
@@ -135,7 +136,7 @@ class Validator {
   void checkView(const View& view) const {
     const Buffer& viewed = buffer(view.buffer);
     const Window& window = view.window;
-    require(window.shape.size() <= kMaxRank, "a view has more than 32 axes");
+    require(window.shape.size() <= limits::kTensorRank, "a view has more than 32 axes");
     require(window.shape.size() == window.strides.size(), "a view needs one stride for each axis");
     if (!window.fits(viewed.bytes / byteWidth(view.dtype))) {
       refuse(concat("the view ", name(view.dtype), describe(window.shape), " with strides ", describe(window.strides),
@@ -233,8 +234,9 @@ class Validator {
     require(base.dtype == recipe.dtype && (!stores || last.dtype == recipe.dtype), "it must keep the type");
     require(!stores || bytesOf(base) == bytesOf(recipe), "it must keep the number of elements");
     require(!indexed || isInteger(inputs[1]->dtype), "indices must be integers");
-    require(indexed || (recipe.window.shape.size() <= kMaxRank && recipe.window.fits(elementCount(base.shape))),
-            "its window exceeds its input");
+    require(
+        indexed || (recipe.window.shape.size() <= limits::kTensorRank && recipe.window.fits(elementCount(base.shape))),
+        "its window exceeds its input");
     require(elementCount(indexed ? inputs[1]->shape : recipe.window.shape) ==
                 elementCount(stores ? last.shape : recipe.shape),
             "it picks the wrong number of elements");

@@ -6,13 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk {
 namespace {
 
-constexpr size_t kMaxDepth = 100;
-constexpr size_t kMaxValues = size_t{1} << 22;
 constexpr size_t kLineWidth = 110;
 
 std::string_view describe(Json::Kind kind) {
@@ -58,8 +57,8 @@ class JsonBuilder {
 
  private:
   bool add(Json value) {
-    if (++count_ > kMaxValues) {
-      fail(DiagnosticKind::Input, {}, concat("the JSON holds more than ", kMaxValues, " values"));
+    if (++count_ > limits::kJsonValues) {
+      fail(DiagnosticKind::Input, {}, concat("the JSON holds more than ", limits::kJsonValues, " values"));
     }
     if (open_.empty()) {
       root_ = std::move(value);
@@ -70,8 +69,8 @@ class JsonBuilder {
   }
 
   bool open(Json container) {
-    if (open_.size() >= kMaxDepth) {
-      fail(DiagnosticKind::Input, {}, concat("the JSON nests more than ", kMaxDepth, " deep"));
+    if (open_.size() >= limits::kJsonDepth) {
+      fail(DiagnosticKind::Input, {}, concat("the JSON nests more than ", limits::kJsonDepth, " deep"));
     }
     open_.push_back(std::move(container));
     return true;

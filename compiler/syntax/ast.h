@@ -97,7 +97,7 @@ enum class ExprKind : uint8_t {
 };
 
 struct Expr : Node<ExprKind> {
-  uint16_t height = 1;  ///< Of the tree under this node; at most kMaxHeight.
+  uint16_t height = 1;  ///< Of the tree under this node; at most limits::kTreeHeight.
 };
 using Exprs = Seq<const Expr*>;
 

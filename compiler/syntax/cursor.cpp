@@ -1,5 +1,6 @@
 #include "compiler/syntax/cursor.h"
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/syntax/parser.h"
 
@@ -63,8 +64,9 @@ const Expr* Cursor::finish(Expr* node, const Token& first) {
   for (; !orphans_.empty() && orphans_.back().offset >= first.offset; orphans_.pop_back()) {
     node->height = std::max(node->height, static_cast<uint16_t>(orphans_.back().height + 1));
   }
-  if (node->height > kMaxHeight) {
-    fail(DiagnosticKind::Limit, node->loc, concat("this expression chains more than ", kMaxHeight, " operations"),
+  if (node->height > limits::kTreeHeight) {
+    fail(DiagnosticKind::Limit, node->loc,
+         concat("this expression chains more than ", limits::kTreeHeight, " operations"),
          "split it into several statements");
   }
   orphans_.push_back({first.offset, node->height});
@@ -77,9 +79,9 @@ void Cursor::startStatement() {
 }
 
 Cursor::Nesting::Nesting(Cursor& cursor) : cursor_(cursor) {
-  if (cursor.nesting_ >= kMaxNesting) {
+  if (cursor.nesting_ >= limits::kNesting) {
     fail(DiagnosticKind::Limit, cursor.locOf(cursor.peek()),
-         concat("the code is nested more than ", kMaxNesting, " deep"));
+         concat("the code is nested more than ", limits::kNesting, " deep"));
   }
   ++cursor.nesting_;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/syntax/characters.h"
 #include "compiler/syntax/literals.h"
@@ -301,8 +302,8 @@ class Lexer {
     position_ += static_cast<uint32_t>(spelling(kind).size());
     emit(start, kind);
     if (isOpener(kind)) {
-      if (brackets_.size() >= kMaxNesting) {
-        fail(DiagnosticKind::Limit, locOf(start), concat("brackets are nested more than ", kMaxNesting, " deep"));
+      if (brackets_.size() >= limits::kNesting) {
+        fail(DiagnosticKind::Limit, locOf(start), concat("brackets are nested more than ", limits::kNesting, " deep"));
       }
       brackets_.push_back(tokens_.back());
     } else if (isCloser(kind)) {
@@ -444,9 +445,9 @@ class Lexer {
 }  // namespace
 
 TokenList tokenize(std::string_view text, uint32_t file) {
-  constexpr size_t kLongestText = size_t{64} << 20;
-  if (text.size() > kLongestText) {
-    fail(DiagnosticKind::Limit, {file, 1, 0, 0}, "a source file may hold at most 64 MiB");
+  if (text.size() > limits::kSourceBytes) {
+    fail(DiagnosticKind::Limit, {file, 1, 0, 0},
+         concat("a source file may hold at most ", limits::kSourceBytes >> 20, " MiB"));
   }
   TokenList result;
   result.tokens.reserve((text.size() / 4) + 8);

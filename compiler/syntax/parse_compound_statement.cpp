@@ -1,6 +1,7 @@
 // Blocks, and the statements that hold them.
 #include <utility>
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/syntax/grammar.h"
 #include "compiler/syntax/parser.h"
@@ -102,9 +103,9 @@ class BlockParser {
   Block parseBody(const Token& header) {
     const Cursor::Nesting nesting(in_);
     in_.expect(Tok::Colon);
-    if (++depth_ > kMaxHeight) {
+    if (++depth_ > limits::kTreeHeight) {
       fail(DiagnosticKind::Limit, in_.locOf(header),
-           concat("more than ", kMaxHeight, " branches are chained or nested"));
+           concat("more than ", limits::kTreeHeight, " branches are chained or nested"));
     }
     Block body;
     if (in_.accept(Tok::Newline)) {

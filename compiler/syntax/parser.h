@@ -12,12 +12,6 @@
 
 namespace tk::ast {
 
-/// How deep brackets, blocks and right operands may nest, all counted together. It bounds the parser's stack.
-inline constexpr int kMaxNesting = 200;
-/// How high an expression's tree may be, and how deep a statement may lie. Chains count: `a + b + c` has height 3, and
-/// each `elif` lies one deeper than the last. It bounds the stack of whatever walks the tree.
-inline constexpr int kMaxHeight = 500;
-
 /// A tree keeps its own copy of the text. Moving it leaves every node where it is.
 struct Module {
   Arena arena;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/syntax/ast.h"
 #include "compiler/syntax/parser.h"
@@ -214,7 +215,7 @@ TEST_CASE("nesting and chains are bounded") {
   }
   CHECK(isLimited("if a: b\n" + repeated("elif a: b\n", kMany)));
   std::string blocks;
-  for (int depth = 0; depth <= kMaxNesting; ++depth) {
+  for (int depth = 0; depth <= limits::kNesting; ++depth) {
     blocks += repeated(" ", depth) + "if a:\n";
   }
   CHECK(isLimited(blocks));

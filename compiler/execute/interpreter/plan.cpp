@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::execute {
@@ -15,7 +16,6 @@ using tile::RegionId;
 using tile::ValueId;
 
 constexpr uint32_t kCombinerLanes = 256;
-constexpr int64_t kMostElements = int64_t{1} << 27;
 
 size_t indexOf(ValueId value) { return static_cast<size_t>(value); }
 
@@ -77,7 +77,7 @@ class Planner {
   // ---- Storage
 
   uint32_t countOf(ValueId value) const {
-    return static_cast<uint32_t>(std::min(tile::elementCount(function_.type(value).shape), kMostElements + 1));
+    return static_cast<uint32_t>(std::min(tile::elementCount(function_.type(value).shape), limits::kLiveElements + 1));
   }
 
   Slot allocate(uint32_t size, Loc loc) {
@@ -87,9 +87,10 @@ class Planner {
       spare.pop_back();
       return slot;
     }
-    if (int64_t{plan_.elements} + size > kMostElements) {
+    if (int64_t{plan_.elements} + size > limits::kLiveElements) {
       fail(DiagnosticKind::Limit, loc,
-           concat("the tiles that are live here have more than ", kMostElements, " elements, the interpreter's limit"),
+           concat("the tiles that are live here have more than ", limits::kLiveElements,
+                  " elements, the interpreter's limit"),
            "use smaller blocks");
     }
     return std::exchange(plan_.elements, plan_.elements + size);

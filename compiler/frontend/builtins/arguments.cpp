@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/kernel/type_object.h"
 #include "compiler/ir/tile_print.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::frontend {
@@ -24,9 +25,9 @@ int32_t toLength(Emitter& em, Value value, std::string_view what) {
   if (length <= 0) {
     em.ev.fail(DiagnosticKind::Shape, concat(what, " must be positive, but it is ", length));
   }
-  if (length > Emitter::kMaxTileElements) {
+  if (length > limits::kTileElements) {
     em.ev.fail(DiagnosticKind::Limit,
-               concat(what, " is ", length, ", but a tile has at most ", Emitter::kMaxTileElements, " elements"),
+               concat(what, " is ", length, ", but a tile has at most ", limits::kTileElements, " elements"),
                "use smaller blocks, and loop over them");
   }
   if ((length & (length - 1)) != 0) {

@@ -9,6 +9,7 @@
 #include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::frontend {
@@ -200,7 +201,7 @@ Value findLanguageName(py::Evaluator& ev, std::string_view name) {
   if (name == "pi32_t") {
     return typeValue(ev, {DType::Ptr, {}, DType::I32});
   }
-  return name == "TRITON_MAX_TENSOR_NUMEL" ? Value::integer(Emitter::kMaxTileElements) : Value();
+  return name == "TRITON_MAX_TENSOR_NUMEL" ? Value::integer(limits::kTileElements) : Value();
 }
 
 Value makeLanguageModule(py::Evaluator& ev, std::string_view name) {

@@ -5,6 +5,7 @@
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/imports.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -72,7 +73,7 @@ Script Follower::follow(const std::string& call) {
     throw Error(*session_->badDefine);
   }
   script.repro.call = call;
-  ev_->stepsLeft = py::Evaluator::kDefaultSteps;
+  ev_->stepsLeft = limits::kEvaluationSteps;
   return std::move(script);
 }
 

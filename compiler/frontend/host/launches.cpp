@@ -6,6 +6,7 @@
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/kernel/type_object.h"
 #include "compiler/frontend/python/imports.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -15,8 +16,6 @@ using py::Call;
 using py::Value;
 using repro::Argument;
 using Kind = Argument::Kind;
-
-constexpr size_t kMaxLaunches = 10'000;
 
 py::Function& toKernel(py::Evaluator& ev, Value value) {
   auto* kernel = value.as<py::Function>();
@@ -223,7 +222,7 @@ class LaunchRecorder {
       return number.isUnknown() && !parameter.isConstexpr ? ofUnknownValue(parameter, number, std::string(name(type)))
                                                           : argumentOf(parameter, number, 0);
     }
-    if (tensor.storage.bytes > repro::kMaxBufferBytes) {
+    if (tensor.storage.bytes > limits::kBufferBytes) {
       return ofUnknownValue(parameter, ev_.unknown("it is larger than the limit of 32 GiB"),
                             concat("*", name(tensor.dtype), ":16"));
     }
@@ -337,8 +336,8 @@ Value launch(Call& call) {
   const Session& session = Session::of(ev);
   if (session.files == nullptr || session.exited) {
     forEachTensor(call[2], [&](Tensor& tensor) { assign(ev, tensor, ev.unknown("a kernel writes to this tensor")); });
-  } else if (session.script.launches.size() >= kMaxLaunches) {
-    ev.fail(DiagnosticKind::Limit, concat("the script makes more than ", kMaxLaunches, " launches"));
+  } else if (session.script.launches.size() >= limits::kLaunches) {
+    ev.fail(DiagnosticKind::Limit, concat("the script makes more than ", limits::kLaunches, " launches"));
   } else if (call[2].isUnknown()) {
     ev.failUnknown(call[2], "the launch's arguments");
   } else if (!call[2].is(py::Kind::Dict)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -11,7 +12,6 @@ namespace {
 using repro::elementCount;
 using repro::Recipe;
 
-constexpr size_t kMaxRecipes = 500'000;
 /// About what one recipe adds to a compressed link.
 constexpr size_t kBytesPerRecipe = 8;
 
@@ -40,13 +40,13 @@ Data Memory::derive(Recipe recipe, const std::vector<Data>& inputs) {
     reads = reads || readsBuffer_[input.recipe];
   }
   const bool hasLongAxis =
-      std::any_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n > repro::kMaxArrayBytes; });
-  if (hasLongAxis || elementCount({elementCount(recipe.shape), byteWidth(recipe.dtype)}) > repro::kMaxArrayBytes) {
+      std::any_of(recipe.shape.begin(), recipe.shape.end(), [](int64_t n) { return n > limits::kArrayBytes; });
+  if (hasLongAxis || elementCount({elementCount(recipe.shape), byteWidth(recipe.dtype)}) > limits::kArrayBytes) {
     return {0, ev_.unknown(
                    concat("the values of a tensor of ", repro::describe(recipe.shape), " exceed the limit of 8 GiB"))};
   }
-  if (repro_.recipes.size() >= kMaxRecipes) {
-    ev_.fail(DiagnosticKind::Limit, concat("host code makes more than ", kMaxRecipes, " tensor operations"));
+  if (repro_.recipes.size() >= limits::kRecipes) {
+    ev_.fail(DiagnosticKind::Limit, concat("host code makes more than ", limits::kRecipes, " tensor operations"));
   }
   repro_.recipes.push_back(std::move(recipe));
   const auto id = static_cast<RecipeId>(repro_.recipes.size() - 1);
@@ -69,7 +69,7 @@ Data Memory::fill(DType dtype, Shape shape, Bits value) {
 
 Tensor* Memory::create(DType dtype, Shape shape, Data data, bool onGpu) {
   const int64_t bytes = elementCount({elementCount(shape), byteWidth(dtype)});
-  if (bytes >= int64_t{1} << 60 || shape.size() > repro::kMaxRank) {
+  if (bytes >= int64_t{1} << 60 || shape.size() > limits::kTensorRank) {
     ev_.raise("RuntimeError", concat("cannot make a tensor of shape ", repro::describe(shape)));
   }
   auto* storage = ev_.make<Storage>();

@@ -9,6 +9,7 @@
 
 #include "compiler/frontend/host/follow.h"
 #include "compiler/frontend/host/memory.h"
+#include "compiler/support/limits.h"
 
 namespace tk::host {
 
@@ -64,7 +65,7 @@ class Session final : public py::Host {
   std::optional<Test> lastTest;
   std::optional<Diagnostic> badDefine;  ///< Ends following, although the script's own errors do not.
   py::Value firstTimed;                 ///< The first function given to `do_bench`.
-  int64_t checkWorkLeft = repro::kMaxRecipeWork / 2;
+  int64_t checkWorkLeft = limits::kRecipeWork / 2;
   std::vector<std::string> pendingConfigs;  ///< Of the launch that is on its way through its decorators.
   size_t pendingConfig = 0;
   int32_t countedLaunches = 0;

@@ -6,6 +6,7 @@
 
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/python/imports.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -100,8 +101,8 @@ Shape toShape(py::Evaluator& ev, const py::Values& sizes) {
   for (const Value size : sizes.size() == 1 && sizes[0].isSequence() ? sizes[0].items() : sizes) {
     shape.push_back(py::toInt(ev, size, "a size"));
   }
-  if (shape.size() > repro::kMaxRank) {
-    ev.raise("RuntimeError", concat("a tensor has at most ", repro::kMaxRank, " axes"));
+  if (shape.size() > limits::kTensorRank) {
+    ev.raise("RuntimeError", concat("a tensor has at most ", limits::kTensorRank, " axes"));
   }
   return shape;
 }

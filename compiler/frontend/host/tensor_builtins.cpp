@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "compiler/frontend/host/session.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -185,7 +186,8 @@ void flatten(py::Evaluator& ev, Value value, const Shape& shape, size_t axis, py
 Value literal(Call& call) {
   py::Evaluator& ev = call.ev;
   Shape shape;
-  for (Value level = call[0]; (level.isSequence() || level.is(py::Kind::Range)) && shape.size() <= repro::kMaxRank;) {
+  for (Value level = call[0];
+       (level.isSequence() || level.is(py::Kind::Range)) && shape.size() <= limits::kTensorRank;) {
     const py::Values items = py::toValues(ev, level);
     shape.push_back(std::ssize(items));
     level = items.empty() ? Value() : items[0];

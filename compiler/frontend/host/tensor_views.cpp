@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/frontend/host/session.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -66,7 +67,7 @@ Tensor* viewOf(py::Evaluator& ev, const Tensor& tensor, Window window) {
   if (elementCount(window.shape) == 0) {
     window.offset = 0;
   }
-  if (window.shape.size() > repro::kMaxRank || elementCount(window.shape) >= int64_t{1} << 56 ||
+  if (window.shape.size() > limits::kTensorRank || elementCount(window.shape) >= int64_t{1} << 56 ||
       !window.fits(tensor.storage.bytes / byteWidth(tensor.dtype))) {
     ev.raise("RuntimeError", concat("a view of shape ", repro::describe(window.shape), " with strides ",
                                     repro::describe(window.strides), " does not fit its storage"));

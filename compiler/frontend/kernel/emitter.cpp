@@ -7,6 +7,7 @@
 #include "compiler/frontend/python/source_module.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/ir/tile_print.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::frontend {
@@ -31,8 +32,8 @@ std::optional<Bits> Emitter::known(ValueId id) const {
 py::Value Emitter::wrap(ValueId id) { return ev.make<TileObject>(*this, id); }
 
 ValueIds Emitter::emitAll(tile::Op op, const std::vector<Type>& results) {
-  if (function.ops.size() >= kMaxOps) {
-    ev.fail(DiagnosticKind::Limit, concat("the kernel grows past ", kMaxOps, " operations here"),
+  if (function.ops.size() >= limits::kOperations) {
+    ev.fail(DiagnosticKind::Limit, concat("the kernel grows past ", limits::kOperations, " operations here"),
             "use range in place of a long tl.static_range");
   }
   for (const Type& result : results) {
@@ -121,14 +122,14 @@ void Emitter::checkShape(const Shape& lengths) const {
   int64_t count = 1;
   for (const int32_t length : lengths) {
     count *= length;
-    if (count > kMaxTileElements) {
+    if (count > limits::kTileElements) {
       ev.fail(DiagnosticKind::Limit,
-              concat("a tile of shape ", tile::print(lengths), " has more than ", kMaxTileElements, " elements"),
+              concat("a tile of shape ", tile::print(lengths), " has more than ", limits::kTileElements, " elements"),
               "use smaller blocks, and loop over them");
     }
   }
-  if (lengths.size() > kMaxRank) {
-    ev.fail(DiagnosticKind::Limit, concat("a tile has at most ", kMaxRank, " dimensions"));
+  if (lengths.size() > limits::kTileRank) {
+    ev.fail(DiagnosticKind::Limit, concat("a tile has at most ", limits::kTileRank, " dimensions"));
   }
 }
 

@@ -22,10 +22,6 @@ using ValueIds = std::vector<ValueId>;
 
 class Emitter {
  public:
-  static constexpr int64_t kMaxTileElements = 1 << 20;
-  static constexpr size_t kMaxRank = 24;
-  static constexpr size_t kMaxOps = 200'000;
-
   Emitter(py::Evaluator& evaluator, const KernelRequest& options);
 
   py::Evaluator& ev;

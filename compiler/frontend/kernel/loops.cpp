@@ -8,6 +8,7 @@
 #include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/frontend/python/syntax_queries.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::frontend {
@@ -18,7 +19,6 @@ using py::Value;
 
 /// Types only widen, so real loops settle in two or three.
 constexpr int kMaxAttempts = 12;
-constexpr int64_t kMaxUnrolled = 16384;
 
 /// Start, stop and step in their common type.
 ValueIds loopBounds(Emitter& em, const LoopRange& range) {
@@ -337,8 +337,8 @@ void Body::runUnrolled(const ast::For& statement, Value iterable) {
   if (iterable.is(py::Kind::Tile)) {
     ev_.fail(DiagnosticKind::Type, concat("cannot loop over a ", py::typeName(iterable)), "loop over range(...)");
   }
-  if (const auto* range = iterable.as<py::Range>(); range != nullptr && range->size() > kMaxUnrolled) {
-    ev_.fail(DiagnosticKind::Limit, concat("this loop would be unrolled more than ", kMaxUnrolled, " times"),
+  if (const auto* range = iterable.as<py::Range>(); range != nullptr && range->size() > limits::kUnrolledTrips) {
+    ev_.fail(DiagnosticKind::Limit, concat("this loop would be unrolled more than ", limits::kUnrolledTrips, " times"),
              "use range in place of tl.static_range");
   }
   const py::Values items = py::toValues(ev_, iterable);

@@ -1,6 +1,7 @@
 #include "compiler/frontend/python/evaluator.h"
 
 #include "compiler/frontend/python/source_module.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::py {
@@ -27,7 +28,7 @@ DiagnosticKind kindOfException(std::string_view type) {
 }  // namespace
 
 Evaluator::Evaluator(Sources& files, const Target& gpu, Host& outside, frontend::FileLoader loader)
-    : sources(files), target(gpu), host(outside), loadFile(std::move(loader)) {}
+    : sources(files), target(gpu), host(outside), loadFile(std::move(loader)), stepsLeft(limits::kEvaluationSteps) {}
 
 Evaluator::~Evaluator() = default;
 
@@ -122,15 +123,15 @@ void Evaluator::outOfSteps() const {
 
 DepthGuard::DepthGuard(Evaluator& ev) : ev_(ev) {
   ev.spend();
-  if (ev.depth >= Evaluator::kMaxDepth) {
+  if (ev.depth >= limits::kEvaluationDepth) {
     ev.fail(DiagnosticKind::Limit, "calls, blocks and expressions nest too deeply here");
   }
   ++ev.depth;
 }
 
 FrameGuard::FrameGuard(Evaluator& ev, Frame& frame) : ev_(ev), frame_(frame) {
-  if (ev.callDepth >= Evaluator::kMaxCallDepth) {
-    ev.fail(DiagnosticKind::Limit, concat("calls nest more than ", Evaluator::kMaxCallDepth, " deep"),
+  if (ev.callDepth >= limits::kCallDepth) {
+    ev.fail(DiagnosticKind::Limit, concat("calls nest more than ", limits::kCallDepth, " deep"),
             "calls are inlined, so recursion must end on a compile-time condition");
   }
   ++ev.callDepth;

@@ -45,11 +45,6 @@ struct Frame {
 
 class Evaluator {
  public:
-  static constexpr int64_t kDefaultSteps = 5'000'000;
-  /// Nested expressions, statements and calls together. It bounds the C++ stack.
-  static constexpr int kMaxDepth = 700;
-  static constexpr int kMaxCallDepth = 100;
-
   Evaluator(Sources& files, const Target& gpu, Host& outside, frontend::FileLoader loader = {});
   ~Evaluator();
 
@@ -96,7 +91,7 @@ class Evaluator {
 
   // ---- Budgets
 
-  int64_t stepsLeft = kDefaultSteps;
+  int64_t stepsLeft;
   int depth = 0;
   int callDepth = 0;
   /// Charges for work, before doing it. Throws a Limit error when the budget is spent.

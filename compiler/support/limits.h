@@ -1,0 +1,61 @@
+// The stated limits, which docs/limits.md lists. Each lies well above real use, and low enough that an input past it
+// is refused within two seconds and a gigabyte.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tk::limits {
+
+// ---- Input
+
+inline constexpr size_t kFileBytes = size_t{2} << 30;
+/// Of standard input or a pipe, whose length shows only as it is read.
+inline constexpr size_t kStreamBytes = size_t{256} << 20;
+inline constexpr size_t kSourceBytes = size_t{8} << 20;
+inline constexpr size_t kInflatedLinkBytes = size_t{64} << 20;
+inline constexpr size_t kJsonDepth = 100;
+inline constexpr size_t kJsonValues = size_t{1} << 22;
+
+// ---- Syntax
+
+/// How deep brackets, blocks and right operands may nest, all counted together. It bounds the parser's stack.
+inline constexpr int kNesting = 200;
+/// How high an expression's tree may be, and how deep a statement may lie. Chains count: `a + b + c` has height 3, and
+/// each `elif` lies one deeper than the last. It bounds the stack of whatever walks the tree.
+inline constexpr int kTreeHeight = 500;
+
+// ---- Evaluation
+
+inline constexpr int64_t kEvaluationSteps = 5'000'000;
+/// Nested expressions, statements and calls together. It bounds the evaluator's stack.
+inline constexpr int kEvaluationDepth = 700;
+inline constexpr int kCallDepth = 100;
+
+// ---- Kernels
+
+inline constexpr int64_t kUnrolledTrips = 16384;
+inline constexpr size_t kOperations = 200'000;
+inline constexpr int64_t kTileElements = 1 << 20;
+inline constexpr size_t kTileRank = 24;
+
+// ---- Host code and repros
+
+inline constexpr size_t kLaunches = 10'000;
+inline constexpr size_t kRecipes = 500'000;
+/// The arithmetic that the recipes of one repro may ask for, in multiply-adds.
+inline constexpr int64_t kRecipeWork = int64_t{1} << 39;
+inline constexpr int64_t kBufferBytes = int64_t{1} << 35;
+/// For what a recipe gives, which the host has to hold.
+inline constexpr int64_t kArrayBytes = int64_t{1} << 33;
+inline constexpr size_t kTensorRank = 32;
+
+// ---- Running on the CPU. A step is about the work of one operation on one element.
+
+inline constexpr uint64_t kProgramSteps = uint64_t{1} << 35;
+inline constexpr uint64_t kResidentPrograms = 8192;
+inline constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
+/// In the tiles that the interpreter holds at once for one program.
+inline constexpr int64_t kLiveElements = int64_t{1} << 27;
+
+}  // namespace tk::limits
