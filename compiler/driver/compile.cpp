@@ -40,11 +40,15 @@ constexpr std::array kLatePasses = {
 // Every register is unrolled, so this bounds the size of the code, and the assembler's time.
 constexpr int64_t kMostElementsPerThread = 1 << 14;
 
-void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options) {
+void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
+               Insight& insight) {
   for (const Pass& pass : passes) {
     pass.run(compilation);
     if (options.verify) {
       tile::verify(compilation.function, pass.name);
+    }
+    if (options.explain) {
+      insight.stages.push_back({std::string(pass.name), tile::print(compilation.function)});
     }
   }
 }
@@ -89,6 +93,29 @@ std::string printLayouts(const Compilation& compilation) {
   });
 }
 
+std::vector<Insight::NamedValue> namedValues(const Compilation& compilation) {
+  const tile::Function& function = compilation.function;
+  std::vector<Insight::NamedValue> named;
+  const auto note = [&](const std::vector<tile::ValueId>& values, Loc loc) {
+    for (const tile::ValueId value : values) {
+      if (!function[value].name.empty()) {
+        named.push_back({function[value].name, loc, function.type(value), compilation.placement.layouts[value]});
+      }
+    }
+  };
+  note(function[function.body].arguments, function.loc);
+  walk(function, function.body, [&](tile::OpId id) {
+    const tile::Op& op = function[id];
+    if (op.code != tile::Opcode::SharedAlloc) {
+      note(op.results, op.loc);
+    }
+    if (op.code == tile::Opcode::For) {
+      note({function[op.regions[0]].arguments[0]}, op.loc);
+    }
+  });
+  return named;
+}
+
 int32_t stagesAskedFor(const Compilation& compilation) {
   int32_t stages = compilation.stages;
   for (const tile::Op& op : compilation.function.ops) {
@@ -98,24 +125,29 @@ int32_t stagesAskedFor(const Compilation& compilation) {
 }
 
 // Stages are the first thing to give up when shared memory runs out, and resident dot operands the second.
-CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions& options) {
+CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions& options, const Insight& sofar) {
   constexpr int32_t kMostStages = 16;
   const Target& target = prepared.target;
   for (int32_t stageLimit = kMostStages;;) {
     Compilation attempt = prepared;
     attempt.stageLimit = stageLimit;
-    runPasses(kLatePasses, attempt, options);
+    Insight insight = sofar;
+    runPasses(kLatePasses, attempt, options, insight);
     checkTileSizes(attempt);
-    thread::Program program = lowerToThreads(attempt);
+    thread::Program program = lowerToThreads(attempt, options.explain ? &insight : nullptr);
     if (program.sharedBytes <= target.maxSharedBytes) {
       if (stageLimit > 0 && stageLimit < std::min(kMostStages, stagesAskedFor(prepared))) {
         attempt.remark(attempt.function.loc,
                        concat("using at most ", stageLimit, " stages, since more would not fit the ",
                               target.maxSharedBytes, " bytes of shared memory on ", target.name));
       }
+      if (options.explain) {
+        insight.values = namedValues(attempt);
+      }
       return {.program = std::move(program),
               .layouts = options.printLayouts ? printLayouts(attempt) : "",
-              .remarks = std::move(attempt.remarks)};
+              .remarks = std::move(attempt.remarks),
+              .insight = std::move(insight)};
     }
     if (stageLimit == 0) {
       fail(DiagnosticKind::Limit, attempt.function.loc,
@@ -135,9 +167,13 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   if (options.verify) {
     tile::verify(function, "the frontend");
   }
+  Insight insight;
+  if (options.explain) {
+    insight.stages.push_back({"frontend", tile::print(function)});
+  }
   Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
-  runPasses(kEarlyPasses, compilation, options);
-  CompiledKernel kernel = fitSharedMemory(compilation, options);
+  runPasses(kEarlyPasses, compilation, options, insight);
+  CompiledKernel kernel = fitSharedMemory(compilation, options, insight);
   kernel.program.name = target.backend->entryName(kernel.program.name);
   kernel.launch = {kernel.program.name, kernel.program.parameters, kernel.program.threads, kernel.program.sharedBytes};
   kernel.assembly = target.backend->emit(kernel.program, target, options, sources);

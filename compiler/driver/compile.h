@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/driver/insight.h"
 #include "compiler/ir/thread.h"
 #include "compiler/ir/tile.h"
 #include "compiler/support/diagnostic.h"
@@ -20,6 +21,7 @@ struct CompileOptions {
   bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
   bool verify = false;          ///< Check the IR after every pass.
   bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.
+  bool explain = false;         ///< Fill in CompiledKernel::insight.
 };
 
 /// Everything that a launcher needs besides the grid and the arguments.
@@ -36,6 +38,7 @@ struct CompiledKernel {
   std::string assembly;
   std::string layouts;  ///< The optimised tile IR with the layout of each value.
   std::vector<Diagnostic> remarks;
+  Insight insight;
 };
 
 /// Throws Error when the options are bad or the kernel does not fit the target.

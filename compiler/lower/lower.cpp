@@ -80,6 +80,8 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
     const bool viewed = lowering.placement.viewed[op.results[0]] != 0;
     lowering.bufferOffsets.at(op.results[0]) =
         lowering.shared.allocate(op.count * tile::elementCount(type.shape) * byteWidth(type.element), viewed);
+    lowering.shared.blocks.back().name = lowering.function[op.results[0]].name;
+    lowering.shared.blocks.back().stages = op.count;
     lowering.hasViewedRing = lowering.hasViewedRing || (viewed && op.count > 1);
     return;
   }
@@ -243,6 +245,7 @@ void lowerRegion(Lowering& lowering, tile::RegionId region) {
   for (size_t position = 0; position < ops.size(); ++position) {
     const Op& op = lowering.function[ops[position]];
     lowering.builder.setLoc(op.loc);
+    lowering.shared.beginStep(op.loc);
     lowerOp(lowering, ops[position]);
     nameResults(lowering, op);
     for (; !lifetimes.empty() && lifetimes.back().second == position; lifetimes.pop_back()) {
@@ -253,7 +256,7 @@ void lowerRegion(Lowering& lowering, tile::RegionId region) {
 
 }  // namespace lower
 
-thread::Program lowerToThreads(const Compilation& compilation) {
+thread::Program lowerToThreads(const Compilation& compilation, Insight* insight) {
   const tile::Function& function = compilation.function;
   thread::Program program;
   program.name = function.name;
@@ -267,6 +270,10 @@ thread::Program lowerToThreads(const Compilation& compilation) {
   lower::lowerRegion(lowering, function.body);
   lowering.builder.finish();
   program.sharedBytes = lowering.shared.peak();
+  if (insight != nullptr) {
+    insight->steps = std::move(lowering.shared.steps);
+    insight->sharedBlocks = std::move(lowering.shared.blocks);
+  }
 
   thread::removeDeadInstructions(program);
   placeBarriers(program, lowering.memoryUses);

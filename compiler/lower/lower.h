@@ -1,12 +1,14 @@
 // From tile IR with layouts to optimised thread IR.
 #pragma once
 
+#include "compiler/driver/insight.h"
 #include "compiler/ir/thread.h"
 #include "compiler/passes/passes.h"
 
 namespace tk {
 
-/// The result may need more shared memory than the target has; the caller checks.
-thread::Program lowerToThreads(const Compilation& compilation);
+/// The result may need more shared memory than the target has; the caller checks. `insight` receives the steps and
+/// the shared blocks.
+thread::Program lowerToThreads(const Compilation& compilation, Insight* insight = nullptr);
 
 }  // namespace tk

@@ -22,7 +22,13 @@ SharedAllocator::Range SharedAllocator::firstFit(int64_t bytes, int64_t alignmen
       begin = std::max(begin, (range.end + alignment - 1) / alignment * alignment);
     }
   }
-  const Range found{std::min(begin, kBeyondAnyTarget), std::min(begin + bytes, kBeyondAnyTarget)};
+  const Range found{std::min(begin, kBeyondAnyTarget), std::min(begin + bytes, kBeyondAnyTarget), blocks.size()};
+  const auto step = static_cast<int32_t>(steps.size()) - 1;
+  blocks.push_back({.loc = steps.back(),
+                    .offset = static_cast<int32_t>(found.begin),
+                    .bytes = static_cast<int32_t>(found.end - found.begin),
+                    .firstStep = step,
+                    .lastStep = step});
   peak_ = std::max(peak_, found.end);
   return found;
 }
@@ -33,7 +39,9 @@ int32_t SharedAllocator::allocate(int64_t bytes, bool wholePatterns) {
 }
 
 void SharedAllocator::release(int32_t offset) {
-  std::erase_if(live_, [offset](Range range) { return range.begin == offset; });
+  const auto found = std::find_if(live_.begin(), live_.end(), [offset](Range range) { return range.begin == offset; });
+  blocks[found->block].lastStep = static_cast<int32_t>(steps.size()) - 1;
+  live_.erase(found);
 }
 
 int32_t SharedAllocator::scratch(int64_t bytes) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/driver/insight.h"
+
 namespace tk {
 
 class SharedAllocator {
@@ -23,10 +25,17 @@ class SharedAllocator {
 
   int32_t peak() const { return static_cast<int32_t>(peak_); }
 
+  /// What is allocated from here on belongs to the next operation.
+  void beginStep(Loc loc) { steps.push_back(loc); }
+
+  std::vector<Loc> steps;
+  std::vector<Insight::SharedBlock> blocks;  ///< All that there have been.
+
  private:
   struct Range {
     int64_t begin = 0;
     int64_t end = 0;
+    size_t block = 0;
   };
 
   Range firstFit(int64_t bytes, int64_t alignment, Range avoid);

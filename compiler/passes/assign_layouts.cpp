@@ -254,6 +254,7 @@ class Assigner {
     Scope& scope = invariantScope(value);
     Inserter at(function_, scope.ops, locOf(value));
     const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .count = 1}, function_.type(value));
+    function_[buffer].name = function_[value].name;
     at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
     copies_.at(value).push_back({buffer, scope.region, true});
     return buffer;
