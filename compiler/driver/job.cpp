@@ -5,6 +5,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "compiler/driver/checked_run.h"
 #include "compiler/driver/footprint.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
@@ -132,8 +133,10 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
 }
 
 std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform) {
+  const bool checks = request.options.check || request.options.checkNan;
   const Target* chosen = job.target.empty() ? nullptr : &findTarget(job.target);
-  const std::unique_ptr<Device> device = platform.openDevice(request.device, chosen);
+  const std::unique_ptr<Device> device =
+      platform.openDevice(checks && request.device == "auto" ? "cpu" : request.device, chosen);
   if (chosen != nullptr && device->target().name != chosen->name) {
     fail(DiagnosticKind::Input, {}, concat("the device ", device->name(), " contradicts the target ", chosen->name));
   }
@@ -148,7 +151,8 @@ std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const 
   }
   const RunPlan plan = {selection.repro,   selection.chosen, request.options,
                         job.choice.strict, job.sources,      job.remarks};
-  return runRepro(plan, *device, against.get(), platform);
+  return checks ? runChecked(plan, *device, against.get(), platform, job.findings)
+                : runRepro(plan, *device, against.get(), platform);
 }
 
 repro::Repro makeRepro(Job& job) { return selectFor(job, targetOf(job)).repro; }
@@ -164,7 +168,7 @@ int exitStatus(const Job& job, const std::optional<RunReport>& report) {
   if (job.error) {
     return exitStatus(job.error->kind);
   }
-  return report && report->verdict.outcome == Verdict::Outcome::Differs ? 1 : 0;
+  return !job.findings.empty() || (report && report->verdict.outcome == Verdict::Outcome::Differs) ? 1 : 0;
 }
 
 }  // namespace tk

@@ -8,6 +8,7 @@
 
 #include "compiler/driver/run.h"
 #include "compiler/driver/selection.h"
+#include "compiler/execute/checking.h"
 
 namespace tk {
 
@@ -21,6 +22,7 @@ struct Job {
   std::optional<Listing> listing;
   std::vector<Diagnostic> remarks;
   std::optional<Diagnostic> error;
+  std::vector<Finding> findings = {};
 };
 
 /// Calls `work`, and puts whatever it throws in `job.error`.

@@ -249,6 +249,7 @@ Json toJson(const RunReport& report) {
       .set("comparisons", eachToJson(report.comparisons))
       .set("unchecked", arrayOf(report.unchecked))
       .set("notes", arrayOf(report.notes))
+      .set("check", report.check)
       .set("text", render(report));
 }
 
@@ -285,6 +286,15 @@ Json runResponse(const Job& job, const std::optional<RunReport>& report) {
   if (report) {
     response.set("run", toJson(*report));
   }
+  Json findings = Json::array();
+  for (const Finding& finding : job.findings) {
+    findings.push(toJson(finding.diagnostic, job.sources)
+                      .set("check", name(finding.kind))
+                      .set("program", arrayOf(finding.program))
+                      .set("element", arrayOf(finding.element))
+                      .set("buffer", finding.buffer));
+  }
+  response.set("findings", std::move(findings));
   const Verdict verdict = verdictOf(job, report);
   response.set("verdict", Json::object().set("outcome", name(verdict.outcome)).set("reason", verdict.reason));
   return response;

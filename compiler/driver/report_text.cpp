@@ -141,6 +141,9 @@ std::string render(const RunReport& report) {
   for (const std::string& note : report.notes) {
     appendLine(out, "note: " + note);
   }
+  if (!report.check.empty()) {
+    appendLine(out, "check: " + report.check);
+  }
   return out + render(report.verdict);
 }
 

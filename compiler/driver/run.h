@@ -15,6 +15,8 @@ namespace tk {
 struct RunOptions {
   bool bench = false;
   bool keepValues = false;  ///< Fill in TensorReport::values.
+  bool check = false;       ///< Look for faults on the interpreter, and put them in Job::findings.
+  bool checkNan = false;    ///< The same, and also for the first NaN.
 };
 
 struct LaunchReport {
@@ -53,6 +55,7 @@ struct RunReport {
   std::vector<Comparison> comparisons;  ///< The repro's checks, then each output against the other device.
   std::vector<std::string> unchecked;
   std::vector<std::string> notes;
+  std::string check;  ///< What checking came to, in one line; empty unless it was asked for.
   Verdict verdict;
 };
 

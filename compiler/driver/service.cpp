@@ -114,6 +114,8 @@ Json answerRun(const Call& call) {
   attempt(call.job, [&] {
     RunRequest run = {stringMember(call.request, "device", "auto"), stringMember(call.request, "against")};
     withMember(call.request, "bench", [&](const Json& member) { run.options.bench = member.asBool(); });
+    withMember(call.request, "check", [&](const Json& member) { run.options.check = member.asBool(); });
+    withMember(call.request, "check_nan", [&](const Json& member) { run.options.checkNan = member.asBool(); });
     report = runLaunches(call.job, run, call.platform);
   });
   return runResponse(call.job, report);

@@ -154,7 +154,7 @@ void RunningProgram::report(Loc loc) {
   }
 }
 
-std::string RunningProgram::name() const { return concat("program (", id_[0], ", ", id_[1], ", ", id_[2], ")"); }
+std::string programName(Grid id) { return concat("program (", id[0], ", ", id[1], ", ", id[2], ")"); }
 
 void RunningProgram::notePoll(uint64_t address) {
   if (polls_ == 0 || changesAtPoll_ != memory_.changes()) {

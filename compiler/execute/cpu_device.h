@@ -55,6 +55,9 @@ enum class Turn : uint8_t {
   Stuck,    ///< It repeats itself exactly until another program changes memory.
 };
 
+/// "program (3, 0, 0)"
+std::string programName(Grid id);
+
 /// One program of a grid, as a state machine. The object is used again for another program when this one finishes.
 class RunningProgram {
  public:
@@ -63,8 +66,7 @@ class RunningProgram {
 
   void start(Grid id);
   Turn takeTurn();
-  /// "program (3, 0, 0)"
-  std::string name() const;
+  std::string name() const { return programName(id_); }
   /// The line at which the program last gave up its turn.
   Loc stoppedAt() const { return stoppedAt_; }
   Memory& memory() const { return memory_; }

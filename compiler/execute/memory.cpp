@@ -29,6 +29,11 @@ uint64_t Memory::allocate(uint64_t bytes, std::string label) {
   return address;
 }
 
+std::string_view Memory::labelAt(uint64_t address) const {
+  const uint64_t index = (address >> kWindowBits) - 1;
+  return index < buffers_.size() ? std::string_view(buffers_[index].label) : "";
+}
+
 std::string Memory::describe(uint64_t address, DType element) const {
   const uint64_t index = (address >> kWindowBits) - 1;
   if (index >= buffers_.size()) {

@@ -32,6 +32,8 @@ class Memory {
   static bool sameOrigin(uint64_t a, uint64_t b) { return a >> kWindowBits == b >> kWindowBits; }
   /// "offset 12 of buffer 'x', which has 10 float32 elements", or in bytes where that would not be exact.
   std::string describe(uint64_t address, DType element) const;
+  /// Of the buffer that the address came from, even if it has strayed; empty when there is none.
+  std::string_view labelAt(uint64_t address) const;
 
   /// Writes to a place that `find` returned, and says whether that changed it.
   bool write(uint8_t* place, int size, Bits value);

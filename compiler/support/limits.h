@@ -53,6 +53,11 @@ inline constexpr size_t kTensorRank = 32;
 // ---- Running on the CPU. A step is about the work of one operation on one element.
 
 inline constexpr uint64_t kProgramSteps = uint64_t{1} << 35;
+/// What one program spends within `while` loops, whose end cannot be foreseen.
+inline constexpr uint64_t kOpenLoopSteps = uint64_t{1} << 30;
+inline constexpr uint64_t kLaunchSteps = uint64_t{1} << 41;
+/// Accesses, and also atomics that order programs, that the race check remembers for one launch.
+inline constexpr size_t kCheckedEvents = size_t{1} << 24;
 inline constexpr uint64_t kResidentPrograms = 8192;
 inline constexpr uint64_t kResidentBytes = uint64_t{512} << 20;
 /// In the tiles that the interpreter holds at once for one program.

@@ -143,6 +143,9 @@ void printDiagnostics(const Job& job) {
   for (const Diagnostic& remark : job.remarks) {
     writeAll(STDERR_FILENO, render(remark, job.sources));
   }
+  for (const Finding& finding : job.findings) {
+    writeAll(STDERR_FILENO, render(finding.diagnostic, job.sources));
+  }
   if (job.error) {
     writeAll(STDERR_FILENO, render(*job.error, job.sources));
   }

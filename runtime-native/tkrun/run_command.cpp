@@ -42,6 +42,9 @@ int runCommand(const Arguments& arguments) {
   commandLine.add({"--device", "DEVICE", "auto (a GPU, else the CPU), cuda[:N], hip[:N], cpu or sim:TARGET"},
                   request.device);
   commandLine.add({"--against", "DEVICE", "Run there too, and compare the outputs"}, request.against);
+  commandLine.flag("--check", "Find bad accesses, undefined values, races, overflows and false hints, on the CPU",
+                   request.options.check);
+  commandLine.flag("--check-nan", "As --check, and find the first NaN too", request.options.checkNan);
   commandLine.flag("--bench", "Time each launch", request.options.bench);
   commandLine.add({"--save", "DIR", "Save each tensor as DIR/<argument name>.npy"}, folder);
   common.declare(commandLine, job);

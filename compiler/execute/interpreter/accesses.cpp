@@ -1,4 +1,5 @@
 // Loads, stores and atomics in the interpreter. Elements are accessed in order.
+#include "compiler/execute/interpreter/access_fault.h"
 #include "compiler/execute/interpreter/shapes.h"
 #include "compiler/execute/interpreter/tile_program.h"
 #include "compiler/ir/arithmetic.h"
@@ -6,30 +7,35 @@
 
 namespace tk::execute {
 
-inline uint8_t* TileProgram::locate(const Step& step, size_t index, int size) {
-  const Bits address = values_[step.in[0] + index];
-  uint8_t* place = memory().find(address, size);
-  if (place == nullptr || (address & (size - 1)) != 0) {
-    failAccess(step, index);
-  }
-  return place;
-}
-
-void TileProgram::failAccess(const Step& step, size_t index) const {
-  const tile::Type& pointer = inType(step, 0);
-  const Bits address = in(step, 0)[index];
+Diagnostic accessFault(const RunningProgram& program, const tile::Op& op, const tile::Type& pointer, size_t index,
+                       Bits address) {
   const int size = byteWidth(pointer.pointee);
-  const bool inside = memory().find(address, size) != nullptr;
+  const bool inside = program.memory().find(address, size) != nullptr;
   const std::string what = pointer.isScalar() ? "the pointer" : "element " + coordinates(index, pointer.shape);
-  const bool masked = step.in.size() > (step.op->code == tile::Opcode::Load ? 1U : 2U);
+  const bool masked = op.operands.size() > (op.code == tile::Opcode::Load ? 1U : 2U);
   std::string help = masked ? "check the offsets and the mask" : "check the offsets, or pass a mask that leaves it out";
   if (inside) {
     help = concat("the address of a ", longName(pointer.pointee), " must be a multiple of ", size);
   }
-  fail(DiagnosticKind::Fault, step.op->loc,
-       concat(inside ? "misaligned " : "out-of-bounds ", tile::name(step.op->code), " in ", name(), ": ", what,
-              " is at ", memory().describe(address, pointer.pointee)),
-       help);
+  return {DiagnosticKind::Fault, op.loc,
+          concat(inside ? "misaligned " : "out-of-bounds ", tile::name(op.code), " in ", program.name(), ": ", what,
+                 " is at ", program.memory().describe(address, pointer.pointee)),
+          help};
+}
+
+inline uint8_t* TileProgram::locate(const Step& step, size_t index, int size) {
+  const Bits address = values_[step.in[0] + index];
+  uint8_t* place = memory().find(address, size);
+  return place != nullptr && (address & (size - 1)) == 0 ? place : strayAccess(step, index);
+}
+
+/// The checker has reported it already, so a checked run goes on with a word that belongs to no buffer.
+uint8_t* TileProgram::strayAccess(const Step& step, size_t index) {
+  if (checker_ == nullptr) {
+    throw Error(accessFault(*this, *step.op, inType(step, 0), index, in(step, 0)[index]));
+  }
+  nowhere_ = {};
+  return nowhere_.data();
 }
 
 void TileProgram::load(const Step& step) {

@@ -7,16 +7,25 @@
 
 namespace tk::execute {
 
+/// There is a column for each of the `operands`, and in a checked run then one for each one's marks.
+Bits* TileProgram::columnAt(const Slot* slots, size_t operands, size_t column) {
+  return column < operands ? at(slots[column]) : at(slots[column - operands] + kernel_.plan.elements);
+}
+
 TileProgram::Columns TileProgram::startCombining(const Step& step) {
   const Combiner& combiner = kernel_.plan.combiners[step.target];
+  const size_t planes = checker_ != nullptr ? 2 : 1;
   for (const auto& [outside, repeated] : combiner.captures) {
-    std::fill_n(at(repeated), combiner.lanes, *at(outside));
+    for (size_t plane = 0; plane < planes; ++plane) {
+      std::fill_n(columnAt(&repeated, 1, plane), combiner.lanes, *columnAt(&outside, 1, plane));
+    }
   }
   const AroundAxis shape(inType(step, 0).shape, step.op->axis);
-  Columns columns(step.in.size());
+  Columns columns(step.in.size() * planes);
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i].resize(shape.outer * shape.length * shape.inner);
-    transposeRuns(columns[i].data(), in(step, i), shape.outer, shape.length, shape.inner);
+    transposeRuns(columns[i].data(), columnAt(step.in.data(), step.in.size(), i), shape.outer, shape.length,
+                  shape.inner);
   }
   return columns;
 }
@@ -24,17 +33,18 @@ TileProgram::Columns TileProgram::startCombining(const Step& step) {
 /// `result`, `left` and `right` are where runs of `count` elements start in every column.
 void TileProgram::combine(const Combiner& combiner, Columns& columns, size_t result, size_t left, size_t right,
                           size_t count) {
+  const size_t operands = combiner.yields.size();
   for (size_t done = 0; done < count; done += combiner.lanes) {
     const auto lanes = static_cast<uint32_t>(std::min<size_t>(combiner.lanes, count - done));
     for (size_t i = 0; i < columns.size(); ++i) {
-      std::copy_n(&columns[i][left + done], lanes, at(combiner.arguments[i]));
-      std::copy_n(&columns[i][right + done], lanes, at(combiner.arguments[columns.size() + i]));
+      std::copy_n(&columns[i][left + done], lanes, columnAt(combiner.arguments.data(), operands, i));
+      std::copy_n(&columns[i][right + done], lanes, columnAt(&combiner.arguments[operands], operands, i));
     }
     for (uint32_t position = combiner.begin; position != combiner.end;) {
       position = advance(position, lanes);
     }
     for (size_t i = 0; i < columns.size(); ++i) {
-      std::copy_n(at(combiner.yields[i]), lanes, &columns[i][result + done]);
+      std::copy_n(columnAt(combiner.yields.data(), operands, i), lanes, &columns[i][result + done]);
     }
   }
 }
@@ -48,7 +58,7 @@ void TileProgram::reduce(const Step& step) {
     combine(kernel_.plan.combiners[step.target], columns, 0, 0, length * run, half * run);
   }
   for (size_t i = 0; i < columns.size(); ++i) {
-    std::copy_n(columns[i].data(), run, out(step, i));
+    std::copy_n(columns[i].data(), run, columnAt(step.out.data(), step.out.size(), i));
   }
 }
 
@@ -62,7 +72,8 @@ void TileProgram::scan(const Step& step) {
             run);
   }
   for (size_t i = 0; i < columns.size(); ++i) {
-    transposeRuns(out(step, i), columns[i].data(), shape.length, shape.outer, shape.inner);
+    transposeRuns(columnAt(step.out.data(), step.out.size(), i), columns[i].data(), shape.length, shape.outer,
+                  shape.inner);
   }
 }
 

@@ -169,7 +169,6 @@ class Planner {
       case Opcode::If:
         return addIf(op);
       case Opcode::Barrier:
-      case Opcode::Assume:
         return;
       default:
         break;

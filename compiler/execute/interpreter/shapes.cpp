@@ -87,6 +87,35 @@ void transposeRuns(Bits* out, const Bits* source, size_t rows, size_t columns, s
   }
 }
 
+bool moveElements(const tile::Function& function, const Step& step, Bits* elements) {
+  const tile::Op& op = *step.op;
+  const auto in = [&](size_t index) { return elements + step.in[index]; };
+  const auto out = [&](size_t index) { return elements + step.out[index]; };
+  switch (op.code) {
+    case tile::Opcode::Splat:
+      std::fill_n(out(0), step.count, *in(0));
+      return true;
+    case tile::Opcode::Broadcast:
+      broadcast(out(0), function.type(op.results[0]).shape, in(0), function.type(op.operands[0]).shape);
+      return true;
+    case tile::Opcode::Permute:
+      permute(out(0), in(0), function.type(op.operands[0]).shape, op.dims);
+      return true;
+    case tile::Opcode::Join:
+      for (size_t i = 0; i < step.count; ++i) {
+        out(0)[i] = in(i % 2)[i / 2];
+      }
+      return true;
+    case tile::Opcode::Split:
+      for (size_t i = 0; i < size_t{2} * step.count; ++i) {
+        out(i % 2)[i / 2] = in(0)[i];
+      }
+      return true;
+    default:
+      return false;
+  }
+}
+
 std::string coordinates(size_t index, const tile::Shape& shape) {
   std::vector<std::string> parts;
   for (const Dimension& dimension : dimensionsOf(shape)) {

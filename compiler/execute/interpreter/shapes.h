@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/ir/tile.h"
+#include "compiler/execute/interpreter/plan.h"
 
 namespace tk::execute {
 
@@ -23,6 +23,9 @@ void permute(Bits* out, const Bits* source, const tile::Shape& from, const std::
 void gather(Bits* out, const Bits* source, const AroundAxis& from, const Bits* indices, const AroundAxis& to);
 /// From [rows, columns, run] to [columns, rows, run].
 void transposeRuns(Bits* out, const Bits* source, size_t rows, size_t columns, size_t run);
+
+/// Runs a Splat, Broadcast, Permute, Join or Split on a program's array of `elements`. False for any other step.
+bool moveElements(const tile::Function& function, const Step& step, Bits* elements);
 
 /// "[2, 5]" for the element at `index`.
 std::string coordinates(size_t index, const tile::Shape& shape);

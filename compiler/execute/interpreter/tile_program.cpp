@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "compiler/execute/check/checker.h"
 #include "compiler/execute/interpreter/shapes.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/support/text.h"
@@ -12,8 +13,20 @@ namespace tk::execute {
 
 using tile::Opcode;
 
+TileProgram::TileProgram(Launch& launch, TileKernel& kernel, CheckedLaunch* checked)
+    : RunningProgram(launch), kernel_(kernel), values_(size_t{kernel.plan.elements} * (checked != nullptr ? 2 : 1)) {
+  if (checked != nullptr) {
+    checker_ = std::make_unique<Checker>(*checked, *this, at(0), at(kernel.plan.elements));
+  }
+}
+
+TileProgram::~TileProgram() = default;
+
 void TileProgram::reset() {
   position_ = 0;
+  if (checker_ != nullptr) {
+    checker_->start(id());
+  }
   const std::vector<tile::ValueId>& parameters = kernel_.function[kernel_.function.body].arguments;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const int width = bitWidth(kernel_.function.type(parameters[i]).element);
@@ -44,9 +57,15 @@ uint32_t TileProgram::advance(uint32_t position, uint32_t lanes) {
   const Step& step = kernel_.plan.steps[position];
   const size_t count = size_t{step.count} * lanes;
   charge(kStepsPerInstruction + count);
+  if (checker_ != nullptr) {
+    checker_->before(step, count);
+  }
   switch (step.kind) {
     case Step::Kind::Operation:
       operate(step, count);
+      if (checker_ != nullptr) {
+        checker_->after(step, count);
+      }
       return step.op->regions.empty() ? position + 1 : kernel_.plan.combiners[step.target].end;
     case Step::Kind::Carry:
       carriedChange_ = carriedChange_ || !std::equal(out(step), out(step) + count, in(step, 0));
@@ -136,36 +155,15 @@ void TileProgram::operate(const Step& step, size_t count) {
       return scan(step);
     case Opcode::Assert:
       return checkAssertion(step);
-    default:
-      return rearrange(step);
-  }
-}
-
-void TileProgram::rearrange(const Step& step) {
-  const tile::Op& op = *step.op;
-  const Bits* source = in(step, 0);
-  switch (op.code) {
-    case Opcode::Splat:
-      std::fill_n(out(step), step.count, *source);
+    case Opcode::Assume:
       return;
-    case Opcode::Broadcast:
-      return broadcast(out(step), outType(step).shape, source, inType(step, 0).shape);
-    case Opcode::Permute:
-      return permute(out(step), source, inType(step, 0).shape, op.dims);
     case Opcode::Gather:
-      return gather(out(step), source, {inType(step, 0).shape, op.axis}, in(step, 1), {outType(step).shape, op.axis});
-    case Opcode::Join:
-      for (size_t i = 0; i < step.count; ++i) {
-        out(step)[i] = in(step, i % 2)[i / 2];
-      }
-      return;
-    case Opcode::Split:
-      for (size_t i = 0; i < size_t{2} * step.count; ++i) {
-        out(step, i % 2)[i / 2] = source[i];
-      }
-      return;
+      return gather(out(step), in(step, 0), {inType(step, 0).shape, op.axis}, in(step, 1),
+                    {outType(step).shape, op.axis});
     default:
-      internalError(concat("the interpreter cannot run ", tile::name(op.code)));
+      if (!moveElements(kernel_.function, step, values_.data())) {
+        internalError(concat("the interpreter cannot run ", tile::name(op.code)));
+      }
   }
 }
 

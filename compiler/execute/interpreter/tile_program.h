@@ -12,6 +12,9 @@
 
 namespace tk::execute {
 
+class Checker;
+struct CheckedLaunch;
+
 /// What the programs of a kernel share.
 struct TileKernel {
   tile::Function function;
@@ -23,8 +26,9 @@ struct TileKernel {
 
 class TileProgram final : public RunningProgram {
  public:
-  TileProgram(Launch& launch, TileKernel& kernel)
-      : RunningProgram(launch), kernel_(kernel), values_(kernel.plan.elements) {}
+  /// `checked` is null unless the launch is checked.
+  TileProgram(Launch& launch, TileKernel& kernel, CheckedLaunch* checked);
+  ~TileProgram() override;
 
  private:
   // tile_program.cpp
@@ -34,20 +38,20 @@ class TileProgram final : public RunningProgram {
   uint32_t advance(uint32_t position, uint32_t lanes);
   bool startFor(const Step& step);
   void operate(const Step& step, size_t count);
-  void rearrange(const Step& step);
   void addPointer(const Step& step, size_t count);
   void dot(const Step& step);
   void checkAssertion(const Step& step);
 
   // accesses.cpp
   uint8_t* locate(const Step& step, size_t index, int size);
-  [[noreturn]] void failAccess(const Step& step, size_t index) const;
+  uint8_t* strayAccess(const Step& step, size_t index);
   void load(const Step& step);
   void store(const Step& step);
   void atomic(const Step& step);
 
   // combiners.cpp
   using Columns = std::vector<std::vector<Bits>>;
+  Bits* columnAt(const Slot* slots, size_t operands, size_t column);
   Columns startCombining(const Step& step);
   void combine(const Combiner& combiner, Columns& columns, size_t result, size_t left, size_t right, size_t count);
   void reduce(const Step& step);
@@ -71,7 +75,9 @@ class TileProgram final : public RunningProgram {
   }
 
   TileKernel& kernel_;
-  std::vector<Bits> values_;
+  std::vector<Bits> values_;  ///< In a checked run, followed by as many marks.
+  std::unique_ptr<Checker> checker_;
+  std::array<uint8_t, sizeof(Bits)> nowhere_ = {};
   uint32_t position_ = 0;
   bool carriedChange_ = false;  ///< Whether a Carry has changed anything since the last WhileNext.
   bool repeats_ = false;        ///< Whether the last While iteration changed nothing at all.

@@ -62,7 +62,7 @@ Value hint(Call& call) {
 
 Value assume(Call& call) {
   Emitter& em = emitterOf(call);
-  if (const ValueId condition = toBoolTile(em, call[0]); !em.known(condition)) {
+  if (const ValueId condition = toBoolTile(em, call[0]); em.known(condition).value_or(0) == 0) {
     em.emitAll({.code = Opcode::Assume, .operands = {condition}}, {});
   }
   return Value::none();
