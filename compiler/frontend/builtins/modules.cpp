@@ -214,6 +214,9 @@ Value makeLanguageModule(py::Evaluator& ev, std::string_view name) {
   if (name.starts_with(kLanguage)) {
     return makeSubmodule(ev, std::string(name), name.substr(kLanguage.size()));
   }
+  if (name == "torch._inductor.runtime.triton_helpers") {
+    return &py::libraryModule(ev, "inductor");
+  }
   return name == "flag_gems.utils.triton_lang_extension" ? &py::libraryModule(ev, "flag_gems") : Value();
 }
 

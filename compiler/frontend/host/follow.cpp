@@ -60,6 +60,9 @@ Script Follower::follow(const std::string& call) {
            .message = "the script launches only while timing, so the first timed function is followed once"});
       py::call(*ev_, session_->firstTimed, {});
     }
+    for (const py::Value fallback : script.launches.empty() ? session_->fallbacks : py::Values()) {
+      py::call(*ev_, fallback, {});
+    }
   } catch (const Error& error) {
     if (error.diagnostic.kind == DiagnosticKind::Internal) {
       throw;

@@ -206,6 +206,10 @@ class LaunchRecorder {
     if (tensor != session_.unknownTensors.end()) {
       return ofUnknownValue(parameter, unknown, concat("*", name(tensor->second), ":16"));
     }
+    if (const auto typed = session_.unknownArguments.find(unknown.object()->serial);
+        typed != session_.unknownArguments.end()) {
+      return ofUnknownValue(parameter, unknown, typed->second);
+    }
     if (!parameter.annotatedType) {
       refuseUnknown(parameter.name, unknown,
                     "give host code that can be followed with --call, or the types with --sig");
@@ -388,7 +392,20 @@ Value parameterNames(Call& call) {
   return call.ev.list(std::move(names));
 }
 
+Value unknownOfType(Call& call) {
+  const Value unknown = call.ev.unknown(call[1].text());
+  Session::of(call.ev).unknownArguments[unknown.object()->serial] = call[0].text();
+  return unknown;
+}
+
+Value unlessLaunched(Call& call) {
+  Session::of(call.ev).fallbacks.push_back(call[0]);
+  return Value::none();
+}
+
 constexpr auto kPrimitives = std::to_array<py::Builtin>({
+    {"unknown_of_type", "type, reason", unknownOfType},
+    {"unless_launched", "function", unlessLaunched},
     {"launch", "?kernel, grid, named, missing", launch},
     {"choose_config", "?kernel, descriptions", chooseConfig},
     {"overrides", "kernel", overridesFor},

@@ -124,6 +124,9 @@ class StandIn final : public py::Module {
 
   Value find(py::Evaluator& ev, std::string_view attributeName) override {
     Value value = name == "torch" ? findTorchOnly(ev, attributeName) : Value();
+    if (name == "torch._inductor.runtime" && attributeName == "triton_helpers") {
+      value = py::findModule(ev, concat(name, ".", attributeName));
+    }
     value = value.present() ? value : findInFiles(ev, files_, attributeName);
     if (name.starts_with("torch") && (value.is(py::Kind::Function) || value.is(py::Kind::Builtin))) {
       value = ev.make<TorchFunction>(attributeName, value, false);
@@ -138,6 +141,9 @@ class StandIn final : public py::Module {
   static Value findTorchOnly(py::Evaluator& ev, std::string_view attributeName) {
     if (const py::Builtin* method = py::findBuiltin(tensorMethods(), attributeName)) {
       return ev.builtin(*method);
+    }
+    if (attributeName == "_inductor" || attributeName == "_dynamo" || attributeName == "_C") {
+      return libraryName(ev, "inductor", attributeName);
     }
     return attributeName == "Tensor" ? tensorClass(ev) : findTorchDType(ev, attributeName);
   }

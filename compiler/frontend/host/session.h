@@ -65,6 +65,7 @@ class Session final : public py::Host {
   std::optional<Test> lastTest;
   std::optional<Diagnostic> badDefine;  ///< Ends following, although the script's own errors do not.
   py::Value firstTimed;                 ///< The first function given to `do_bench`.
+  py::Values fallbacks;                 ///< Functions to call if the script ends without a launch.
   int64_t checkWorkLeft = limits::kRecipeWork / 2;
   std::vector<std::string> pendingConfigs;  ///< Of the launch that is on its way through its decorators.
   size_t pendingConfig = 0;
@@ -73,6 +74,7 @@ class Session final : public py::Host {
   // By the serial of an Unknown.
   std::set<uint32_t> harmless;
   std::map<uint32_t, DType> unknownTensors;
+  std::map<uint32_t, std::string> unknownArguments;          ///< Their types, as `--sig` spells them.
   std::map<uint32_t, std::vector<Tensor*>> aliases;          ///< The tensors whose memory it may share.
   std::map<const ast::Stmt*, Diagnostic> unknownDecorators;  ///< Only looked up, never iterated.
 

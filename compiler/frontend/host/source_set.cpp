@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/syntax/inductor_output.h"
+
 namespace tk::host {
 namespace {
 
@@ -16,8 +18,8 @@ std::string scriptName(std::string_view path) {
 }  // namespace
 
 SourceSet::SourceSet(Sources& all, const std::string& path, std::string text, Loader loader)
-    : sources(all), loader_(std::move(loader)), files_({{scriptName(path), text}}) {
-  script_ = sources.add({path.empty() ? files_[0].name : path, std::move(text)});
+    : sources(all), loader_(std::move(loader)), files_({{scriptName(path), unquoteInductorOutput(std::move(text))}}) {
+  script_ = sources.add({path.empty() ? files_[0].name : path, files_[0].text});
 }
 
 SourceSet::SourceSet(Sources& all, const repro::Repro& repro) : sources(all), files_(repro.files) {

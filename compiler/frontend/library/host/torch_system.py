@@ -108,7 +108,7 @@ class _Stream(_Mode):
 class cuda:
     is_available = is_initialized = _yes
     synchronize = empty_cache = set_device = init = reset_peak_memory_stats = _ignore
-    device = stream = _Mode
+    device = stream = _DeviceGuard = _Mode
     Stream = Event = current_stream = default_stream = _Stream
 
     def manual_seed(seed):
