@@ -121,6 +121,12 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+# It prints syntax trees, for tests/syntax to compare with CPython's.
+add_executable(print_trees EXCLUDE_FROM_ALL tests/syntax/print_trees.cpp)
+target_compile_options(print_trees PRIVATE ${runtime_flags})
+target_link_libraries(print_trees PRIVATE core)
+add_dependencies(unit_tests print_trees)
+
 # ---- Fuzzers: one program a file, and `fuzzers` for all of them
 
 if(TK_SANITIZE)

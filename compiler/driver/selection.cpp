@@ -5,38 +5,16 @@
 #include <utility>
 
 #include "compiler/driver/listing.h"
+#include "compiler/driver/open_repro.h"
 #include "compiler/frontend/host/signature_launch.h"
-#include "compiler/repro/link.h"
 #include "compiler/repro/slice.h"
 #include "compiler/support/text.h"
+#include "compiler/syntax/pasted.h"
 
 namespace tk {
 namespace {
 
 using host::FoundLaunch;
-
-/// Without a byte-order mark, blank lines, or the Markdown fence that an issue puts around a file.
-std::string_view unfenced(std::string_view text) {
-  text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  if (const size_t start = text.find('\n'); text.starts_with("```") && start != std::string_view::npos) {
-    return text.substr(start + 1, text.find("\n```", start) - start);
-  }
-  return text;
-}
-
-/// The repro in the input, unless that is Python. No script starts with a dict.
-std::optional<repro::Repro> openRepro(const Input& input) {
-  const std::string_view text = unfenced(input.text);
-  if (!text.starts_with('{') && (repro::looksLikeLink(text) || input.name == "link")) {
-    return repro::openLink(text);
-  }
-  if (text.starts_with('{') || input.name.ends_with(".json")) {
-    // Blank lines count in a message's line number.
-    return repro::parseRepro(input.text.find("```") < input.text.find('{') ? text : input.text);
-  }
-  return std::nullopt;
-}
 
 host::Overrides overridesOf(const Choice& choice) {
   host::Overrides overrides = {choice.kernel, choice.launch, choice.config, {}};
@@ -69,12 +47,17 @@ class Selector {
         target_(target),
         overrides_(overridesOf(choice)),
         given_(openRepro(input)),
+        pasted_(given_ ? ast::Recovered() : ast::recoverPython(input.text)),
         files_(given_ ? host::SourceSet(sources, *given_)
-                      : host::SourceSet(sources, input.name, input.text, input.loader)),
+                      : host::SourceSet(sources, input.name, pasted_.text, input.loader)),
         writes_(files_, target),
         follower_(files_, target, writes_, overrides_) {
     if (choice.signature && !choice.call.empty()) {
       fail(DiagnosticKind::Input, {}, "--sig and --call each supply the arguments, so give only one");
+    }
+    if (pasted_.diagnostic && pasted_.diagnostic->kind != DiagnosticKind::Remark) {
+      pasted_.diagnostic->loc.file = files_.script();
+      throw Error(*pasted_.diagnostic);
     }
     const bool replays = given_ && choice.call.empty() && !choice.signature && !given_->steps.empty();
     if (replays) {
@@ -87,6 +70,9 @@ class Selector {
     if (!replays && script_.launches.empty() && script_.benchmark.known()) {
       script_.remarks.push_back({DiagnosticKind::Remark, script_.benchmark,
                                  "benchmarks are skipped, with any launch in them", "give a launch with --call"});
+    }
+    if (pasted_.diagnostic) {
+      script_.remarks.insert(script_.remarks.begin(), *pasted_.diagnostic);
     }
     listing_ = makeListing(files_, script_, replays ? nullptr : &follower_);
   }
@@ -259,6 +245,7 @@ class Selector {
   const Target& target_;
   const host::Overrides overrides_;
   const std::optional<repro::Repro> given_;
+  ast::Recovered pasted_;
   host::SourceSet files_;
   host::WriteAnalysis writes_;
   host::Follower follower_;

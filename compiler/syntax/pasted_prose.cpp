@@ -1,0 +1,249 @@
+// Telling pasted code from the words around it. A doubtful line counts as code, so that the parser reports it.
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/syntax/characters.h"
+#include "compiler/syntax/pasted_lines.h"
+#include "compiler/syntax/token.h"
+
+namespace tk::ast {
+namespace {
+
+constexpr std::string_view kTraceback = "Traceback (most recent call last)";
+
+bool isNameByte(char byte) { return isLetter(byte) || isDigit(byte) || byte == '_'; }
+bool isLower(char byte) { return byte >= 'a' && byte <= 'z'; }
+bool isOneOf(char byte, std::string_view bytes) { return bytes.find(byte) != std::string_view::npos; }
+
+/// The name, or with `dotted` the path of names, that `text` starts with.
+std::string_view leadingName(std::string_view text, bool dotted = false) {
+  const auto end =
+      std::find_if(text.begin(), text.end(), [&](char c) { return !isNameByte(c) && !(dotted && c == '.'); });
+  return {text.begin(), end};
+}
+
+bool isKeyword(std::string_view word) { return !word.empty() && keywordOrName(word) != Tok::Name; }
+
+/// What a line shows of being a sentence or a statement.
+struct Signs {
+  int wordPairs = 0;  ///< Words side by side, neither a keyword. Python has none, and one slip makes one or two.
+  bool assigns = false;
+  bool calls = false;
+  int openBrackets = 0;
+};
+
+Signs signsOf(std::string_view text) {
+  Signs signs;
+  bool afterWord = false;
+  for (size_t i = 0; i < text.size();) {
+    const char byte = text[i];
+    if (byte == '#' && (i + 1 == text.size() || !isDigit(text[i + 1]) || signs.wordPairs == 0)) {
+      break;  // A comment, unlike "related to #12".
+    }
+    if (const std::string_view word = leadingName(text.substr(i)); !word.empty()) {
+      signs.wordPairs += afterWord && !isKeyword(word) ? 1 : 0;
+      afterWord = !isKeyword(word);
+      i += word.size();
+      signs.calls = signs.calls || text.substr(i).starts_with('(');
+      continue;
+    }
+    const bool apostrophe = byte == '\'' && i > 1 && isLetter(text[i - 1]) && isLetter(text[i - 2]);
+    const size_t closing = isOneOf(byte, "\"'`") && !apostrophe ? text.find(byte, i + 1) : std::string_view::npos;
+    i = (closing != std::string_view::npos ? closing : i) + 1;
+    afterWord = afterWord && (byte == ' ' || byte == '`' || apostrophe);
+    signs.assigns = signs.assigns || byte == '=';
+    signs.openBrackets += isOneOf(byte, "([{") ? 1 : isOneOf(byte, ")]}") ? -1 : 0;
+  }
+  return signs;
+}
+
+/// `text` is trimmed, and no comment.
+bool isProse(std::string_view text) {
+  const std::string_view name = leadingName(text, true);
+  const std::string_view rest = text.substr(name.size());
+  const Signs signs = signsOf(text);
+  if (text.starts_with("http://") || text.starts_with("https://") || isOneOf(text[0], "$!%<=`") ||
+      text.starts_with("- ")) {
+    return true;
+  }
+  if (isKeyword(leadingName(text)) || text[0] == '@') {
+    return signs.wordPairs >= 3 && !signs.assigns && !signs.calls;
+  }
+  if (isDefinition(static_cast<char>(text[0] | 0x20) + std::string(text.substr(1)))) {
+    return false;
+  }
+  const bool startsStatement =
+      !name.empty() && !rest.empty() && (isOneOf(rest[0], "([\"") || trimmed(rest).starts_with('='));
+  if (startsStatement || isOneOf(text[0], "\"')]}")) {
+    return false;
+  }
+  const bool hasCode = signs.assigns || signs.calls || signs.openBrackets != 0;
+  if (signs.wordPairs >= (hasCode ? 3 : 2)) {
+    return true;
+  }
+  // A word alone or a label does nothing as Python either. "improt torch" and "BLOCK 128" are slips.
+  const bool capitalised =
+      !isLower(text[0]) && text.size() > 1 && (isLower(text[1]) || (text[0] == 'I' && isOneOf(text[1], " '")));
+  const bool inert = rest.empty() || rest == "!" || rest.starts_with(": ") || (rest == ":" && !isLower(text[0]));
+  return !hasCode && (inert || capitalised || !isLetter(text[0]));
+}
+
+/// The line after the statement that starts at line `i`, following brackets, strings and backslashes.
+size_t endOfStatement(Lines lines, size_t i) {
+  int depth = 0;
+  std::string_view quote;
+  for (bool joined = true; i < lines.size() && (joined || depth > 0 || !quote.empty()); ++i) {
+    const std::string_view line = lines[i];
+    for (size_t at = 0; at < line.size() && (line[at] != '#' || !quote.empty()); ++at) {
+      if (line[at] == '\\') {
+        ++at;
+      } else if (!quote.empty() && line.substr(at).starts_with(quote)) {
+        at += std::exchange(quote, {}).size() - 1;
+      } else if (quote.empty() && isQuote(line[at])) {
+        quote = line.substr(at, line.substr(at).starts_with(std::string(3, line[at])) ? 3 : 1);
+        at += quote.size() - 1;
+      } else if (quote.empty()) {
+        depth += isOneOf(line[at], "([{") ? 1 : isOneOf(line[at], ")]}") ? -1 : 0;
+      }
+    }
+    joined = line.ends_with('\\');
+    quote = quote.size() == 1 && !joined ? "" : quote;
+  }
+  return i;
+}
+
+/// Lines of code with no prose between them.
+struct Passage {
+  size_t begin;
+  size_t end;
+};
+
+std::vector<Passage> findPassages(Lines lines) {
+  std::vector<Passage> passages;
+  bool inCode = false;
+  for (size_t i = 0; i < lines.size();) {
+    const std::string_view text = trimmed(lines[i]);
+    const bool deeper = inCode && indentationOf(lines[i]).size() > indentationOf(lines[passages.back().begin]).size();
+    if (text.empty() || text[0] == '#') {
+      ++i;
+    } else if (text.starts_with(kTraceback)) {
+      for (inCode = false; i < lines.size() && !trimmed(lines[i]).empty();) {
+        ++i;
+      }
+    } else if (!deeper && isProse(text)) {
+      inCode = false;
+      ++i;
+    } else {
+      if (!std::exchange(inCode, true)) {
+        passages.push_back({i, i});
+      }
+      i = passages.back().end = endOfStatement(lines, i);
+    }
+  }
+  return passages;
+}
+
+void keepPassages(Lines lines) {
+  const std::vector<Passage> found = findPassages(lines);
+  const auto isWords = [](std::string_view line) { return !trimmed(line).empty() && trimmed(line)[0] != '#'; };
+  const bool isDocument =
+      !found.empty() && std::any_of(lines.begin(), lines.begin() + static_cast<ptrdiff_t>(found[0].begin), isWords);
+  // Words within a program, or within one of its blocks, are an error in it.
+  std::vector<Passage> passages;
+  for (const Passage& passage : found) {
+    const std::string_view first = lines[passage.begin];
+    const bool standsAlone =
+        passages.empty() || (isDocument && indentationOf(first).size() <= indentationOf(lines[found[0].begin]).size());
+    if (standsAlone) {
+      passages.push_back(passage);
+    }
+    passages.back().end = passage.end;
+  }
+  size_t done = 0;
+  for (const Passage& passage : passages) {
+    std::ranges::fill(lines.subspan(done, passage.begin - done), "");
+    dedent(lines.subspan(passage.begin, passage.end - passage.begin));
+    done = passage.end;
+  }
+  std::ranges::fill(lines.subspan(done), "");
+}
+
+/// The run of backticks or tildes that makes the line a fence, if it is one.
+std::string_view fenceOf(std::string_view line) {
+  line = trimmed(line);
+  const std::string_view fence =
+      line.empty() || !isOneOf(line[0], "`~") ? "" : line.substr(0, line.find_first_not_of(line[0]));
+  return fence.size() >= 3 && line.find('`', fence.size()) == std::string_view::npos ? fence : "";
+}
+
+/// A block without a language may hold a command or its output.
+bool holdsPython(std::string_view language, Lines block) {
+  const auto first =
+      std::find_if(block.begin(), block.end(), [](std::string_view line) { return !trimmed(line).empty(); });
+  if (first == block.end() || trimmed(*first).starts_with(kTraceback) || trimmed(*first).starts_with("$ ")) {
+    return false;
+  }
+  std::string name(leadingName(language));
+  std::transform(name.begin(), name.end(), name.begin(), [](char letter) { return letter | 0x20; });
+  const auto isStatement = [](std::string_view line) {
+    const std::string_view text = trimmed(line);
+    const std::string_view rest = text.substr(leadingName(text, true).size());
+    return rest.size() < text.size() && !rest.empty() && (isOneOf(rest[0], ",([") || rest.starts_with(" =")) &&
+           !text.starts_with("tensor(") && signsOf(text).wordPairs < 3;
+  };
+  const bool isLog = std::any_of(block.begin(), block.end(),
+                                 [](std::string_view line) { return trimmed(line).starts_with(kTraceback); });
+  return name.starts_with("py") || name == "triton" ||
+         (!isLog && (std::any_of(block.begin(), block.end(), isDefinition) || (name.empty() && isStatement(*first))));
+}
+
+/// False, with nothing changed, unless every definition lies within fences.
+bool keepFenced(Lines lines, Gutter gutter) {
+  std::vector<Passage> blocks;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (const std::string_view fence = fenceOf(lines[i]); !fence.empty()) {
+      const size_t begin = ++i;
+      while (i < lines.size() && !fenceOf(lines[i]).starts_with(fence)) {
+        ++i;
+      }
+      blocks.push_back({begin, i});
+    } else if (isDefinition(lines[i])) {
+      return false;
+    }
+  }
+  size_t done = 0;
+  for (const auto [begin, end] : blocks) {
+    const Lines block = lines.subspan(begin, end - begin);
+    const std::string_view language = trimmed(trimmed(lines[begin - 1]).substr(fenceOf(lines[begin - 1]).size()));
+    removeMargins(block, gutter);
+    if (holdsPython(language, block)) {
+      std::ranges::fill(lines.subspan(done, begin - done), "");
+      dedent(block);
+      done = end;
+    }
+  }
+  if (done > 0) {
+    std::ranges::fill(lines.subspan(done), "");
+  }
+  return done > 0;
+}
+
+}  // namespace
+
+bool isDefinition(std::string_view line) {
+  const std::string_view text = trimmed(line);
+  return text.starts_with("@triton.") || (text.starts_with("def ") && signsOf(text).calls) ||
+         (text.starts_with("import ") && signsOf(text).wordPairs == 0) ||
+         (text.starts_with("from ") &&
+          text.substr(5 + leadingName(text.substr(5), true).size()).starts_with(" import "));
+}
+
+void removeProse(Lines lines, Gutter gutter) {
+  if (!keepFenced(lines, gutter)) {
+    keepPassages(lines);
+  }
+}
+
+}  // namespace tk::ast
