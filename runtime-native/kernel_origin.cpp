@@ -27,7 +27,8 @@ void failAssertion(const KernelOrigin& origin) {
     append(cause.message, origin.assertions[0].message.empty() ? "" : ": ", origin.assertions[0].message);
   } else {
     for (const Note& assertion : origin.assertions) {
-      cause.notes.push_back({assertion.loc, "it may be this one"});
+      cause.notes.push_back(
+          {assertion.loc, concat("it may be this one", assertion.message.empty() ? "" : ": ", assertion.message)});
     }
   }
   throw Error(std::move(cause));

@@ -20,7 +20,8 @@ struct Pass {
 
 // These do not depend on the number of stages.
 constexpr std::array kEarlyPasses = {
-    Pass{"pad tiles", padTiles},               // First: all the others take lengths to be powers of two.
+    Pass{"pad tiles", padTiles},  // First: all the others take lengths to be powers of two.
+    Pass{"widen float8 dots", widenFloat8Dots},
     Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
     Pass{"simplify", simplify},
     Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.

@@ -249,6 +249,7 @@ Json toJson(const RunReport& report) {
       .set("comparisons", eachToJson(report.comparisons))
       .set("unchecked", arrayOf(report.unchecked))
       .set("notes", arrayOf(report.notes))
+      .set("printed", report.printed)
       .set("check", report.check)
       .set("text", render(report));
 }

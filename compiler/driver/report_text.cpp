@@ -107,7 +107,7 @@ std::string describe(const Comparison& comparison) {
 }
 
 std::string render(const RunReport& report) {
-  std::string out;
+  std::string out = printable(report.printed);
   appendLine(out, "device: " + describe(report.device));
   if (report.against) {
     appendLine(out, "against: " + describe(*report.against));

@@ -103,6 +103,19 @@ Verdict judge(const RunReport& report, size_t checks) {
   return {outputs > 0 || report.unchecked.empty() ? Outcome::Matches : Outcome::NotChecked, join(reasons, "; ")};
 }
 
+/// What a kernel printed just before a fault is what its author wants to see.
+void noteLastLines(std::string_view printed, Diagnostic& fault) {
+  constexpr int kMostLines = 20;
+  std::vector<Note> notes;
+  while (printed.ends_with('\n') && notes.size() < kMostLines) {
+    printed.remove_suffix(1);
+    const size_t start = printed.rfind('\n') + 1;
+    notes.push_back({{}, concat("printed: ", printed.substr(start))});
+    printed = printed.substr(0, start);
+  }
+  fault.notes.insert(fault.notes.end(), notes.rbegin(), notes.rend());
+}
+
 /// Says which of the two devices an error belongs to.
 void runReference(const RunPlan& plan, Device& device, std::optional<Execution>& execution) {
   try {
@@ -127,7 +140,13 @@ RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const P
     report.unchecked.push_back(place.empty() ? unchecked.reason : concat(place, ": ", unchecked.reason));
   }
   Execution execution(plan, device);
-  execution.run(platform, plan.options.bench ? plan.chosen : std::vector<uint32_t>(), report);
+  try {
+    execution.run(platform, plan.options.bench ? plan.chosen : std::vector<uint32_t>(), report);
+  } catch (Error& error) {
+    noteLastLines(device.takePrinted(), error.diagnostic);
+    throw;
+  }
+  report.printed = device.takePrinted();
   const size_t checks = report.comparisons.size();
 
   std::optional<Execution> other;

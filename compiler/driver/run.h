@@ -57,6 +57,7 @@ struct RunReport {
   std::vector<std::string> notes;
   std::string check;  ///< What checking came to, in one line; empty unless it was asked for.
   Verdict verdict;
+  std::string printed = {};  ///< By the kernels, on a CPU device.
 };
 
 /// What to run: all of the repro, with an eye on the launches at the `chosen` steps.

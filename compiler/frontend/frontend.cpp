@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/frontend/builtins/blocks.h"
 #include "compiler/frontend/host/quiet_host.h"
 #include "compiler/frontend/kernel/definitions.h"
 #include "compiler/frontend/kernel/kernel_tracer.h"
 #include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/kernel/type_object.h"
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/frontend/python/syntax_queries.h"
@@ -47,24 +49,55 @@ const ast::FunctionDef& findDefinition(const Sources& sources, const py::SourceM
 /// Turns the request's arguments into Python values and parameters of the function.
 class ArgumentReader {
  public:
-  ArgumentReader(Emitter& em, py::SourceModule& module) : em_(em), module_(module) {}
+  /// With `isConst`, every pointer is.
+  ArgumentReader(Emitter& em, py::SourceModule& module, bool isConst = false)
+      : em_(em), module_(module), isConst_(isConst) {}
 
   Value read(const Argument& argument, const std::string& name) {
     const py::DepthGuard guard(em_.ev);
     if (argument.kind == Argument::Kind::Constant) {
       return readConstant(argument.expression, name);
     }
-    if (argument.kind != Argument::Kind::Tuple) {
+    if (argument.kind == Argument::Kind::Scalar || argument.kind == Argument::Kind::Pointer) {
       return em_.wrap(addParameter(argument, name));
     }
     py::Values items;
     for (const Argument& item : argument.items) {
-      items.push_back(read(item, concat(name, '.', items.size())));
+      items.push_back(read(item, concat(name, '.', itemName(argument, items.size()))));
     }
-    return em_.ev.tuple(std::move(items));
+    if (argument.kind == Argument::Kind::Descriptor) {
+      return hostDescriptor(em_, std::move(items), argument.blockShape, argument.padsWithNan);
+    }
+    const Value tuple = em_.ev.tuple(std::move(items));
+    tuple.as<py::Sequence>()->type = argument.fields.empty() ? nullptr : namedTupleClass(argument);
+    return tuple;
   }
 
  private:
+  static std::string itemName(const Argument& whole, size_t index) {
+    constexpr std::string_view kDescriptorParts[] = {"base", "shape", "strides"};
+    return whole.kind == Argument::Kind::Descriptor ? std::string(kDescriptorParts[index]) : concat(index);
+  }
+
+  /// The module's own class where it has one that fits, so that its methods and `isinstance` work.
+  py::Class* namedTupleClass(const Argument& tuple) {
+    py::Evaluator& ev = em_.ev;
+    if (tuple.fields.size() != tuple.items.size()) {
+      ev.fail(DiagnosticKind::Input, concat("the named tuple ", tuple.expression, " needs one field for each item"));
+    }
+    auto* type = module_.find(ev, ev.keep(tuple.expression)).as<py::Class>();
+    if (type != nullptr &&
+        std::equal(type->fields.begin(), type->fields.end(), tuple.fields.begin(), tuple.fields.end())) {
+      return type;
+    }
+    type = ev.make<py::Class>(ev.keep(tuple.expression));
+    type->form = py::Class::Form::NamedTuple;
+    for (const std::string& field : tuple.fields) {
+      type->fields.push_back(ev.keep(field));
+    }
+    return type;
+  }
+
   Value readConstant(const std::string& text, const std::string& name) {
     try {
       const Value value = py::evaluateText(em_.ev, module_, text);
@@ -88,14 +121,15 @@ class ArgumentReader {
     const bool hasFacts = isPointer || (isInteger(argument.type) && argument.type != DType::I1);
     tile::Function& function = em_.function;
     function.parameters.push_back({name, hasFacts && argument.divisibleBy16 ? kAlignment : 1});
-    const ValueId id =
-        function.addArgument(function.body, isPointer ? Type{DType::Ptr, {}, argument.type} : Type{argument.type});
+    const ValueId id = function.addArgument(
+        function.body, isPointer ? pointerTo({argument.type}, argument.isConst || isConst_) : Type{argument.type});
     function[id].name = name;
     return argument.equalsOne && !isPointer && isInteger(argument.type) ? em_.integer(argument.type, 1) : id;
   }
 
   Emitter& em_;
   py::SourceModule& module_;
+  bool isConst_;
 };
 
 std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel) {
@@ -108,8 +142,10 @@ std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel)
     const std::string& name = names.emplace_back(parameter.name.text);
     const auto argument =
         std::find_if(given.begin(), given.end(), [&](const NamedArgument& a) { return a.name == name; });
-    Value value = argument != given.end() ? ArgumentReader(em, *kernel.module).read(argument->value, name)
-                                          : kernel.defaults[bound.size()];
+    Value value = argument != given.end()
+                      ? ArgumentReader(em, *kernel.module, py::lastName(parameter.annotation) == "const")
+                            .read(argument->value, name)
+                      : kernel.defaults[bound.size()];
     if (!value.present() && parameter.kind == ast::Parameter::Kind::VarPositional) {
       value = ev.tuple({});
     } else if (!value.present() && parameter.kind == ast::Parameter::Kind::VarKeyword) {

@@ -1,5 +1,6 @@
 // Reading `--sig`, and matching it with a kernel's parameters.
 #include <algorithm>
+#include <charconv>
 
 #include "compiler/frontend/frontend.h"
 #include "compiler/frontend/python/builtins.h"
@@ -15,7 +16,7 @@ constexpr int kMaxTupleDepth = 16;
        help.empty() ? "a signature looks like '*fp16:16, i32:16, i32:1, fp32'" : std::move(help));
 }
 
-/// Cuts at the commas that are outside parentheses and quotes.
+/// Cuts at the commas that are outside brackets and quotes.
 std::vector<std::string_view> splitEntries(std::string_view text) {
   std::vector<std::string_view> entries;
   int depth = 0;
@@ -25,8 +26,8 @@ std::vector<std::string_view> splitEntries(std::string_view text) {
     const char letter = text[i];
     if (quote != 0 || letter == '\'' || letter == '"') {
       quote = quote == 0 ? letter : (quote == letter ? '\0' : quote);
-    } else if (letter == '(' || letter == ')') {
-      depth += letter == '(' ? 1 : -1;
+    } else if (letter == '(' || letter == ')' || letter == '[' || letter == ']') {
+      depth += letter == '(' || letter == '[' ? 1 : -1;
     } else if (letter == ',' && depth == 0) {
       entries.push_back(py::trimmed(text.substr(start, i - start)));
       start = i + 1;
@@ -49,8 +50,23 @@ DType readType(std::string_view entry, std::string_view text) {
       names.emplace_back(known.name);
     }
   }
-  badEntry(entry, text.starts_with("fp8") ? "8-bit floats are not supported yet" : concat("'", text, "' is not a type"),
-           concat("the types are ", join(names, ", ")));
+  badEntry(entry, concat("'", text, "' is not a type"), concat("the types are ", join(names, ", ")));
+}
+
+/// `inside` is "fp16[64, 32]".
+Argument readDescriptor(std::string_view entry, std::string_view inside) {
+  const size_t open = inside.find('[');
+  tile::Shape block;
+  if (open != std::string_view::npos && inside.ends_with(']')) {
+    for (const std::string_view text : splitEntries(inside.substr(open + 1, inside.size() - open - 2))) {
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), block.emplace_back());
+      block.back() = error == std::errc() && end == text.data() + text.size() ? block.back() : 0;
+    }
+  }
+  if (block.empty() || *std::min_element(block.begin(), block.end()) <= 0) {
+    badEntry(entry, "a descriptor needs its block's lengths", "write tensordesc<fp16[64, 32]>");
+  }
+  return Argument::descriptor(readType(entry, inside.substr(0, open)), std::move(block));
 }
 
 Argument readEntry(std::string_view entry, int depth) {
@@ -67,17 +83,25 @@ Argument readEntry(std::string_view entry, int depth) {
   if (entry == "None" || entry == "True" || entry == "False" || entry.find_first_of("0123456789-.'\"") == 0) {
     return Argument::constant(std::string(entry));
   }
+  if (constexpr std::string_view kOpen = "tensordesc<"; entry.starts_with(kOpen) && entry.ends_with('>')) {
+    return readDescriptor(entry, entry.substr(kOpen.size(), entry.size() - kOpen.size() - 1));
+  }
   const bool isPointer = entry.starts_with('*');
+  const bool isConst = entry.starts_with("*k");
   const size_t colon = std::min(entry.find(':'), entry.size());
   const std::string_view fact = entry.substr(colon);
-  const DType type = readType(entry, entry.substr(0, colon).substr(isPointer ? 1 : 0));
+  const DType type = readType(entry, entry.substr(0, colon).substr(isConst ? 2 : (isPointer ? 1 : 0)));
   if (!fact.empty() && fact != ":16" && fact != ":1") {
     badEntry(entry, "only ':16' (divisible by 16) and ':1' (equal to 1) may follow a type");
   }
   if (!fact.empty() && (isPointer ? fact == ":1" : isFloat(type))) {
     badEntry(entry, isPointer ? "a pointer cannot equal 1" : "only integers and pointers take ':16' or ':1'");
   }
-  return {isPointer ? Argument::Kind::Pointer : Argument::Kind::Scalar, type, fact == ":16", fact == ":1"};
+  return {.kind = isPointer ? Argument::Kind::Pointer : Argument::Kind::Scalar,
+          .type = type,
+          .divisibleBy16 = fact == ":16",
+          .equalsOne = fact == ":1",
+          .isConst = isConst};
 }
 
 }  // namespace

@@ -40,6 +40,9 @@ bool accepts(AtomicOp op, DType type) {
   switch (op) {
     case AtomicOp::Add:
       return bitWidth(type) >= (isFloat(type) ? 16 : 32);
+    case AtomicOp::Min:
+    case AtomicOp::Max:
+      return isFloat(type) ? bitWidth(type) == 16 : bitWidth(type) >= 32;
     case AtomicOp::Exchange:
       return bitWidth(type) >= 32;
     case AtomicOp::CompareExchange:
@@ -290,6 +293,9 @@ class Verifier {
       require(result == DType::I1, "a comparison gives I1");
     } else if (op == ScalarOp::Convert) {
       require(result != DType::Ptr, "only a bitcast makes a pointer");
+      const DType other = isFloat8(result) ? type.element : result;
+      require((!isFloat8(result) && !isFloat8(type.element)) || other == DType::F16 || other == DType::F32,
+              "an 8-bit float converts from and to F16 and F32");
     } else if (op == ScalarOp::ConvertTowardZero) {
       require(isFloat(result) && bitWidth(result) < bitWidth(type.element), "rounding toward zero narrows a float");
     } else if (op == ScalarOp::Bitcast) {

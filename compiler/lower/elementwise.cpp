@@ -70,7 +70,7 @@ Reg call(thread::Builder& builder, std::string_view symbol, DType result, std::s
 }
 
 bool worksOnPairs(const Lowering& lowering, ScalarOp op, DType result, DType type) {
-  return (op != ScalarOp::Convert || type == DType::F32) && !isComparison(op) &&
+  return (op != ScalarOp::Convert || type == DType::F32) && !isComparison(op) && bitWidth(result) == 16 &&
          lowering.target.backend->scalarSupport(lowering.target, op, result).way == Way::Packed;
 }
 
@@ -165,6 +165,11 @@ Reg applyScalar(Lowering& lowering, ScalarOp op, DType result, DType type, Opera
 void lowerElementwise(Lowering& lowering, const tile::Op& op) {
   const DType result = lowering.element(op.results[0]);
   const DType type = lowering.element(op.operands.back());
+  const bool converts = op.scalarOp == ScalarOp::Convert || op.scalarOp == ScalarOp::ConvertTowardZero;
+  if (converts && (isFloat8(result) || isFloat8(type))) {
+    lowering[op.results[0]] = convertFloat8(lowering, op.scalarOp, lowering[op.operands[0]], type, result);
+    return;
+  }
   const size_t count = lowering[op.operands[0]].size();
   const bool pairs = count > 1 && worksOnPairs(lowering, op.scalarOp, result, type);
   Regs regs;

@@ -104,12 +104,12 @@ class Vectors {
   Reg owns_;
 };
 
-// Adds a 16-bit float by retrying a compare-and-swap, on the word that holds it if the target has nothing narrower.
-Reg addByExchange(Lowering& lowering, const Instr& add, Reg base, Reg value) {
+// Updates a 16-bit float by retrying a compare-and-swap, on the word that holds it if the target has nothing narrower.
+Reg updateByExchange(Lowering& lowering, const Instr& update, Reg base, Reg value) {
   thread::Builder& builder = lowering.builder;
   const int width = lowering.target.smallestCompareExchange;
   const DType word = thread::unsignedOfWidth(width);
-  const Reg pointer = builder.binary(ScalarOp::Add, base, static_cast<Bits>(add.offset));
+  const Reg pointer = builder.binary(ScalarOp::Add, base, static_cast<Bits>(update.offset));
   const Bits within = width == 16 ? 0 : 3;
   const Reg address = builder.binary(ScalarOp::And, pointer, ~within);
   const Reg isHigh = builder.binary(ScalarOp::Ne, builder.binary(ScalarOp::And, pointer, within), Bits{0});
@@ -121,13 +121,15 @@ Reg addByExchange(Lowering& lowering, const Instr& add, Reg base, Reg value) {
   const int32_t done = builder.newLabel();
   builder.openBlock(true);
   builder.adopt(seen);
-  builder.branch(done, builder.negate(add.guard));
+  builder.branch(done, builder.negate(update.guard));
   builder.label(retry);
   Regs halves = builder.unpack(seen[0], 16);
-  const Reg sum = applyScalar(lowering, ScalarOp::Add, add.type, add.type, {ownHalf(halves), value, Reg::None});
-  halves.front() = builder.select(isHigh, halves.front(), sum);
-  halves.back() = builder.select(isHigh, sum, halves.back());
-  Instr exchange{.code = Opcode::Atomic, .type = word, .memory = add.memory};
+  constexpr std::array kOperations = {ScalarOp::Add, ScalarOp::Min, ScalarOp::Max};
+  const Reg updated = applyScalar(lowering, kOperations[static_cast<size_t>(update.memory.atomic)], update.type,
+                                  update.type, {ownHalf(halves), value, Reg::None});
+  halves.front() = builder.select(isHigh, halves.front(), updated);
+  halves.back() = builder.select(isHigh, updated, halves.back());
+  Instr exchange{.code = Opcode::Atomic, .type = word, .memory = update.memory};
   exchange.memory.atomic = AtomicOp::CompareExchange;
   const Regs found = builder.emit(exchange, std::array{address, builder.pack(halves), seen[0]}, 1, width);
   const Reg failed = builder.binary(ScalarOp::Ne, found[0], seen[0]);
@@ -179,8 +181,9 @@ void lowerAtomic(Lowering& lowering, tile::OpId id) {
   if (compares && bitWidth(type) < target.smallestCompareExchange) {
     fail(DiagnosticKind::Unsupported, op.loc, concat(target.name, " has no compare-and-swap for ", longName(type)));
   }
-  const bool emulated = op.memory.atomic == AtomicOp::Add &&
-                        target.backend->atomicAddSupport(target, type) == ScalarSupport::Way::Widened;
+  const bool emulated = op.memory.atomic == AtomicOp::Add
+                            ? target.backend->atomicAddSupport(target, type) == ScalarSupport::Way::Widened
+                            : !compares && bitWidth(type) == 16;
   const Vectors vectors(lowering, id);
 
   Regs regs(vectors.layout().registerCount());
@@ -189,7 +192,7 @@ void lowerAtomic(Lowering& lowering, tile::OpId id) {
     Instr instr = vectors.instruction(Opcode::Atomic, first);
     instr.type = type;
     instr.flag = vectors.groups().members.size() == 2;
-    const Regs old = emulated ? Regs{addByExchange(lowering, instr, operands[0], operands[1])}
+    const Regs old = emulated ? Regs{updateByExchange(lowering, instr, operands[0], operands[1])}
                               : lowering.builder.emit(instr, operands, 1, lowering.builder.width(operands[1]));
     vectors.groups().scatter(unpackWords(lowering.builder, old, bitWidth(type)), first, regs);
   }

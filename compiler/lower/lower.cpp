@@ -74,6 +74,20 @@ void lowerAssert(Lowering& lowering, const Op& op) {
   builder.emit({.code = thread::Opcode::Trap, .guard = fails, .index = builder.intern(op.text)});
 }
 
+void lowerPrint(Lowering& lowering, const Op& op) {
+  thread::Builder& builder = lowering.builder;
+  const Layout& layout = lowering.layout(op.operands[0]);
+  const Reg owns = lowering.threadBitsAre(layout.copyBits(), 0);
+  for (size_t number = 0; number < layout.registerCount(); ++number) {
+    Regs values;
+    for (const ValueId operand : std::span(op.operands).subspan(1)) {
+      values.push_back(lowering[operand][number]);
+    }
+    const Reg prints = builder.binary(ScalarOp::And, lowering[op.operands[0]][number], owns);
+    builder.emit({.code = thread::Opcode::Print, .guard = prints, .index = builder.intern(op.text)}, values);
+  }
+}
+
 void lowerBufferOp(Lowering& lowering, const Op& op) {
   if (op.code == Opcode::SharedAlloc) {
     const tile::Type& type = lowering.function.type(op.results[0]);
@@ -155,6 +169,8 @@ void lowerOp(Lowering& lowering, OpId id) {
       return;
     case Opcode::Assert:
       return lowerAssert(lowering, op);
+    case Opcode::Print:
+      return lowerPrint(lowering, op);
     case Opcode::ConvertLayout:
       lowering[op.results[0]] = convertLayout(lowering, {lowering.tileOf(op.operands[0])},
                                               lowering.layout(op.operands[0]), lowering.layout(op.results[0]))[0]

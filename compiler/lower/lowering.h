@@ -74,6 +74,10 @@ void lowerAddPointer(Lowering& lowering, const tile::Op& op);
 void lowerExtern(Lowering& lowering, const tile::Op& op);
 void lowerInlineAsm(Lowering& lowering, const tile::Op& op);
 
+// float8.cpp
+/// Convert or ConvertTowardZero, from or to an 8-bit float.
+Regs convertFloat8(Lowering& lowering, ScalarOp op, const Regs& values, DType from, DType to);
+
 // global_memory.cpp
 void lowerLoad(Lowering& lowering, tile::OpId id);
 void lowerStore(Lowering& lowering, tile::OpId id);

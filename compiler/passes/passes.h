@@ -45,6 +45,7 @@ struct Compilation {
 void padTiles(Compilation& compilation);
 void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
+void widenFloat8Dots(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
 void addWarps(Compilation& compilation);
 void chooseGroupDots(Compilation& compilation);

@@ -155,7 +155,7 @@ class Planner {
           (effect->code == Opcode::Atomic && effect->memory.order == MemoryOrder::Relaxed)) {
         return facts_[pointerOf(*effect)].mayAlias(facts_[pointerOf(load)]);
       }
-      return effect->code != Opcode::Assume && effect->code != Opcode::Assert;
+      return effect->code != Opcode::Assume && effect->code != Opcode::Assert && effect->code != Opcode::Print;
     });
   }
 

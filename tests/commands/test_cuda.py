@@ -123,7 +123,7 @@ def test_a_failed_assertion_is_located(shell: Shell, gpu: FakeGpu, code: int) ->
     document = increment_repro([5, 6, 7], source)
     document["steps"][0]["options"] = {"debug": True}
     gpu.set(fault=code)
-    shell.replay(document).expect(1, "kernels.py:9:", "a device assertion failed in increment: too few")
+    shell.replay(document).expect(1, "kernels.py:9:", "a device assertion failed in increment", "too few")
 
 
 def test_bench(shell: Shell, gpu: FakeGpu) -> None:

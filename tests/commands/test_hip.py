@@ -191,7 +191,7 @@ def test_a_failed_assertion_is_located(shell: Shell, hip: FakeHip) -> None:
     document = increment_repro([5, 6, 7], source)
     document["steps"][0]["options"] = {"debug": True}
     hip.set(fault=719)
-    shell.replay(document).expect(1, "kernels.py:9:", "a device assertion failed in increment: too few")
+    shell.replay(document).expect(1, "kernels.py:9:", "a device assertion failed in increment", "too few")
 
 
 def test_the_agent_outlives_an_abort(shell: Shell, hip: FakeHip) -> None:

@@ -17,10 +17,8 @@ ERRORS = [
     ("libdevice.tanhh(tile)", "name", "tanhh", "did you mean 'tanh'?"),
     ("tl.load(p, msk=True)", "type", "msk", "did you mean 'mask'?"),
     ("tl.zeros((4,))", "type", "tl.zeros((4,))", "needs the argument 'dtype'"),
-    ("tl.dot_scaled(tile)", "unsupported", "dot_scaled", "does not support tl.dot_scaled yet"),
-    ("tile.to(tl.float8e5)", "unsupported", "tile.to(tl.float8e5)", "float8e5"),
     ("y = 1 + tile / tl.sum(tile, 1)", "shape", "tile / tl.sum(tile, 1)", "[64, 32] with [64]"),
-    ("tl.sum(tile, 2)", "shape", "tl.sum(tile, 2)", "axis 2 is out of range"),
+    ("tl.sum(tile, 2)", "shape", "tl.sum(tile, 2)", "invalid axis 2"),
     ("tile.reshape(64, 64)", "shape", "tile.reshape(64, 64)", "2048 and 4096 elements"),
     ("tl.dot(tile, tile)", "shape", "tl.dot(tile, tile)", "tl.trans"),
     ("tl.dot(tile.T, tile.to(tl.float16))", "type", "tl.dot(tile.T, tile.to(tl.float16))", "float32 and float16"),
@@ -29,7 +27,7 @@ ERRORS = [
     ("tl.load(row)", "type", "tl.load(row)", "a pointer is needed"),
     ("y = p * 2", "type", "p * 2", "tl.load"),
     ("y = tile // 2", "type", "tile // 2", "tl.floor"),
-    ("y = row & 0xFFFFFFFF", "value", "row & 0xFFFFFFFF", "does not fit in int32"),
+    ("y = row & 0xFFFFFFFF", "value", "row & 0xFFFFFFFF", "out of range for int32"),
     ("y = row % row.to(tl.uint32)", "type", "row % row.to(tl.uint32)", "signed"),
     ("y = 1 << 70", "value", "1 << 70", "does not fit in 64 bits"),
     ("tl.arange(0, n)", "type", "tl.arange(0, n)", "tl.constexpr"),
@@ -39,7 +37,7 @@ ERRORS = [
     ("tl.sort(tile, 0)", "value", "tl.sort(tile, 0)", "only the last dimension"),
     ("tl.sigmoid(p)", "type", "tl.sigmoid(p)", "*fp32"),
     ("tl.static_assert(1 > 2, 'too small')", "assertion", "tl.static_assert(1 > 2, 'too small')", "too small"),
-    ("tl.reduce(row, 0, lambda a, b: a + tl.load(p))", "unsupported", "tl.load(p)", "combine_fn"),
+    ("tl.reduce(row, 0, lambda a, b: a + tl.load(p))", "unsupported", "tl.load(p)", "only compute with scalars"),
     ("b = tl.make_block_ptr(p, [n], [1], [0], [64], [0])\nb.store(row)", "type", "b.store(row)", "to(tl.float32)"),
     ("tile.to(torch.half)", "type", "tile.to(torch.half)", "use tl.float16"),
     ("tl.zeros((4,), torch.bool)", "type", "tl.zeros((4,), torch.bool)", "use tl.int1"),
@@ -68,6 +66,35 @@ def test_errors(tmp_path: Path, body: str, kind: str, marked: str, words: str) -
     compiled = translate(tmp_path, kernel(PRELUDE + body))
     error = compiled.error
     assert (compiled.status, error["kind"], compiled.marked(error["location"])) == (1, kind, marked)
+    assert words in f"{error['message']} {error['help']}"
+
+
+DESCRIPTOR = "tl.make_tensor_descriptor(p, [n, n], [n, 1], [64, 32])"
+BYTES = "tile.to(tl.uint8)"
+# Expressions that are at fault as a whole, and words of the message or help.
+REFUSED = [
+    ("tl.dot_scaled(tile, None, 'e4m3', tile.T, None, 'bf16')", "fp32 does not hold the format e4m3"),
+    (f"tl.dot_scaled({BYTES}, None, 'e3m2', {BYTES}.T, None, 'e4m3')", "not 'e3m2'"),
+    (f"tl.dot_scaled({BYTES}, {BYTES}, 'e4m3', {BYTES}.T, None, 'e4m3')", "lhs_scale needs the shape [64, 1]"),
+    ("tl.dot(tile.to(tl.float8e5), tile.T.to(tl.float8e5), max_num_imprecise_acc=64)", "inner length, 32"),
+    ("tl.make_tensor_descriptor(p, [n], [1], [2])", "at least 16 bytes"),
+    ("tl.make_tensor_descriptor(p, [n] * 6, [4] * 5 + [1], [4] * 6)", "at most 5 dimensions"),
+    (f"{DESCRIPTOR}.atomic_max([0, 0], tile)", "it takes int32, uint32, int64, uint64, float16, bfloat16"),
+    (f"{DESCRIPTOR}.gather(row, 0)", "a block of [1, N]"),
+    ("tl.store(p.to(tl.pointer_type(tl.float32, const=True)), 1)", "tl.const"),
+    ("tl.atomic_max(p.to(tl.pointer_type(tl.float16)), 1)", "does not apply to float16"),
+    ("tl.map_elementwise(lambda x, y: x, row, pack=2)", "a multiple of 2 values"),
+    ("tl.core.extern_elementwise('', '', [tile], {(tl.float32,): ('mine', tl.float32)}, True)", "'mine'"),
+    ("tl.core.extern_elementwise('', '', [row], {(tl.int32,): ('__nv_sinf', tl.int32)}, True)", "takes (fp32)"),
+    ("tl.device_print('x', 'y')", "a tile or a number"),
+]
+
+
+@pytest.mark.parametrize(("body", "words"), REFUSED)
+def test_refusals(tmp_path: Path, body: str, words: str) -> None:
+    compiled = translate(tmp_path, kernel(PRELUDE + body))
+    error = compiled.error
+    assert (compiled.status, compiled.marked(error["location"])) == (1, body)
     assert words in f"{error['message']} {error['help']}"
 
 
@@ -100,18 +127,55 @@ def test_a_value_cannot_escape_its_branch(tmp_path: Path) -> None:
         "tl.exp(tl.load(p).to(tl.float16))",
         "for _ in range(n):\n    break",
         "total = 0\nfor _ in range(n):\n    total += tl.load(p)",
+        "tl.arange(0, 8)[n]",
+        "tl.dot(tl.zeros((4, 4), tl.float32), tl.zeros((4, 4), tl.float32))",
+        "tl.masked_select(tl.arange(0, 8), n > 0)",
+        "for _ in range(n):\n    return",
+        "for _ in (1, 2):\n    pass",
+        "while n > 0:\n    n -= 1\nelse:\n    pass",
+        "size = 8\ntl.arange(0, size)",
+        "size = 8\ntl.zeros((size,), tl.int8)",
+        "0 < 1 < 2",
+        "1 in (1, 2)",
+        "{1: 2}",
+        "abs(n)",
+        "a = b = 1",
+        "tl.load(p) + PLAIN",
+        "plain()",
+        "libdevice.pow(tl.load(p).to(tl.float16), 2)",
+        "-tl.load(p).to(tl.float8e5) * 2",
     ],
 )
 def test_what_triton_refuses_is_a_remark_or_a_strict_error(tmp_path: Path, body: str) -> None:
-    (remark,) = translate(tmp_path, kernel(body)).remarks
+    source = kernel(body, before="PLAIN = 2 * 3\ndef plain():\n    return 1")
+    (remark,) = translate(tmp_path, source).remarks
     assert remark.startswith("Triton refuses")
-    assert translate(tmp_path, kernel(body), "--strict").error["message"] == remark
+    assert translate(tmp_path, source, "--strict").error["message"] == remark
+
+
+def test_what_triton_accepts_passes_strict(tmp_path: Path) -> None:
+    before = """
+        from triton.language import arange
+        SIZE = tl.constexpr(8)
+        @triton.constexpr_function
+        def twice(x):
+            return 2 * x if x in (8, 16) else None
+    """
+    body = """
+        for i in tl.static_range(2):
+            rows = [tl.sort(tl.flip(arange(0, twice(SIZE)))) for _ in (1, 2)]
+            if i == len(rows):
+                return
+        tl.store(p, max(libdevice.pow(tl.load(p), 2), float("inf")))
+    """
+    assert translate(tmp_path, kernel(body, before=before), "--strict").remarks == []
 
 
 @pytest.mark.parametrize(
     ("signature", "define", "words"),
     [
         ("*fp23,i32", "B=1", "'fp23' is not a type"),
+        ("tensordesc<fp32[0]>,i32", "B=1", "its block's lengths"),
         ("*fp32:8,i32", "B=1", "':16'"),
         ("*fp32", "B=1", "they are p, n"),
         ("*fp32,i32", "n=1", "-D B=VALUE"),

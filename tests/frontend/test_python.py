@@ -24,7 +24,7 @@ def test_only_what_the_kernel_reads_is_run(tmp_path: Path) -> None:
         BROKEN = 1 // 0
         while True:
             pass
-        GOOD = 3
+        GOOD = tl.constexpr(3)
     """
     assert translate(tmp_path, kernel("tl.static_print(GOOD)", before=before)).remarks == ["3"]
 

@@ -63,7 +63,7 @@ def test_a_known_value_serves_as_a_constant(tmp_path: Path) -> None:
     body = (
         "size = 4 * n\nshape = (size, size.bit_length() + 5)\ntl.static_print(tl.zeros(shape, tl.int8).shape, n.dtype)"
     )
-    assert translate(tmp_path, kernel(body), signature="*fp32,i64:1").remarks == ["(4, 8) int64"]
+    assert translate(tmp_path, kernel(body), signature="*fp32,i64:1").remarks[-1] == "(4, 8) int64"
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,39 @@ def test_tuples_none_and_defaults_as_arguments(tmp_path: Path) -> None:
     compiled = translate(tmp_path, source, signature="(*fp16:16, (i64, 3)), None")
     assert compiled.remarks == ["int64 None fp32 a"]
     assert compiled.ir.startswith("kernel k(%pair.0: *fp16:16, %pair.1.0: i64)")
+
+
+def test_descriptors_and_const_pointers_as_arguments(tmp_path: Path) -> None:
+    source = kernel("tl.store(p, tl.sum(d.load([0, 0])) + tl.load(c))", "p, d, c")
+    ir = translate(tmp_path, source, signature="*fp32, tensordesc<fp16[8, 32]>, *kfp32").ir
+    for parameter in ("d.base: *fp16", "d.shape.1: i32", "d.strides.0: i64", "c: *kfp32"):
+        assert parameter in ir
+    assert "tl.const" in translate(tmp_path, kernel("tl.store(p, 1)", "p: tl.const, n")).error["message"]
+
+
+def test_the_types_of_pointers_to_pointers_and_of_constants(tmp_path: Path) -> None:
+    body = """
+        table = p.to(tl.pointer_type(tl.pointer_type(p.dtype)))
+        tl.static_print(table.dtype, tl.load(table).dtype, tl.load(tl.load(table)).dtype == p.dtype)
+        tl.static_print((1, 2).type == tl.constexpr_type((1, 2)), (3).type == tl.constexpr_type(4))
+    """
+    pointers, constants = translate(tmp_path, kernel(body)).remarks
+    assert pointers == "pointer<pointer<pointer<fp32>>> pointer<pointer<fp32>> True"
+    assert constants == "True False"
+
+
+def test_a_library_declares_its_own_extern_function(tmp_path: Path) -> None:
+    before = """
+        @tl.core.extern
+        def count(x, _semantic=None):
+            table = {(tl.uint32,): ("__nv_popc", tl.int32), (tl.uint64,): ("__nv_popcll", tl.int32)}
+            return tl.core.extern_elementwise("", "", [x], table, is_pure=True, _semantic=_semantic)
+    """
+    assert '"__nv_popcll"' in translate(tmp_path, kernel("tl.store(p, count(n.to(tl.uint64)))", before=before)).ir
+
+
+@pytest.mark.parametrize(("sum_of", "checked"), [("n + n", True), ("tl.add(n, n, False)", False), ("n.to(tl.int64) + 1", False)])
+def test_debug_checks_narrow_integers_for_overflow(tmp_path: Path, sum_of: str, checked: bool) -> None:
+    source = kernel(f"tl.store(p, {sum_of})")
+    assert "overflows" not in translate(tmp_path, source).ir
+    assert ("'+' overflows int32" in translate(tmp_path, source.replace(".jit", ".jit(debug=True)")).ir) == checked

@@ -155,6 +155,8 @@ void TileProgram::operate(const Step& step, size_t count) {
       return scan(step);
     case Opcode::Assert:
       return checkAssertion(step);
+    case Opcode::Print:
+      return print(step);
     case Opcode::Assume:
       return;
     case Opcode::Gather:
@@ -181,12 +183,34 @@ void TileProgram::dot(const Step& step) {
   const size_t m = left.shape[left.rank() - 2];
   const size_t k = left.shape.back();
   const size_t n = result.shape.back();
-  const ProductShape shape = {m, n, k, left.element, result.element, step.op->flag && kernel_.hasTf32};
+  ProductShape shape = {m, n, k, left.element, result.element, step.op->flag && kernel_.hasTf32};
+  std::array<const Bits*, 2> factors = {in(step, 0), in(step, 1)};
+  std::array<std::vector<Bits>, 2> widened;
+  // Two 8-bit floats may differ in type.
+  for (size_t side = 0; isFloat8(left.element) && side < 2; ++side) {
+    widened[side].resize(tile::elementCount(inType(step, side).shape));
+    shape.input = DType::F32;
+    evaluateEach(ScalarOp::Convert, shape.input, inType(step, side).element, widened[side].size(), widened[side].data(),
+                 factors[side], nullptr, nullptr);
+    factors[side] = widened[side].data();
+  }
   for (size_t batch = 0; batch * m * n < step.count; ++batch) {
-    kernel_.product.run(shape, out(step) + batch * m * n, in(step, 0) + batch * m * k, in(step, 1) + batch * k * n,
+    kernel_.product.run(shape, out(step) + batch * m * n, factors[0] + batch * m * k, factors[1] + batch * k * n,
                         in(step, 2) + batch * m * n);
   }
   charge(uint64_t{step.count} * k / 8);
+}
+
+void TileProgram::print(const Step& step) {
+  std::vector<Bits> values(step.in.size() - 1);
+  for (size_t index = 0; index < step.count; ++index) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = in(step, i + 1)[index];
+    }
+    if (in(step, 0)[index] != 0) {
+      launch().device.print(step.op->text, values);
+    }
+  }
 }
 
 void TileProgram::checkAssertion(const Step& step) {

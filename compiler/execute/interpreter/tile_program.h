@@ -41,6 +41,7 @@ class TileProgram final : public RunningProgram {
   void addPointer(const Step& step, size_t count);
   void dot(const Step& step);
   void checkAssertion(const Step& step);
+  void print(const Step& step);
 
   // accesses.cpp
   uint8_t* locate(const Step& step, size_t index, int size);

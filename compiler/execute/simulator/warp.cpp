@@ -190,6 +190,14 @@ void Warp::execute() {
       return forEachLane(guarded(), [&](int lane) {
         block_.failAssertion(instr_->loc, program_.strings[instr_->index], concat(", thread ", firstThread_ + lane));
       });
+    case Opcode::Print:
+      return forEachLane(guarded(), [&](int lane) {
+        std::vector<Bits> values(instr_->operandCount);
+        for (size_t i = 0; i < values.size(); ++i) {
+          values[i] = in(i)[lane];
+        }
+        block_.launch().device.print(program_.strings[instr_->index], values);
+      });
     case Opcode::Label:
     case Opcode::Branch:
     case Opcode::Barrier:
@@ -261,15 +269,16 @@ void Warp::scalarOnPairs() {
       std::copy_n(operand, lanes_, split + i * lanes_);
       continue;
     }
-    const int shift = inWidth(i) == 1 ? 0 : 16;
+    const int width = bitWidth(instr_->type);
+    const int shift = inWidth(i) == 1 ? 0 : width;
     for (size_t lane = 0; lane < lanes_; ++lane) {
-      split[i * halves + lane] = operand[lane] & 0xFFFF;
-      split[i * halves + lanes_ + lane] = operand[lane] >> shift & 0xFFFF;
+      split[i * halves + lane] = truncateBits(operand[lane], width);
+      split[i * halves + lanes_ + lane] = truncateBits(operand[lane] >> shift, width);
     }
   }
   evaluateEach(instr_->op, instr_->resultType, instr_->type, halves, split, split, split + halves, split + 2 * halves);
   for (size_t lane = 0; lane < lanes_; ++lane) {
-    result[lane] = split[lane] | split[lanes_ + lane] << 16;
+    result[lane] = split[lane] | split[lanes_ + lane] << bitWidth(instr_->resultType);
   }
   commit();
 }

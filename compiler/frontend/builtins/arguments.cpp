@@ -20,8 +20,16 @@ py::Values spreadItems(const py::Call& call, Value named) {
   return call.rest.size() == 1 ? itemsOf(call.rest[0]) : call.rest;
 }
 
+void noteTypedConstant(Emitter& em, Value value, std::string_view what) {
+  // Triton makes a constant of an argument that equals 1.
+  if (value.is(py::Kind::Tile) && em.known(idOf(value)) != Bits{1}) {
+    em.beyondTriton(concat("a variable that is not a tl.constexpr as ", what));
+  }
+}
+
 int32_t toLength(Emitter& em, Value value, std::string_view what) {
   const int64_t length = py::toInt(em.ev, value, what);
+  noteTypedConstant(em, value, what);
   if (length <= 0) {
     em.ev.fail(DiagnosticKind::Shape, concat(what, " must be positive, but it is ", length));
   }
@@ -59,7 +67,7 @@ Type toType(py::Evaluator& ev, Value value) {
              "for example tl.float32, or x.dtype");
   }
   if (!type->unsupported.empty()) {
-    ev.fail(DiagnosticKind::Unsupported, concat("Tilekern does not support tl.", type->unsupported, " yet"));
+    ev.fail(DiagnosticKind::Type, concat("no value has the type tl.", type->unsupported));
   }
   return type->type.withShape({});
 }
@@ -68,7 +76,7 @@ int toAxis(py::Evaluator& ev, Value value, int rank) {
   const int64_t axis = py::toInt(ev, value, "the axis");
   if (axis < -rank || axis >= rank) {
     ev.fail(DiagnosticKind::Shape,
-            concat("axis ", axis, " is out of range for ", rank, rank == 1 ? " dimension" : " dimensions"));
+            concat("invalid axis ", axis, " for ", rank, rank == 1 ? " dimension" : " dimensions"));
   }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }

@@ -15,6 +15,8 @@ py::Values itemsOf(py::Value value);
 /// For `f(x, 2, 3)` and `f(x, (2, 3))` alike. `named` is the same argument given by keyword.
 py::Values spreadItems(const py::Call& call, py::Value named);
 
+/// For a number that must be known at compile time: Triton refuses a typed scalar, even of known value.
+void noteTypedConstant(Emitter& em, py::Value value, std::string_view what);
 int32_t toLength(Emitter& em, py::Value value, std::string_view what);
 Shape toShape(Emitter& em, const py::Values& lengths);
 /// A scalar type that tile IR has.

@@ -12,10 +12,11 @@ bool supports(AtomicOp op, DType type) {
   if (bitWidth(type) == 16) {
     return op == AtomicOp::CompareExchange || (op == AtomicOp::Add && isFloat(type));
   }
-  return bitWidth(type) >= 32 && !(isFloat(type) && op >= AtomicOp::And && op <= AtomicOp::Xor);
+  return type != DType::Ptr && bitWidth(type) >= 32 && !(isFloat(type) && op >= AtomicOp::And && op <= AtomicOp::Xor);
 }
 
-void checkType(Emitter& em, AtomicOp op, DType type) {
+void checkType(Emitter& em, AtomicOp op, ValueId pointers) {
+  const DType type = em.type(pointers).pointee;
   if (!supports(op, type)) {
     em.ev.fail(DiagnosticKind::Type, concat("this atomic operation does not apply to ", longName(type)),
                "atomics take 32- and 64-bit types; add also takes 16-bit floats, and cas any 16-bit type");
@@ -61,6 +62,7 @@ Value update(Call& call) {
   const ValueId pointers = toPointers(em, call[0]);
   const ValueId value = toTile(em, call[1], "the value");
   const ValueId mask = toMask(em, call[2]);
+  checkType(em, static_cast<AtomicOp>(call.builtin.variant), pointers);
   return em.wrap(emitAtomic(em, pointers, value, mask, options(call)));
 }
 
@@ -68,7 +70,8 @@ Value compareExchange(Call& call) {
   Emitter& em = emitterOf(call);
   const ValueId pointers = toPointers(em, call[0]);
   const Type element = {em.type(pointers).pointee};
-  checkType(em, AtomicOp::CompareExchange, element.element);
+  checkWritable(em, pointers);
+  checkType(em, AtomicOp::CompareExchange, pointers);
   const ValueId expected = fitToPointers(em, toTileOf(em, call[1], element), pointers, "'cmp'");
   const ValueId value = fitToPointers(em, toTileOf(em, call[2], element), pointers, "the value");
   return em.wrap(emitPlain(em, {pointers, value, expected}, options(call)));
@@ -91,10 +94,10 @@ constexpr py::Builtin kTable[] = {
 
 ValueId emitAtomic(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory) {
   const DType type = em.type(pointers).pointee;
-  checkType(em, memory.atomic, type);
+  checkWritable(em, pointers);
   value = fitToPointers(em, cast(em, value, {type}), pointers, "the value");
   mask = mask != ValueId::None ? fitToPointers(em, mask, pointers, "the mask") : mask;
-  if (isFloat(type) && (memory.atomic == AtomicOp::Min || memory.atomic == AtomicOp::Max)) {
+  if (isFloat(type) && bitWidth(type) > 16 && (memory.atomic == AtomicOp::Min || memory.atomic == AtomicOp::Max)) {
     return emitFloatExtreme(em, pointers, value, mask, memory);
   }
   return emitPlain(em, {pointers, value, mask}, memory);

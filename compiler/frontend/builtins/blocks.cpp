@@ -1,5 +1,6 @@
-// Block pointers and tensor descriptors. Both are records of scalars; each access makes its tile of pointers and its
-// mask.
+// Block pointers, and what they share with tensor descriptors.
+#include "compiler/frontend/builtins/blocks.h"
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -10,17 +11,12 @@
 #include "compiler/support/text.h"
 
 namespace tk::frontend {
-namespace {
 
 using ast::BinaryOp;
 using py::Call;
 using py::Value;
 
-/// What a descriptor promises of its base, its strides and its innermost offset, in bytes.
-constexpr int32_t kDescriptorAlignment = 16;
-
-/// The parts of both records. All but the base and the padding are tuples, with an item for each dimension.
-enum Part : uint8_t { Base, Lengths, Strides, BlockShape, Offsets, Padding = Offsets };
+namespace {
 
 class BlockPointer final : public Record {
  public:
@@ -29,16 +25,6 @@ class BlockPointer final : public Record {
   std::string typeName() const override { return "block pointer"; }
   Record* with(py::Evaluator& ev, py::Values values) const override { return ev.make<BlockPointer>(std::move(values)); }
   Value attribute(py::Evaluator& ev, std::string_view name) override;
-};
-
-class Descriptor final : public Record {
- public:
-  using Record::Record;
-
-  std::string typeName() const override { return "tensor descriptor"; }
-  Record* with(py::Evaluator& ev, py::Values values) const override { return ev.make<Descriptor>(std::move(values)); }
-  Value attribute(py::Evaluator& ev, std::string_view name) override;
-  std::vector<std::string> attributeNames() override;
 };
 
 /// The type of a block pointer: a pointer whose `element_ty` is the block's type.
@@ -55,74 +41,6 @@ class BlockPointerType final : public py::Object {
  private:
   Value block_;
 };
-
-Type blockType(Emitter& em, const py::Values& parts) {
-  return {em.type(idOf(parts[Base])).pointee, toShape(em, parts[BlockShape].items())};
-}
-
-py::Values scalarsPerDimension(Emitter& em, Value given, size_t rank, std::string_view what) {
-  py::Values scalars = itemsOf(given);
-  if (scalars.size() != rank) {
-    em.ev.fail(DiagnosticKind::Shape,
-               concat("'", what, "' has ", scalars.size(), " items, but the block has ", rank, " dimensions"));
-  }
-  for (Value& scalar : scalars) {
-    scalar = em.wrap(toIntegerScalar(em, scalar, concat("an item of '", what, "'")));
-  }
-  return scalars;
-}
-
-/// The parts that both records have.
-py::Values commonParts(Call& call, Value blockShape) {
-  Emitter& em = emitterOf(call);
-  const ValueId base = toPointers(em, call[0]);
-  py::Values block;
-  for (const int32_t length : toShape(em, itemsOf(blockShape))) {
-    block.push_back(Value::integer(length));
-  }
-  if (em.rank(base) != 0 || block.empty()) {
-    call.ev.fail(DiagnosticKind::Shape, block.empty() ? "a block needs at least one dimension"
-                                                      : "the base must be one pointer, not a tile of them");
-  }
-  const bool ofBools = em.type(base).pointee == DType::I1;
-  return {em.wrap(ofBools ? cast(em, base, {DType::Ptr, {}, DType::I8}) : base),
-          call.ev.tuple(scalarsPerDimension(em, call[1], block.size(), "shape")),
-          call.ev.tuple(scalarsPerDimension(em, call[2], block.size(), "strides")), call.ev.tuple(block)};
-}
-
-/// The block's corner is computed once, as a scalar, so the tiles added to it do not change from one access to the
-/// next.
-BlockAccess address(Emitter& em, const py::Values& parts, const py::Values& offsets, const std::vector<bool>& checked) {
-  const Shape shape = blockType(em, parts).shape;
-  const auto wide = [&](Value value) { return em.wrap(cast(em, idOf(value), {DType::I64})); };
-  const auto apply = [&](BinaryOp op, Value left, Value right) { return em.wrap(arithmetic(em, op, left, right)); };
-  const auto scaled = [&](Value steps, size_t axis) {
-    const Value stride = parts[Strides].items()[axis];
-    return em.known(idOf(stride)) == Bits{1} ? steps : apply(BinaryOp::Mul, wide(steps), wide(stride));
-  };
-  Value pointers = parts[Base];
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    pointers = apply(BinaryOp::Add, pointers, scaled(offsets[axis], axis));
-  }
-  Value mask;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    Shape along(shape.size(), 1);
-    along[axis] = shape[axis];
-    const Value steps = em.wrap(em.reshape(em.arange(0, shape[axis]), along));
-    pointers = apply(BinaryOp::Add, pointers, scaled(steps, axis));
-    if (checked[axis]) {
-      const Value index = apply(BinaryOp::Add, offsets[axis], steps);
-      Value inside = em.wrap(comparison(em, ast::CompareOp::Lt, index, parts[Lengths].items()[axis]));
-      if (const Value offset = py::plainNumber(em.ev, offsets[axis]); !offset.isInteger() || offset.asInteger() < 0) {
-        inside = apply(BinaryOp::BitAnd, inside, em.wrap(comparison(em, ast::CompareOp::Ge, index, Value::integer(0))));
-      }
-      mask = mask.present() ? apply(BinaryOp::BitAnd, mask, inside) : inside;
-    }
-  }
-  return {idOf(pointers), idOf(mask)};
-}
-
-// ---- Block pointers
 
 Value makeBlockPointer(Call& call) {
   Emitter& em = emitterOf(call);
@@ -158,91 +76,9 @@ Value advance(Call& call) {
   return call.ev.make<BlockPointer>(std::move(parts));
 }
 
-// ---- Descriptors
-
-Value promiseMultiple(Emitter& em, Value value, int32_t divisor, std::string_view what) {
-  const ValueId id = idOf(value);
-  const std::optional<Bits> bits = em.known(id);
-  if (bits && *bits % divisor != 0) {
-    em.ev.fail(DiagnosticKind::Value, concat(what, " must be a multiple of ", kDescriptorAlignment, " bytes, which is ",
-                                             divisor, " elements"));
-  }
-  return bits ? value : em.wrap(em.emit({.code = Opcode::Hint, .operands = {id}, .dims = {divisor}}, em.type(id)));
-}
-
-int32_t alignedElements(Emitter& em, const py::Values& parts) {
-  return kDescriptorAlignment / byteWidth(em.type(idOf(parts[Base])).pointee);
-}
-
-Value makeDescriptor(Call& call) {
-  Emitter& em = emitterOf(call);
-  py::Values parts = commonParts(call, call[3]);
-  py::Values strides = parts[Strides].items();
-  if (em.known(idOf(strides.back())).value_or(1) != 1) {
-    call.ev.fail(DiagnosticKind::Value, "a descriptor's last stride must be 1");
-  }
-  for (size_t axis = 0; axis + 1 < strides.size(); ++axis) {
-    strides[axis] = promiseMultiple(em, strides[axis], alignedElements(em, parts), "a descriptor's outer stride");
-  }
-  parts[Base] = promiseMultiple(em, parts[Base], kDescriptorAlignment, "a descriptor's base");
-  parts[Strides] = call.ev.tuple(std::move(strides));
-  parts.push_back(call[4].given() ? call[4] : call.ev.string("zero"));
-  toChoice(call.ev, parts[Padding], "padding_option", {"", "zero", "nan"});
-  return call.ev.make<Descriptor>(std::move(parts));
-}
-
-BlockAccess accessDescriptor(Call& call) {
-  Emitter& em = emitterOf(call);
-  if (!isDescriptor(call[0])) {
-    call.ev.fail(DiagnosticKind::Type, concat("a tensor descriptor is needed here, not a ", py::typeName(call[0])));
-  }
-  const py::Values& parts = call[0].as<Record>()->parts;
-  py::Values offsets = scalarsPerDimension(em, call[1], parts[BlockShape].items().size(), "offsets");
-  offsets.back() = promiseMultiple(em, offsets.back(), alignedElements(em, parts), "a descriptor's last offset");
-  return address(em, parts, offsets, std::vector<bool>(offsets.size(), true));
-}
-
-Value loadDescriptor(Call& call) {
-  Emitter& em = emitterOf(call);
-  const BlockAccess block = accessDescriptor(call);
-  const ValueId padding = blockPadding(em, block.pointers, call[0].as<Record>()->parts[Padding]);
-  return em.wrap(emitLoad(em, block.pointers, block.mask, padding, {}));
-}
-
-constexpr int kPlainStore = -1;
-
-/// The variant is an AtomicOp, or kPlainStore.
-Value storeDescriptor(Call& call) {
-  Emitter& em = emitterOf(call);
-  const BlockAccess block = accessDescriptor(call);
-  const ValueId value = toTile(em, call[2], "the value to store");
-  if (call.builtin.variant == kPlainStore) {
-    emitStore(em, block.pointers, value, block.mask, {});
-  } else {
-    emitAtomic(em, block.pointers, value, block.mask,
-               {static_cast<AtomicOp>(call.builtin.variant), MemoryOrder::Relaxed});
-  }
-  return Value::none();
-}
-
-constexpr py::Builtin kDescriptorMethods[] = {
-    {"load", "self, offsets", loadDescriptor},
-    {"store", "self, offsets, value", storeDescriptor, kPlainStore},
-    {"atomic_add", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Add)},
-    {"atomic_min", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Min)},
-    {"atomic_max", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Max)},
-    {"atomic_and", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::And)},
-    {"atomic_or", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Or)},
-    {"atomic_xor", "self, offsets, value", storeDescriptor, static_cast<int>(AtomicOp::Xor)},
-};
-
 constexpr py::Builtin kTable[] = {
     {"make_block_ptr", "base, shape, strides, offsets, block_shape, order", makeBlockPointer},
     {"advance", "base, offsets", advance},
-    {"make_tensor_descriptor", "base, shape, strides, block_shape, padding_option=", makeDescriptor},
-    {"_experimental_make_tensor_descriptor", "base, shape, strides, block_shape", makeDescriptor},
-    {"load_tensor_descriptor", "desc, offsets", loadDescriptor},
-    {"store_tensor_descriptor", "desc, offsets, value", storeDescriptor, kPlainStore},
 };
 
 Value BlockPointer::attribute(py::Evaluator& ev, std::string_view name) {
@@ -254,30 +90,75 @@ Value BlockPointer::attribute(py::Evaluator& ev, std::string_view name) {
                            : (name == "store" ? ev.method(memoryBuiltins(), name, this) : Value());
 }
 
-Value Descriptor::attribute(py::Evaluator& ev, std::string_view name) {
-  if (name == "dtype" || name == "block_type") {
-    const Type block = blockType(emitterOf(ev), parts);
-    return typeValue(ev, name == "dtype" ? block.withShape({}) : block);
-  }
-  if (name == "shape" || name == "strides" || name == "block_shape") {
-    return parts[name == "shape" ? Lengths : (name == "strides" ? Strides : BlockShape)];
-  }
-  if (name == "gather" || name == "scatter") {
-    ev.fail(DiagnosticKind::Unsupported, concat("Tilekern does not support a descriptor's ", name, "() yet"));
-  }
-  return ev.method(kDescriptorMethods, name, this);
-}
-
-std::vector<std::string> Descriptor::attributeNames() {
-  std::vector<std::string> names = {"dtype", "block_type", "shape", "strides", "block_shape"};
-  appendNames(kDescriptorMethods, names);
-  return names;
-}
-
 }  // namespace
 
+Type blockType(Emitter& em, const py::Values& parts) {
+  return pointeeOf(em.type(idOf(parts[Base]))).withShape(toShape(em, parts[BlockShape].items()));
+}
+
+py::Values scalarsPerDimension(Emitter& em, Value given, size_t rank, std::string_view what) {
+  py::Values scalars = itemsOf(given);
+  if (scalars.size() != rank) {
+    em.ev.fail(DiagnosticKind::Shape,
+               concat("'", what, "' has ", scalars.size(), " items, but the block has ", rank, " dimensions"));
+  }
+  for (Value& scalar : scalars) {
+    scalar = em.wrap(toIntegerScalar(em, scalar, concat("an item of '", what, "'")));
+  }
+  return scalars;
+}
+
+py::Values commonParts(Call& call, Value blockShape) {
+  Emitter& em = emitterOf(call);
+  const ValueId base = toPointers(em, call[0]);
+  py::Values block;
+  for (const int32_t length : toShape(em, itemsOf(blockShape))) {
+    block.push_back(Value::integer(length));
+  }
+  if (em.rank(base) != 0 || block.empty()) {
+    call.ev.fail(DiagnosticKind::Shape, block.empty() ? "a block needs at least one dimension"
+                                                      : "the base must be one pointer, not a tile of them");
+  }
+  const bool ofBools = em.type(base).pointee == DType::I1;
+  return {em.wrap(ofBools ? cast(em, base, pointerTo({DType::I8}, em.type(base).isConst)) : base),
+          call.ev.tuple(scalarsPerDimension(em, call[1], block.size(), "shape")),
+          call.ev.tuple(scalarsPerDimension(em, call[2], block.size(), "strides")), call.ev.tuple(block)};
+}
+
+/// The block's corner is computed once, as a scalar, so the tiles added to it do not change from one access to the
+/// next.
+BlockAccess addressBlock(Emitter& em, const py::Values& parts, const py::Values& offsets,
+                         const std::vector<bool>& checked) {
+  const Shape shape = blockType(em, parts).shape;
+  const auto wide = [&](Value value) { return em.wrap(cast(em, idOf(value), {DType::I64})); };
+  const auto apply = [&](BinaryOp op, Value left, Value right) { return em.wrap(arithmetic(em, op, left, right)); };
+  const auto scaled = [&](Value steps, size_t axis) {
+    const Value stride = parts[Strides].items()[axis];
+    return em.known(idOf(stride)) == Bits{1} ? steps : apply(BinaryOp::Mul, wide(steps), wide(stride));
+  };
+  Value pointers = parts[Base];
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    pointers = apply(BinaryOp::Add, pointers, scaled(offsets[axis], axis));
+  }
+  Value mask;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Shape along(shape.size(), 1);
+    along[axis] = shape[axis];
+    const Value steps = em.wrap(em.reshape(em.arange(0, shape[axis]), along));
+    pointers = apply(BinaryOp::Add, pointers, scaled(steps, axis));
+    if (checked[axis]) {
+      const Value index = apply(BinaryOp::Add, offsets[axis], steps);
+      Value inside = em.wrap(comparison(em, ast::CompareOp::Lt, index, parts[Lengths].items()[axis]));
+      if (const Value offset = py::plainNumber(em.ev, offsets[axis]); !offset.isInteger() || offset.asInteger() < 0) {
+        inside = apply(BinaryOp::BitAnd, inside, em.wrap(comparison(em, ast::CompareOp::Ge, index, Value::integer(0))));
+      }
+      mask = mask.present() ? apply(BinaryOp::BitAnd, mask, inside) : inside;
+    }
+  }
+  return {idOf(pointers), idOf(mask)};
+}
+
 bool isBlockPointer(Value value) { return value.as<BlockPointer>() != nullptr; }
-bool isDescriptor(Value value) { return value.as<Descriptor>() != nullptr; }
 
 BlockAccess accessBlock(Emitter& em, Value blockPointer, Value boundaryCheck) {
   const py::Values& parts = blockPointer.as<Record>()->parts;
@@ -285,7 +166,7 @@ BlockAccess accessBlock(Emitter& em, Value blockPointer, Value boundaryCheck) {
   for (const Value axis : boundaryCheck.given() ? itemsOf(boundaryCheck) : py::Values()) {
     checked[toAxis(em.ev, axis, static_cast<int>(checked.size()))] = true;
   }
-  return address(em, parts, parts[Offsets].items(), checked);
+  return addressBlock(em, parts, parts[Offsets].items(), checked);
 }
 
 ValueId blockPadding(Emitter& em, ValueId pointers, Value option) {

@@ -23,11 +23,10 @@ Value parseType(Call& call) {
 
 Value pointerType(Call& call) {
   const Type element = toType(call.ev, call[0]);
-  if (element.element == DType::Ptr) {
-    call.ev.fail(DiagnosticKind::Unsupported, "Tilekern does not support pointers to pointers yet",
-                 "load the addresses as tl.int64, and cast them");
+  if (element.depth == UINT8_MAX) {
+    call.ev.fail(DiagnosticKind::Limit, "these pointers to pointers nest too deeply");
   }
-  return typeValue(call.ev, {DType::Ptr, {}, element.element});
+  return typeValue(call.ev, pointerTo(element, toFlag(call.ev, call[2])));
 }
 
 Value blockType(Call& call) {
@@ -38,6 +37,27 @@ Value notConstructible(Call& call) {
   call.ev.raise("TypeError", concat("tl.", call.builtin.name, " is only for annotations and isinstance()"));
 }
 
+/// The `.type` of a constant. Two are equal when their constants are.
+class ConstantType final : public py::Object {
+ public:
+  explicit ConstantType(Value constant) : constant_(constant) {}
+
+  std::string typeName() const override { return "constexpr_type"; }
+  std::string repr(py::Evaluator& ev) override { return concat("tl.constexpr_type(", py::repr(ev, constant_), ')'); }
+  Value attribute(py::Evaluator& /*ev*/, std::string_view name) override {
+    return name == "value" ? constant_ : Value();
+  }
+
+  Value compare(py::Evaluator& ev, ast::CompareOp op, Value other) override {
+    const auto* that = other.as<ConstantType>();
+    const bool same = that != nullptr && py::equal(ev, constant_, that->constant_);
+    return op > ast::CompareOp::Ne ? Value() : Value::boolean(same == (op == ast::CompareOp::Eq));
+  }
+
+ private:
+  Value constant_;
+};
+
 struct ClassRow {
   py::Builtin constructor;
   bool (*hasInstance)(Value value);
@@ -46,6 +66,9 @@ struct ClassRow {
 constexpr ClassRow kClasses[] = {
     {{"constexpr", "value", [](Call& call) { return asConstant(call.ev, call[0]); }},
      [](Value value) { return value.kind() < Kind::Tile && !value.isSequence(); }},
+    {{"constexpr_type", "value", [](Call& call) -> Value { return call.ev.make<ConstantType>(call[0]); }},
+     [](Value value) { return value.as<ConstantType>() != nullptr; }},
+    {{"tensor_descriptor_base", "*arguments", notConstructible}, isDescriptor},
     {{"tensor", "*arguments", notConstructible},
      [](Value value) { return value.is(Kind::Tile) || isBlockPointer(value); }},
     {{"tensor_descriptor", "*arguments", notConstructible}, isDescriptor},

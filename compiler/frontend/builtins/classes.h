@@ -13,6 +13,9 @@ namespace tk::frontend {
 py::Value findLanguageClass(py::Evaluator& ev, std::string_view name);
 void appendLanguageClassNames(std::vector<std::string>& names);
 
+/// `tl.core._aggregate`, a decorator of classes.
+py::Value makeAggregate(py::Call& call);
+
 /// Of `tl.target_info` and `tl.extra.cuda`.
 py::BuiltinTable targetBuiltins();
 

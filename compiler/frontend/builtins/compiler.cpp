@@ -110,11 +110,6 @@ Value staticPrint(Call& call) {
   return Value::none();
 }
 
-Value devicePrint(Call& call) {
-  emitterOf(call).remark("printing from a kernel is not supported yet, so this prints nothing");
-  return Value::none();
-}
-
 constexpr py::Builtin kTable[] = {
     {"range",
      "arg1, arg2=, step=, num_stages=, loop_unroll_factor=, disallow_acc_multi_buffer=, flatten=, warp_specialize=, "
@@ -130,7 +125,7 @@ constexpr py::Builtin kTable[] = {
     {"static_assert", "cond, msg=", staticAssert},
     {"device_assert", "cond, msg=, mask=", maskedAssert},
     {"static_print", "*values, sep=, end=, file=, flush=", staticPrint},
-    {"device_print", "*values, **options", devicePrint},
+    {"device_print", "prefix=, *args, hex=", devicePrint},
 };
 
 }  // namespace

@@ -23,6 +23,8 @@ Value arange(Call& call) {
   Emitter& em = emitterOf(call);
   const int64_t start = py::toInt(call.ev, call[0], "the start of arange()");
   const int64_t end = py::toInt(call.ev, call[1], "the end of arange()");
+  noteTypedConstant(em, call[0], "the start of arange()");
+  noteTypedConstant(em, call[1], "the end of arange()");
   if (std::min(start, end) < INT32_MIN || std::max(start, end) > INT32_MAX) {
     call.ev.fail(DiagnosticKind::Value, "the bounds of arange() must fit in 32 bits");
   }
@@ -56,7 +58,7 @@ Value castTile(Call& call) {
     call.ev.fail(DiagnosticKind::Value, concat("fp_downcast_rounding applies only to narrowing a float, not to ",
                                                name(from), " to ", print(to)));
   }
-  return em.wrap(rounding == 2 && narrows ? em.convert(ScalarOp::ConvertTowardZero, value, to) : cast(em, value, to));
+  return em.wrap(rounding == 2 && narrows ? castTowardZero(em, value, to.element) : cast(em, value, to));
 }
 
 Value toTensor(Call& call) { return emitterOf(call).wrap(toTile(emitterOf(call), call[0])); }

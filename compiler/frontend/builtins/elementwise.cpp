@@ -22,7 +22,7 @@ Value where(Call& call) {
   ValueIds operands;
   if (isPointer(em, call[1]) && isPointer(em, call[2])) {
     operands = {idOf(call[1]), idOf(call[2])};
-    if (em.type(operands[0]).pointee != em.type(operands[1]).pointee) {
+    if (em.type(operands[0]).withShape({}) != em.type(operands[1]).withShape({})) {
       call.ev.fail(DiagnosticKind::Type,
                    concat("cannot choose between ", print(em.type(operands[0])), " and ", print(em.type(operands[1]))));
     }
@@ -67,7 +67,9 @@ Value clamp(Call& call) {
 /// The variant is the operator.
 Value namedOperator(Call& call) {
   Emitter& em = emitterOf(call);
-  return em.wrap(arithmetic(em, static_cast<BinaryOp>(call.builtin.variant), call[0], call[1]));
+  const auto op = static_cast<BinaryOp>(call.builtin.variant);
+  return em.wrap(toFlag(call.ev, call[2], true) ? checkedArithmetic(em, op, call[0], call[1])
+                                                : arithmetic(em, op, call[0], call[1]));
 }
 
 Value ceilingDivide(Call& call) {
@@ -113,6 +115,8 @@ constexpr py::Builtin kTable[] = {
     {"mul", "x, y, sanitize_overflow=", namedOperator, static_cast<int>(BinaryOp::Mul)},
     {"cdiv", "x, div", ceilingDivide},
     {"inline_asm_elementwise", "asm, constraints, args, dtype, is_pure, pack", inlineAssembly},
+    {"extern_elementwise",
+     "lib_name, lib_path, args, arg_type_symbol_dict, is_pure, _semantic=, _builder=", externElementwise},
 };
 
 // ---- Python's own names

@@ -16,6 +16,7 @@ py::BuiltinTable mathBuiltins();
 py::BuiltinTable memoryBuiltins();
 py::BuiltinTable atomicBuiltins();
 py::BuiltinTable blockBuiltins();
+py::BuiltinTable descriptorBuiltins();
 py::BuiltinTable reductionBuiltins();
 py::BuiltinTable dotBuiltins();
 py::BuiltinTable compilerBuiltins();
@@ -25,6 +26,9 @@ py::BuiltinTable pythonOverrides();
 /// A function of libdevice by its name in Triton, or Absent.
 py::Value findLibdevice(py::Evaluator& ev, std::string_view name);
 void appendLibdeviceNames(std::vector<std::string>& names);
+
+py::Value devicePrint(py::Call& call);
+py::Value externElementwise(py::Call& call);
 
 // ---- Shared between families
 
@@ -37,6 +41,8 @@ void deviceAssert(Emitter& em, py::Value condition, py::Value message);
 ValueId emitLoad(Emitter& em, ValueId pointers, ValueId mask, ValueId other, const MemoryAttrs& memory);
 void emitStore(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory);
 ValueId emitAtomic(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory);
+/// Fails for a const pointer.
+void checkWritable(Emitter& em, ValueId pointers);
 /// Broadcasts what a write takes to the shape of its pointers, which never grow to fit it.
 ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_view what);
 

@@ -90,6 +90,22 @@ std::string typeList(const std::vector<DType>& types) {
   return concat('(', join(names, ", "), ')');
 }
 
+void checkDeclared(py::Evaluator& ev, const Overload& declared) {
+  const std::optional<Overload> actual =
+      declared.symbol.starts_with(kPrefix) ? readOverload(declared.symbol.substr(kPrefix.size())) : std::nullopt;
+  if (!actual) {
+    ev.fail(DiagnosticKind::Unsupported, concat("'", declared.symbol, "' is not a function of libdevice"),
+            "no other library can be linked; on AMD too, call libdevice's names");
+  }
+  const auto sameBits = [](DType a, DType b) { return a == b || (isInteger(a) && withSign(a, isSigned(b)) == b); };
+  if (!sameBits(declared.result, actual->result) ||
+      !std::equal(declared.parameters.begin(), declared.parameters.end(), actual->parameters.begin(),
+                  actual->parameters.end(), sameBits)) {
+    ev.fail(DiagnosticKind::Type,
+            concat(declared.symbol, " takes ", typeList(actual->parameters), " and gives ", name(actual->result)));
+  }
+}
+
 class ExternFunction final : public py::Object {
  public:
   ExternFunction(std::string name, std::vector<Overload> overloads)
@@ -109,6 +125,10 @@ class ExternFunction final : public py::Object {
                                           : em.element(toTile(em, argument, "an argument")));
     }
     const Overload& chosen = resolve(ev, types);
+    checkDeclared(ev, chosen);
+    if (chosen.parameters != types) {
+      em.beyondTriton(concat(name_, typeList(types), ", which is promoted to ", typeList(chosen.parameters), " here"));
+    }
     tile::Op op{.code = Opcode::Extern, .text = chosen.symbol};
     for (const Value argument : arguments.positional) {
       op.operands.push_back(toTileOf(em, argument, {chosen.parameters[op.operands.size()]}));
@@ -149,7 +169,32 @@ class ExternFunction final : public py::Object {
   std::vector<Overload> overloads_;
 };
 
+/// One entry of the table that `extern_elementwise` is given: (types) -> (symbol, type).
+Overload readDeclared(py::Evaluator& ev, const py::Dict::Entry& entry) {
+  const py::Values target = itemsOf(entry.value);
+  if (target.size() != 2) {
+    ev.raise("TypeError", "extern_elementwise() needs a dict from tuples of dtypes to (symbol, dtype)");
+  }
+  Overload declared{py::toText(ev, target[0], "a symbol"), {}, toType(ev, target[1]).element};
+  for (const Value type : itemsOf(entry.key)) {
+    declared.parameters.push_back(toType(ev, type).element);
+  }
+  return declared;
+}
+
 }  // namespace
+
+Value externElementwise(py::Call& call) {
+  const auto* table = call[3].as<py::Dict>();
+  if (table == nullptr) {
+    call.ev.raise("TypeError", concat("arg_type_symbol_dict must be a dict, not a ", py::typeName(call[3])));
+  }
+  std::vector<Overload> overloads;
+  for (const py::Dict::Entry& entry : table->entries) {
+    overloads.push_back(readDeclared(call.ev, entry));
+  }
+  return ExternFunction("extern_elementwise", std::move(overloads)).call(call.ev, {itemsOf(call[2])});
+}
 
 Value findLibdevice(py::Evaluator& ev, std::string_view name) {
   std::vector<Overload> overloads;

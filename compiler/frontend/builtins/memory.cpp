@@ -1,5 +1,6 @@
 // Loads and stores.
 #include "compiler/frontend/builtins/arguments.h"
+#include "compiler/frontend/kernel/type_object.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
 
@@ -9,9 +10,13 @@ namespace {
 using py::Call;
 using py::Value;
 
-/// A bool lies in memory as a byte.
+/// A bool lies in memory as a byte, and a pointer as an integer.
 ValueId accessible(Emitter& em, ValueId pointers) {
-  return em.type(pointers).pointee == DType::I1 ? cast(em, pointers, {DType::Ptr, {}, DType::I8}) : pointers;
+  const DType pointee = em.type(pointers).pointee;
+  if (pointee != DType::I1 && pointee != DType::Ptr) {
+    return pointers;
+  }
+  return cast(em, pointers, pointerTo({pointee == DType::I1 ? DType::I8 : DType::U64}));
 }
 
 MemoryAttrs cacheOptions(py::Evaluator& ev, Value modifier, Value policy, bool isLoad) {
@@ -85,7 +90,7 @@ constexpr py::Builtin kTable[] = {
 }  // namespace
 
 ValueId emitLoad(Emitter& em, ValueId pointers, ValueId mask, ValueId other, const MemoryAttrs& memory) {
-  const DType element = em.type(pointers).pointee;
+  const Type element = pointeeOf(em.type(pointers));
   ValueIds operands = {accessible(em, pointers)};
   const DType stored = em.type(operands[0]).pointee;
   if (mask != ValueId::None) {
@@ -96,8 +101,13 @@ ValueId emitLoad(Emitter& em, ValueId pointers, ValueId mask, ValueId other, con
   }
   broadcastAll(em, operands);
   const Type result = {stored, em.shape(operands[0])};
-  return cast(em, em.emit({.code = Opcode::Load, .operands = std::move(operands), .memory = memory}, result),
-              {element});
+  return cast(em, em.emit({.code = Opcode::Load, .operands = std::move(operands), .memory = memory}, result), element);
+}
+
+void checkWritable(Emitter& em, ValueId pointers) {
+  if (em.type(pointers).isConst) {
+    em.ev.fail(DiagnosticKind::Type, "cannot write through a pointer that is marked tl.const");
+  }
 }
 
 ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_view what) {
@@ -112,6 +122,7 @@ ValueId fitToPointers(Emitter& em, ValueId value, ValueId pointers, std::string_
 }
 
 void emitStore(Emitter& em, ValueId pointers, ValueId value, ValueId mask, const MemoryAttrs& memory) {
+  checkWritable(em, pointers);
   pointers = accessible(em, pointers);
   ValueIds operands = {pointers,
                        fitToPointers(em, cast(em, value, {em.type(pointers).pointee}), pointers, "the value")};

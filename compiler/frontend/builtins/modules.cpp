@@ -20,7 +20,7 @@ using py::Value;
 
 constexpr std::array kFamilies = {memoryBuiltins, creationBuiltins, elementwiseBuiltins, reductionBuiltins,
                                   mathBuiltins,   shapeBuiltins,    compilerBuiltins,    dotBuiltins,
-                                  atomicBuiltins, blockBuiltins};
+                                  atomicBuiltins, blockBuiltins,    descriptorBuiltins};
 
 /// The builtins that are written in the kernel language. A file is parsed only when one of its names is read.
 struct LibraryFile {
@@ -30,14 +30,11 @@ struct LibraryFile {
 
 constexpr LibraryFile kLibrary[] = {
     {"standard", " sigmoid softmax swizzle2d flip interleave cat histogram masked_select get_int_dtype _log2 "},
+    {"dots", " dot_scaled "},
     {"sorting", " sort topk bitonic_merge "},
     {"random",
      " philox philox_impl randint randint4x uint_to_uniform_float rand rand4x pair_uniform_to_normal randn randn4x "},
 };
-
-constexpr std::string_view kNotYet =
-    " dot_scaled map_elementwise extern extern_elementwise builtin constexpr_type "
-    "_experimental_descriptor_load _experimental_descriptor_store ";
 
 bool lists(std::string_view names, std::string_view name) {
   return names.find(concat(' ', name, ' ')) != std::string_view::npos;
@@ -70,9 +67,6 @@ class LanguageModule final : public py::Module {
   }
 
   Diagnostic explainMissing(py::Evaluator& ev, std::string_view attributeName) override {
-    if (lists(kNotYet, attributeName)) {
-      return ev.diagnose(DiagnosticKind::Unsupported, concat("Tilekern does not support tl.", attributeName, " yet"));
-    }
     const bool inLibdevice = findLibdevice(ev, attributeName).present();
     return ev.diagnose(DiagnosticKind::Name, concat(name, " has no '", attributeName, "'"),
                        inLibdevice ? concat("libdevice has it: tl.extra.libdevice.", attributeName)
@@ -157,19 +151,26 @@ constexpr py::Builtin kTriton[] = {
     {"next_power_of_2", "n", nextPowerOfTwo},
 };
 
+/// Decorators of triton.language.core. A function that Triton would hand its `_semantic` needs none here.
+constexpr py::Builtin kDecorators[] = {
+    {"_aggregate", "cls", makeAggregate},
+    {"extern", "fn", [](Call& call) { return call[0]; }},
+    {"builtin", "fn", [](Call& call) { return call[0]; }},
+};
+
 /// `path` is what follows "triton.language", with its dot.
 Value makeSubmodule(py::Evaluator& ev, const std::string& name, std::string_view path) {
   if (path.empty() || lists(" .core .standard .random ", path)) {
     return ev.make<LanguageModule>(name);
   }
-  if (lists(" .math .libdevice .extra.libdevice .extra.cuda.libdevice ", path)) {
+  if (lists(" .math .libdevice .extra.libdevice .extra.cuda.libdevice .extra.hip.libdevice ", path)) {
     return ev.make<MathModule>(name, path == ".math");
   }
   if (path == ".extra.cuda") {
     return ev.make<LayeredModule>(name, targetBuiltins(), "cuda");
   }
-  if (path == ".target_info" || path == ".extra") {
-    return ev.make<py::Module>(name, path == ".extra" ? py::BuiltinTable() : targetBuiltins());
+  if (lists(" .target_info .extra .extra.hip ", path)) {
+    return ev.make<py::Module>(name, path == ".target_info" ? targetBuiltins() : py::BuiltinTable());
   }
   return {};
 }
@@ -194,6 +195,9 @@ Value findLanguageName(py::Evaluator& ev, std::string_view name) {
   }
   if (name == "constexpr_function") {
     return ev.builtin(*findBuiltin(kTriton, name));
+  }
+  if (const py::Builtin* row = findBuiltin(kDecorators, name)) {
+    return ev.builtin(*row);
   }
   if (name == "slice") {
     return py::findBuiltinName(ev, name);

@@ -71,7 +71,7 @@ void checkScalarCode(Emitter& em, RegionId region) {
         std::any_of(op.results.begin(), op.results.end(), isTile)) {
       em.ev.loc = op.loc;
       em.ev.fail(DiagnosticKind::Unsupported,
-                 "a combine_fn may only compute with scalars: it cannot use tiles or memory");
+                 "a function of single elements may only compute with scalars: it cannot use tiles or memory");
     }
     for (const RegionId inner : op.regions) {
       checkScalarCode(em, inner);
@@ -108,6 +108,70 @@ Value generic(Call& call) {
   const bool reduces = static_cast<Opcode>(call.builtin.variant) == Opcode::Reduce;
   tiles = reduces ? reduce(em, tiles, call[1], call[3], combiner) : scan(em, tiles, call[1], call[3], combiner);
   return call[0].isSequence() ? wrapAll(em, tiles) : em.wrap(tiles[0]);
+}
+
+/// Traces `function` on the left side's inputs, each given `pack` times, and keeps the first of each `pack` results.
+ValueIds callOnElements(Emitter& em, Value function, const ValueIds& elements, size_t pack, bool& givesTuple) {
+  py::Values arguments;
+  for (const ValueId element : elements) {
+    arguments.insert(arguments.end(), pack, em.wrap(element));
+  }
+  const Value returned = py::call(em.ev, function, {arguments});
+  const py::Values all = itemsOf(returned);
+  if (all.empty() || all.size() % pack != 0) {
+    em.ev.fail(DiagnosticKind::Type,
+               concat("the function must return a multiple of ", pack, " values, not ", all.size()));
+  }
+  ValueIds results;
+  for (size_t i = 0; i < all.size(); i += pack) {
+    results.push_back(toScalar(em, all[i], "what the function returns"));
+  }
+  checkScalarCode(em, em.region);
+  givesTuple = returned.isSequence();
+  return results;
+}
+
+/// A reduction over two copies of each element, whose combiner passes the inputs on and computes the results.
+Value mapElementwise(Call& call) {
+  Emitter& em = emitterOf(call);
+  const int64_t pack = call[1].given() ? py::toInt(call.ev, call[1], "pack") : 1;
+  if (call.rest.empty() || pack < 1 || pack > 256) {
+    call.ev.fail(DiagnosticKind::Value, "map_elementwise() needs at least one tile, and a pack from 1 to 256");
+  }
+  ValueIds tiles;
+  for (const Value input : call.rest) {
+    tiles.push_back(toTile(em, input, "the input"));
+  }
+  broadcastAll(em, tiles);
+  const Shape shape = em.shape(tiles[0]);
+  const RegionId region = em.function.addRegion();
+  ValueIds yields;
+  for (const ValueId tile : tiles) {
+    yields.push_back(em.function.addArgument(region, em.type(tile).withShape({})));
+  }
+  bool givesTuple = false;
+  const ValueIds results = [&] {
+    const RegionGuard guard(em, region);
+    return callOnElements(em, call[0], yields, pack, givesTuple);
+  }();
+  for (const ValueId result : results) {
+    em.function.addArgument(region, em.type(result));
+    tiles.push_back(em.constant(em.type(result).withShape(shape), 0));
+    yields.push_back(result);
+  }
+  std::vector<Type> types;
+  for (ValueId& tile : tiles) {
+    Type paired = types.emplace_back(em.type(tile));
+    em.function.addArgument(region, paired.withShape({}));
+    paired.shape.push_back(2);
+    tile = em.emit({.code = Opcode::Join, .operands = {tile, tile}}, paired);
+  }
+  em.function[region].yields = yields;
+  ValueIds mapped = em.emitAll(
+      {.code = Opcode::Reduce, .operands = tiles, .regions = {region}, .axis = static_cast<int32_t>(shape.size())},
+      types);
+  mapped.erase(mapped.begin(), mapped.begin() + static_cast<std::ptrdiff_t>(call.rest.size()));
+  return givesTuple ? wrapAll(em, mapped) : em.wrap(mapped[0]);
 }
 
 // ---- With a fixed one. A row's variant is its ScalarOp.
@@ -211,6 +275,7 @@ constexpr py::Builtin kTable[] = {
     {"cumprod", "input, axis=, reverse=", cumulative, of(ScalarOp::Mul)},
     {"reduce", "input, axis, combine_fn, keep_dims=", generic, static_cast<int>(Opcode::Reduce)},
     {"associative_scan", "input, axis, combine_fn, reverse=", generic, static_cast<int>(Opcode::Scan)},
+    {"map_elementwise", "scalar_fn, *args, pack=", mapElementwise},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -31,16 +32,23 @@ const frontend::KernelInfo& onlyKernel(SourceSet& files, const std::string& name
 }
 
 Argument argumentOf(Follower& follower, const std::string& name, const Typed& typed) {
+  if (typed.kind == Typed::Kind::Descriptor) {
+    Argument descriptor = Argument::ofText(
+        Argument::Kind::Unknown, concat("tensordesc<", tk::name(typed.type), tile::print(typed.blockShape), '>'));
+    descriptor.name = name;
+    return descriptor;
+  }
   Argument argument = Argument::of(Argument::Kind::Tuple);
   if (typed.kind == Typed::Kind::Constant) {
     argument.kind = Argument::Kind::Constexpr;
     argument.items = {follower.constant(name, typed.expression)};
   } else if (typed.kind != Typed::Kind::Tuple) {
     argument.kind = Argument::Kind::Unknown;
-    argument.text = concat(typed.kind == Typed::Kind::Pointer ? "*" : "", tk::name(typed.type),
-                           typed.divisibleBy16 ? ":16"
-                           : typed.equalsOne   ? ":1"
-                                               : "");
+    argument.text =
+        concat(typed.kind == Typed::Kind::Pointer ? "*" : "", typed.isConst ? "k" : "", tk::name(typed.type),
+               typed.divisibleBy16 ? ":16"
+               : typed.equalsOne   ? ":1"
+                                   : "");
   }
   for (const Typed& item : typed.items) {
     argument.items.push_back(argumentOf(follower, "", item));

@@ -125,10 +125,17 @@ class ArgumentTyper {
 
   Typed unknown(const repro::Argument& argument) {
     const std::vector<Typed> types = frontend::parseSignature(argument.text);
-    if (types.size() != 1 || (types[0].kind != Typed::Kind::Scalar && types[0].kind != Typed::Kind::Pointer)) {
+    if (types.size() != 1 || types[0].kind == Typed::Kind::Constant || types[0].kind == Typed::Kind::Tuple) {
       refuse(DiagnosticKind::Input, concat("has the unknown argument '", argument.text, "', which is not one type"));
     }
-    flatten(argument);
+    if (types[0].kind != Typed::Kind::Descriptor) {
+      flatten(argument);
+      return types[0];
+    }
+    flatten(repro::Argument::ofText(Kind::Unknown, concat('*', name(types[0].type), ":16")));
+    for (size_t i = 0; i < 2 * types[0].blockShape.size(); ++i) {
+      flatten(repro::Argument::ofText(Kind::Unknown, i < types[0].blockShape.size() ? "i32" : "i64"));
+    }
     return types[0];
   }
 

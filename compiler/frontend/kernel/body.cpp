@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/builtins/families.h"
 #include "compiler/frontend/kernel/merging.h"
+#include "compiler/frontend/kernel/refusals.h"
 #include "compiler/frontend/kernel/semantics.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/frontend/python/syntax_queries.h"
@@ -114,6 +115,7 @@ void Body::run(Pending pending, Flow atEnd) {
 }
 
 void Body::runStatement(const ast::Stmt& statement) {
+  noteStatement(em_, statement, definition_);
   switch (statement.kind) {
     case StmtKind::Assign:
     case StmtKind::AugAssign:
@@ -125,7 +127,6 @@ void Body::runStatement(const ast::Stmt& statement) {
       return runWhile(statement.as<ast::While>());
     case StmtKind::Break:
     case StmtKind::Continue:
-      em_.beyondTriton("'break' and 'continue'");
       return setFlows(Flows(statement.is<ast::Break>() ? Flow::Break : Flow::Continue));
     case StmtKind::Return: {
       const ast::Expr* value = statement.as<ast::Return>().value;

@@ -6,6 +6,7 @@
 #include "compiler/frontend/kernel/tile_object.h"
 #include "compiler/frontend/python/source_module.h"
 #include "compiler/ir/arithmetic.h"
+#include "compiler/ir/float_format.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
@@ -14,6 +15,37 @@ namespace tk::frontend {
 namespace {
 
 constexpr size_t kMaxRemarks = 200;
+
+void checkAvailable(const py::Evaluator& ev, DType type) {
+  const std::span<const DType> offered = ev.target.backend->float8Types;
+  if (isFloat8(type) && std::find(offered.begin(), offered.end(), type) == offered.end()) {
+    std::vector<std::string> names;
+    for (const DType other : offered) {
+      names.emplace_back(longName(other));
+    }
+    ev.fail(DiagnosticKind::Unsupported, concat(longName(type), " is not supported in this architecture"),
+            concat(ev.target.name, " has ", join(names, ", ")));
+  }
+}
+
+/// An 8-bit float has no arithmetic. Its sign is a bit, unless that would turn zero into NaN, and the rest is done in
+/// F32.
+ValueId computeFloat8(Emitter& em, ScalarOp op, ValueIds operands) {
+  const DType type = em.element(operands[0]);
+  const FloatFormat& format = floatFormat(type);
+  if ((op == ScalarOp::Abs || op == ScalarOp::Neg) && format.specials != FloatFormat::Specials::NanAtMinusZero) {
+    const ValueId bits = em.convert(ScalarOp::Bitcast, operands[0], {DType::U8});
+    const ValueId mask = em.constant(em.type(bits), op == ScalarOp::Abs ? format.magnitudeMask() : format.signBit());
+    return em.convert(ScalarOp::Bitcast,
+                      em.elementwise(op == ScalarOp::Abs ? ScalarOp::And : ScalarOp::Xor, {bits, mask}), {type});
+  }
+  em.beyondTriton("arithmetic on 8-bit floats, which is done in float32 here");
+  for (ValueId& operand : operands) {
+    operand = em.convert(ScalarOp::Convert, operand, {DType::F32});
+  }
+  const ValueId result = em.elementwise(op, std::move(operands));
+  return isComparison(op) ? result : em.convert(ScalarOp::Convert, result, {type});
+}
 
 }  // namespace
 
@@ -38,6 +70,7 @@ ValueIds Emitter::emitAll(tile::Op op, const std::vector<Type>& results) {
   }
   for (const Type& result : results) {
     checkShape(result.shape);
+    checkAvailable(ev, result.element);
   }
   for (const ValueId operand : op.operands) {
     checkVisible(operand);
@@ -66,6 +99,9 @@ ValueId Emitter::arange(int32_t start, int32_t length) {
 
 ValueId Emitter::elementwise(ScalarOp op, ValueIds operands) {
   const DType operand = element(operands.back());
+  if (isFloat8(operand) && op != ScalarOp::Select) {
+    return computeFloat8(*this, op, std::move(operands));
+  }
   Type result = isComparison(op) ? Type{DType::I1, shape(operands[0])} : type(operands.back());
   if (!isApproximate(op) && std::all_of(operands.begin(), operands.end(), [&](ValueId id) { return known(id); })) {
     const auto bits = [&](size_t i) { return i < operands.size() ? known(operands[i]).value_or(0) : 0; };

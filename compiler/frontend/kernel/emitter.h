@@ -65,6 +65,8 @@ class Emitter {
   /// Names the value after a variable of the user's, unless it has a name.
   void nameValue(ValueId id, std::string_view variable);
 
+  /// Whether the code being run is the built-in library's.
+  bool inLibrary() const;
   void remark(std::string message);
   /// For what works here but not in Triton: a remark, or under `strict` an error. `what` ends "Triton refuses ...".
   void beyondTriton(std::string_view what);
@@ -72,7 +74,6 @@ class Emitter {
  private:
   friend class RegionGuard;
 
-  bool inLibrary() const;
   void setHome(const ValueIds& values);
 
   std::vector<RegionId> homes_;      ///< Of each value.

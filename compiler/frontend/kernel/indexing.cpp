@@ -76,7 +76,8 @@ ValueId indexTile(Emitter& em, ValueId tile, Value index) {
       tile = takeOne(em, tile, axis++, *part);
     } else if (slice == nullptr || slice->start.given() || slice->stop.given()) {
       // Triton ignores a spare `:`, and programs rely on that for scalars.
-      em.ev.fail(DiagnosticKind::Shape, concat("too many indices for ", print(em.type(tile).withShape(original))),
+      em.ev.fail(DiagnosticKind::Shape,
+                 concat("unsupported tensor index: there are too many for ", print(em.type(tile).withShape(original))),
                  em.element(tile) == DType::Ptr ? "to read through a pointer, write tl.load(pointer + offset)" : "");
     }
   }

@@ -5,6 +5,7 @@
 #include "compiler/frontend/builtins/families.h"
 #include "compiler/frontend/kernel/body.h"
 #include "compiler/frontend/kernel/merging.h"
+#include "compiler/frontend/kernel/refusals.h"
 #include "compiler/frontend/kernel/semantics.h"
 #include "compiler/frontend/python/operations.h"
 
@@ -86,6 +87,8 @@ Value KernelTracer::conditional(const ast::Conditional& expression, Value condit
   ev.locate(expression.loc);
   return materialize(em, finishIf(em, test, regions, {outcome})[0]);
 }
+
+void KernelTracer::evaluated(const ast::Expr& expression, Value value) { noteExpression(em, expression, value); }
 
 Value KernelTracer::builtinName(std::string_view name) {
   const py::Builtin* row = findBuiltin(pythonOverrides(), name);

@@ -18,6 +18,7 @@ class KernelTracer final : public py::Tracer {
   py::Value runBody(const ast::FunctionDef& definition) override;
   py::Value logical(const ast::Logical& expression) override;
   py::Value conditional(const ast::Conditional& expression, py::Value condition) override;
+  void evaluated(const ast::Expr& expression, py::Value value) override;
   py::Value builtinName(std::string_view name) override;
 
   /// `path`, one step further.

@@ -337,6 +337,9 @@ void Body::runUnrolled(const ast::For& statement, Value iterable) {
   if (iterable.is(py::Kind::Tile)) {
     ev_.fail(DiagnosticKind::Type, concat("cannot loop over a ", py::typeName(iterable)), "loop over range(...)");
   }
+  if (!iterable.is(py::Kind::Range)) {
+    em_.beyondTriton(concat("a loop over a ", py::typeName(iterable)));
+  }
   if (const auto* range = iterable.as<py::Range>(); range != nullptr && range->size() > limits::kUnrolledTrips) {
     ev_.fail(DiagnosticKind::Limit, concat("this loop would be unrolled more than ", limits::kUnrolledTrips, " times"),
              "use range in place of tl.static_range");

@@ -74,7 +74,7 @@ std::optional<Type> joinTypes(const Type& a, const Type& b) {
   if (!shape || (pointers && a.withShape({}) != b.withShape({}))) {
     return std::nullopt;
   }
-  return Type{promote(a.element, b.element), *shape, a.pointee};
+  return pointers ? a.withShape(*shape) : Type{promote(a.element, b.element), *shape};
 }
 
 bool sameStructure(Value first, Value second) {

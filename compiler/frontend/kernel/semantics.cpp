@@ -32,10 +32,12 @@ std::string describe(Emitter& em, Value value) {
   return value.is(py::Kind::Tile) ? tile::print(em.type(idOf(value))) : py::typeName(value);
 }
 
+// Programs match the words of this message and of that for mixed signs, so both keep Triton's.
 [[noreturn]] void badOperands(Emitter& em, std::string_view spelling, Value left, Value right, std::string help = {}) {
-  em.ev.fail(DiagnosticKind::Type,
-             concat("'", spelling, "' does not apply to ", describe(em, left), " and ", describe(em, right)),
-             std::move(help));
+  em.ev.fail(
+      DiagnosticKind::Type,
+      concat("invalid operands of type ", describe(em, left), " and ", describe(em, right), " for '", spelling, "'"),
+      std::move(help));
 }
 
 ValueId offsetPointer(Emitter& em, BinaryOp op, Value left, Value right) {
@@ -61,7 +63,10 @@ ValueId divide(Emitter& em, BinaryOp op, Value left, Value right) {
   const DType a = elementOf(em, left);
   const DType b = elementOf(em, right);
   if (!left.isNumber() && !right.isNumber() && kindRank(a) == 1 && kindRank(b) == 1 && isSigned(a) != isSigned(b)) {
-    badOperands(em, spelling(op), left, right, "one is signed and the other is not: cast one of them with .to()");
+    em.ev.fail(DiagnosticKind::Type,
+               concat("Cannot use '", spelling(op), "' on ", describe(em, left), " and ", describe(em, right),
+                      " because they have different signedness"),
+               "cast one of them with .to()");
   }
   ValueIds operands = balance(em, left, right, true);
   const bool real = isFloat(em.element(operands[0]));
@@ -100,6 +105,30 @@ std::string broadcastHelp(const Shape& left, const Shape& right) {
   return left.size() == 1 && right.size() == 1 ? "for a two-dimensional tile, index one with [:, None]" : "";
 }
 
+/// To F32 with a last bit that records whether anything was lost, so that rounding again is rounding once.
+ValueId narrowToOdd(Emitter& em, ValueId value) {
+  const ValueId near = em.convert(ScalarOp::ConvertTowardZero, value, {DType::F32});
+  const ValueId inexact = em.elementwise(ScalarOp::Ne, {cast(em, near, {DType::F64}), value});
+  const ValueId bits = em.elementwise(ScalarOp::Or, {bitcast(em, near, {DType::U32}), cast(em, inexact, {DType::U32})});
+  return bitcast(em, bits, {DType::F32});
+}
+
+ValueId castFloat8(Emitter& em, ValueId value, DType to) {
+  const DType from = em.element(value);
+  if (!em.known(value) && (!isFloat(from) || !isFloat(to))) {
+    em.beyondTriton("casts between integers and 8-bit floats");
+  }
+  const Target& target = em.ev.target;
+  if ((from == DType::F8E4 || to == DType::F8E4) && target.backend->name == "cuda" && target.capability < 89) {
+    em.beyondTriton("float8e4nv before sm_89");
+  }
+  if (isFloat8(from)) {
+    return cast(em, em.convert(ScalarOp::Convert, value, {to == DType::F16 ? to : DType::F32}), {to});
+  }
+  return em.convert(ScalarOp::Convert, from == DType::F64 ? narrowToOdd(em, value) : cast(em, value, {DType::F32}),
+                    {to});
+}
+
 }  // namespace
 
 DType naturalType(py::Evaluator& ev, Value number) {
@@ -126,6 +155,9 @@ DType promote(DType left, DType right) {
     if (left == type || right == type) {
       return type == DType::BF16 ? DType::F32 : type;
     }
+  }
+  if (isFloat8(left) || isFloat8(right)) {
+    return isFloat8(left) && isFloat8(right) ? DType::F16 : DType::F32;
   }
   if (bitWidth(left) != bitWidth(right)) {
     return bitWidth(left) > bitWidth(right) ? left : right;
@@ -235,6 +267,9 @@ Value materialize(Emitter& em, Value value) {
 ValueId cast(Emitter& em, ValueId value, const Type& to) {
   const DType from = em.element(value);
   if (from != DType::Ptr && to.element != DType::Ptr) {
+    if (from != to.element && (isFloat8(from) || isFloat8(to.element))) {
+      return castFloat8(em, value, to.element);
+    }
     // Triton takes a 16-bit float to any other type through fp32.
     const bool viaF32 = isFloat(from) && bitWidth(from) == 16 && to.element != from;
     return em.convert(ScalarOp::Convert, viaF32 ? em.convert(ScalarOp::Convert, value, {DType::F32}) : value, to);
@@ -251,6 +286,13 @@ ValueId cast(Emitter& em, ValueId value, const Type& to) {
     return em.convert(ScalarOp::Bitcast, value, to);
   }
   return cast(em, em.convert(ScalarOp::Bitcast, value, {DType::U64}), to);
+}
+
+ValueId castTowardZero(Emitter& em, ValueId value, DType to) {
+  if (isFloat8(to) && em.element(value) != DType::F32) {
+    value = em.element(value) == DType::F64 ? castTowardZero(em, value, DType::F32) : cast(em, value, {DType::F32});
+  }
+  return em.convert(ScalarOp::ConvertTowardZero, value, {to});
 }
 
 ValueId bitcast(Emitter& em, ValueId value, const Type& to) {
@@ -287,12 +329,12 @@ ValueIds balance(Emitter& em, Value left, Value right, bool divides) {
                "to read what a pointer points at, use tl.load");
   }
   DType type = commonType(em, left, right);
-  type = divides && isFloat(type) && bitWidth(type) == 16 ? DType::F32 : type;
+  type = divides && isFloat(type) && bitWidth(type) <= 16 ? DType::F32 : type;
   ValueIds operands;
   for (const Value operand : {left, right}) {
     if (operand.isInteger() && isInteger(type) && !holds(type, operand.asInteger())) {
       em.ev.fail(DiagnosticKind::Value,
-                 concat(py::integerText(operand.asInteger()), " does not fit in ", longName(type),
+                 concat(py::integerText(operand.asInteger()), " is out of range for ", longName(type),
                         ", the other operand's type"),
                  "cast that operand to a wider or signed type with .to()");
     }
@@ -342,6 +384,25 @@ ValueId arithmetic(Emitter& em, BinaryOp op, Value left, Value right) {
   const auto index = static_cast<size_t>(op);
   return combine(em, op <= BinaryOp::Mul ? kArithmetic[index] : kBitwise[index - static_cast<size_t>(BinaryOp::Shl)],
                  operands[0], operands[1]);
+}
+
+ValueId checkedArithmetic(Emitter& em, BinaryOp op, Value left, Value right) {
+  const ValueId result = arithmetic(em, op, left, right);
+  const DType type = em.element(result);
+  if (!em.keepsAsserts || !em.request.checksOverflow || em.inLibrary() || op > BinaryOp::Mul || kindRank(type) != 1 ||
+      bitWidth(type) == 64) {
+    return result;
+  }
+  const ValueIds operands = balance(em, left, right);
+  const ValueId exact =
+      arithmetic(em, op, em.wrap(cast(em, operands[0], {DType::I64})), em.wrap(cast(em, operands[1], {DType::I64})));
+  if (const ValueId fits = em.elementwise(ScalarOp::Eq, {exact, cast(em, result, {DType::I64})});
+      em.known(fits) != Bits{1}) {
+    em.emitAll(
+        {.code = Opcode::Assert, .operands = {fits}, .text = concat("'", spelling(op), "' overflows ", longName(type))},
+        {});
+  }
+  return result;
 }
 
 ValueId arithmetic(Emitter& em, ast::UnaryOp op, Value operand) {

@@ -37,6 +37,8 @@ ValueId toIntegerScalar(Emitter& em, py::Value value, std::string_view what);
 py::Value materialize(Emitter& em, py::Value value);
 /// By value, to the element type of `to`.
 ValueId cast(Emitter& em, ValueId value, const Type& to);
+/// To a narrower float.
+ValueId castTowardZero(Emitter& em, ValueId value, DType to);
 ValueId bitcast(Emitter& em, ValueId value, const Type& to);
 /// Gives all of them their common shape.
 void broadcastAll(Emitter& em, ValueIds& values);
@@ -46,6 +48,8 @@ void broadcastAll(Emitter& em, ValueIds& values);
 /// Both in their common type and shape. With `divides`, 16-bit floats become fp32.
 ValueIds balance(Emitter& em, py::Value left, py::Value right, bool divides = false);
 ValueId arithmetic(Emitter& em, ast::BinaryOp op, py::Value left, py::Value right);
+/// `arithmetic`, which under `debug` asserts that a sum, difference or product of integers below 64 bits fits.
+ValueId checkedArithmetic(Emitter& em, ast::BinaryOp op, py::Value left, py::Value right);
 ValueId arithmetic(Emitter& em, ast::UnaryOp op, py::Value operand);
 ValueId comparison(Emitter& em, ast::CompareOp op, py::Value left, py::Value right);
 /// Emitter::elementwise for two operands, which also does arithmetic on I1.

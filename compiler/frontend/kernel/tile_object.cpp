@@ -96,7 +96,7 @@ Value TileObject::binary(py::Evaluator& ev, ast::BinaryOp op, Value other, bool 
   if (!isOperand(other)) {
     return {};
   }
-  return em_.wrap(reflected ? arithmetic(em_, op, other, this) : arithmetic(em_, op, this, other));
+  return em_.wrap(reflected ? checkedArithmetic(em_, op, other, this) : checkedArithmetic(em_, op, this, other));
 }
 
 Value TileObject::compare(py::Evaluator& ev, ast::CompareOp op, Value other) {

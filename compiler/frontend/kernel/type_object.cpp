@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/builtins/modules.h"
 #include "compiler/frontend/python/operations.h"
+#include "compiler/ir/float_format.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
 
@@ -10,25 +11,7 @@ namespace {
 
 using py::Value;
 
-struct LackingType {
-  std::string_view name;
-  std::string_view shortName;
-  int mantissaBits;
-};
-
-constexpr LackingType kLackingTypes[] = {
-    {"float8e4nv", "fp8e4nv", 3},   {"float8e5", "fp8e5", 2},       {"float8e4b8", "fp8e4b8", 3},
-    {"float8e4b15", "fp8e4b15", 3}, {"float8e5b16", "fp8e5b16", 2}, {"void", "void", 0},
-};
-
-const LackingType* findLacking(std::string_view name) {
-  for (const LackingType& row : kLackingTypes) {
-    if (row.name == name || row.shortName == name) {
-      return &row;
-    }
-  }
-  return nullptr;
-}
+constexpr std::string_view kVoid = "void";
 
 /// What Triton's `str` gives: "fp16", but "int32".
 std::string_view tritonName(DType type) { return isFloat(type) ? name(type) : longName(type); }
@@ -36,35 +19,27 @@ std::string_view tritonName(DType type) { return isFloat(type) ? name(type) : lo
 /// `question` is what follows "is_". Absent when Triton has no such method.
 Value answer(const TypeObject& self, std::string_view question) {
   const DType type = self.type.element;
-  const LackingType* lacking = findLacking(self.unsupported);
-  const bool isFp8 = lacking != nullptr && lacking->mantissaBits > 0;
-  const bool plain = lacking == nullptr;
+  const bool plain = self.unsupported.empty();
   const std::pair<std::string_view, bool> answers[] = {
-      {"floating", isFp8 || (plain && isFloat(type))},
-      {"standard_floating", plain && isFloat(type)},
-      {"fp8", isFp8},
+      {"floating", isFloat(type)},
+      {"standard_floating", isFloat(type) && !isFloat8(type)},
+      {"fp8", isFloat8(type)},
+      {kVoid, !plain},
       {"int", plain && isInteger(type)},
       {"int_signed", plain && isSigned(type)},
       {"int_unsigned", plain && isInteger(type) && !isSigned(type)},
       {"bool", plain && type == DType::I1},
       {"ptr", type == DType::Ptr && self.type.isScalar()},
       {"block", !self.type.isScalar()},
-      {"const", false},
+      {"const", self.type.isConst},
   };
   for (const auto& [asked, holds] : answers) {
     if (asked == question) {
       return Value::boolean(holds);
     }
   }
-  if (const LackingType* other = findLacking(question)) {
-    return Value::boolean(other == lacking);
-  }
   const std::optional<DType> other = parseDType(question);
   return other && tritonName(*other) == question ? Value::boolean(plain && *other == type) : Value();
-}
-
-int mantissaBits(DType type) {
-  return type == DType::F16 ? 10 : (type == DType::BF16 ? 7 : (type == DType::F32 ? 23 : 52));
 }
 
 /// A method whose answer is known as soon as it is named.
@@ -75,18 +50,14 @@ Value constantMethod(py::Evaluator& ev, Value result) {
 
 Value numericAttribute(py::Evaluator& ev, const TypeObject& self, std::string_view name) {
   const DType type = self.type.element;
-  const LackingType* lacking = findLacking(self.unsupported);
   const int bits = bitWidth(type);
   if (name == "primitive_bitwidth" || name == "itemsize") {
     return Value::integer(name == "itemsize" ? bits / 8 : bits);
   }
-  if (name == "fp_mantissa_width" && (lacking != nullptr || isFloat(type))) {
-    return Value::integer(lacking != nullptr ? lacking->mantissaBits : mantissaBits(type));
+  if ((name == "fp_mantissa_width" || name == "exponent_bias") && isFloat(type)) {
+    return Value::integer(name == "exponent_bias" ? floatFormat(type).bias : floatFormat(type).fractionBits);
   }
-  if (name == "exponent_bias" && isFloat(type)) {
-    return Value::integer((1 << (bits - mantissaBits(type) - 2)) - 1);
-  }
-  if (lacking != nullptr || !isInteger(type)) {
+  if (!self.unsupported.empty() || !isInteger(type)) {
     return {};
   }
   const py::Integer span = py::Integer{1} << (bits - (isSigned(type) ? 1 : 0));
@@ -106,7 +77,7 @@ std::string TypeObject::repr(py::Evaluator& ev) {
     return concat("tl.block_type(", TypeObject(type.withShape({})).repr(ev), ", ", tile::print(type.shape), ')');
   }
   if (type.element == DType::Ptr) {
-    return concat("tl.pointer_type(tl.", longName(type.pointee), ')');
+    return concat("tl.pointer_type(", TypeObject(pointeeOf(type)).repr(ev), type.isConst ? ", const=True)" : ")");
   }
   return concat("tl.", unsupported.empty() ? longName(type.element) : unsupported);
 }
@@ -116,9 +87,9 @@ std::string TypeObject::str(py::Evaluator& ev) {
     return concat('<', tile::print(type.shape), ", ", TypeObject(type.withShape({})).str(ev), '>');
   }
   if (type.element == DType::Ptr) {
-    return concat("pointer<", tritonName(type.pointee), '>');
+    return concat(type.isConst ? "const_pointer<" : "pointer<", TypeObject(pointeeOf(type)).str(ev), '>');
   }
-  return std::string(unsupported.empty() ? tritonName(type.element) : findLacking(unsupported)->shortName);
+  return std::string(unsupported.empty() ? tritonName(type.element) : unsupported);
 }
 
 Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
@@ -126,7 +97,7 @@ Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
     return type.isScalar() ? Value(this) : typeValue(ev, type.withShape({}));
   }
   if (name == "element_ty") {
-    return type.element == DType::Ptr ? typeValue(ev, {type.pointee}) : Value();
+    return type.element == DType::Ptr ? typeValue(ev, pointeeOf(type)) : Value();
   }
   if (name == "shape" || name == "get_block_shapes") {
     py::Values lengths;
@@ -134,6 +105,9 @@ Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
       lengths.push_back(Value::integer(length));
     }
     return name == "shape" ? ev.tuple(std::move(lengths)) : constantMethod(ev, ev.tuple(std::move(lengths)));
+  }
+  if (name == "const" && type.element == DType::Ptr) {
+    return Value::boolean(type.isConst);
   }
   if (name == "numel") {
     return Value::integer(tile::elementCount(type.shape));
@@ -187,14 +161,28 @@ Value TypeObject::compare(py::Evaluator& /*ev*/, ast::CompareOp op, Value other)
   return Value::boolean(same == (op == ast::CompareOp::Eq));
 }
 
+tile::Type pointerTo(const tile::Type& element, bool isConst) {
+  if (element.element != DType::Ptr) {
+    return {.element = DType::Ptr, .pointee = element.element, .isConst = isConst};
+  }
+  const auto depth = static_cast<uint8_t>(element.depth + 1);
+  return {DType::Ptr, {}, DType::Ptr, element.depth > 0 ? element.innermost : element.pointee, depth, isConst};
+}
+
+tile::Type pointeeOf(const tile::Type& pointer) {
+  if (pointer.depth <= 1) {
+    return pointer.depth == 0 ? tile::Type{pointer.pointee} : pointerTo({pointer.innermost});
+  }
+  return {DType::Ptr, {}, DType::Ptr, pointer.innermost, static_cast<uint8_t>(pointer.depth - 1)};
+}
+
 Value typeValue(py::Evaluator& ev, tile::Type type) { return ev.make<TypeObject>(std::move(type)); }
 
 Value findType(py::Evaluator& ev, std::string_view name) {
   if (const std::optional<DType> type = parseDType(name); type && *type != DType::Ptr && longName(*type) == name) {
     return typeValue(ev, {*type});
   }
-  const LackingType* lacking = findLacking(name);
-  return lacking != nullptr ? ev.make<TypeObject>(tile::Type{DType::U8}, lacking->name) : Value();
+  return name == kVoid ? ev.make<TypeObject>(tile::Type{DType::U8}, kVoid) : Value();
 }
 
 void appendTypeNames(std::vector<std::string>& names) {

@@ -26,9 +26,13 @@ class TypeObject final : public py::Object {
   py::Value compare(py::Evaluator& ev, ast::CompareOp op, py::Value other) override;
 
   const tile::Type type;
-  /// The name of a Triton type that tile IR lacks, such as "float8e5". It can be compared, but not computed with.
+  /// "void" for that type, which tile IR lacks. It can be compared, but not computed with.
   const std::string_view unsupported;
 };
+
+tile::Type pointerTo(const tile::Type& element, bool isConst = false);
+/// The scalar type that a pointer points at.
+tile::Type pointeeOf(const tile::Type& pointer);
 
 py::Value typeValue(py::Evaluator& ev, tile::Type type);
 /// The type called `name` in triton.language, or Absent.

@@ -1,6 +1,7 @@
 // Attributes, items, iteration and the conversions of operations.h.
 #include <algorithm>
 
+#include "compiler/frontend/builtins/modules.h"
 #include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/classes.h"
 #include "compiler/frontend/python/numbers.h"
@@ -206,6 +207,9 @@ Value findAttribute(Evaluator& ev, Value object, std::string_view name) {
   // `tl.constexpr(x)` is x itself, so a constant is its own `.value`.
   if (!found.present() && name == "value" && (object.kind() <= Kind::Function || object.is(Kind::Type))) {
     found = object;
+  }
+  if (!found.present() && name == "type" && ev.inKernel() && object.kind() <= Kind::List) {
+    found = call(ev, frontend::findLanguageName(ev, "constexpr_type"), {{object}});
   }
   return found.present() ? found : ev.host.missingAttribute(ev, object, name);
 }

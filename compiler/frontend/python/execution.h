@@ -38,6 +38,8 @@ class Tracer {
   virtual Value logical(const ast::Logical& expression) = 0;
   /// For a condition that is a tile.
   virtual Value conditional(const ast::Conditional& expression, Value condition) = 0;
+  /// Called with the value of each expression of a kernel.
+  virtual void evaluated(const ast::Expr& expression, Value value) = 0;
   /// The kernel language's own `range`, `min`, `print` and so on, or Absent.
   virtual Value builtinName(std::string_view name) = 0;
 };

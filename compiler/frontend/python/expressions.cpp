@@ -379,8 +379,11 @@ void unpack(Evaluator& ev, const ast::Expr& target, ast::Exprs parts, Value valu
 Value evaluate(Evaluator& ev, const ast::Expr& expression) {
   const DepthGuard guard(ev);
   const Value value = evaluateNode(ev, expression);
-  if (value.isUnknown() && ev.frame->isKernel) {
-    failInKernel(ev, expression, value);
+  if (ev.frame->isKernel) {
+    if (value.isUnknown()) {
+      failInKernel(ev, expression, value);
+    }
+    ev.tracer->evaluated(expression, value);
   }
   return value;
 }

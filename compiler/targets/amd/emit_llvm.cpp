@@ -22,9 +22,9 @@ constexpr std::string_view kHeader =
     "target triple = \"amdgcn-amd-amdhsa\"\n\n";
 
 // What the hardware or the runtime would set up for a kernel that did not decline it.
-constexpr std::array<std::string_view, 12> kNeverNeeded = {
-    "completion-action", "default-queue",      "dispatch-id", "dispatch-ptr",  "heap-ptr",      "hostcall-ptr",
-    "lds-kernel-id",     "multigrid-sync-arg", "queue-ptr",   "workitem-id-y", "workitem-id-z", "agpr"};
+constexpr std::array<std::string_view, 11> kNeverNeeded = {
+    "completion-action",  "default-queue", "dispatch-id",   "dispatch-ptr",  "heap-ptr", "lds-kernel-id",
+    "multigrid-sync-arg", "queue-ptr",     "workitem-id-y", "workitem-id-z", "agpr"};
 
 std::string quoted(std::string_view text) {
   std::string result = "\"";
@@ -121,8 +121,8 @@ class ModuleEmitter {
       append(text, R"( "amdgpu-waves-per-eu"=")", waves, '"');
     }
     std::vector<std::string_view> unneeded(kNeverNeeded.begin(), kNeverNeeded.end());
-    constexpr std::array<std::string_view, 4> kOptional = {"workgroup-id-x", "workgroup-id-y", "workgroup-id-z",
-                                                           "implicitarg-ptr"};
+    constexpr std::array<std::string_view, 5> kOptional = {"workgroup-id-x", "workgroup-id-y", "workgroup-id-z",
+                                                           "implicitarg-ptr", "hostcall-ptr"};
     for (size_t i = 0; i < kOptional.size(); ++i) {
       if (!needed_[i]) {
         unneeded.push_back(kOptional[i]);
@@ -171,6 +171,36 @@ class ModuleEmitter {
                : out_.make(type, "bitcast ", type, ' ', parameterName(index), " to ", type);
   }
 
+  // The device library sends the host a message: the format, then the values as 64-bit words, seven at a time.
+  void emitPrint(const Instr& instr) {
+    constexpr size_t kWordsPerCall = 7;
+    needed_[3] = needed_[4] = true;
+    const std::string format = program_.strings[instr.index] + '\0';
+    const std::string symbol = concat("@format.", instr.index);
+    out_.declare(symbol, concat(symbol, " = private unnamed_addr addrspace(4) constant [", format.size(), " x i8] c",
+                                quoted(format)));
+    out_.declare("__ockl_printf_append_string_n", "declare i64 @__ockl_printf_append_string_n(i64, ptr, i64, i32)");
+    std::vector<Value> words;
+    for (const thread::Reg reg : program_.operands(instr)) {
+      const Value bits = out_.use(reg, Type::integer(program_[reg].width));
+      words.push_back(bits.type == kI64 ? bits : out_.cast("zext", bits, kI64));
+    }
+    out_.openGuard(instr.guard);
+    Value message = out_.call(kI64, "__ockl_printf_begin", {Value::constant(kI64, 0)});
+    message = out_.make(kI64, "call i64 @__ockl_printf_append_string_n(", Typed{message},
+                        ", ptr addrspacecast (ptr addrspace(4) ", symbol, " to ptr), i64 ", format.size(), ", i32 ",
+                        words.empty() ? 1 : 0, ')');
+    for (size_t first = 0; first < words.size(); first += kWordsPerCall) {
+      std::vector<Value> arguments = {message, int32(std::min(kWordsPerCall, words.size() - first))};
+      for (size_t i = first; i < first + kWordsPerCall; ++i) {
+        arguments.push_back(i < words.size() ? words[i] : Value::constant(kI64, 0));
+      }
+      arguments.push_back(int32(first + kWordsPerCall >= words.size() ? 1 : 0));
+      message = out_.call(kI64, "__ockl_printf_append_args", arguments);
+    }
+    out_.closeGuard();
+  }
+
   void emit(const Instr& instr) {
     const std::span<const thread::Reg> results = program_.results(instr);
     switch (instr.code) {
@@ -210,6 +240,8 @@ class ModuleEmitter {
         out_.openGuard(instr.guard);
         out_.call(kVoid, "llvm.trap");
         return out_.closeGuard();
+      case Opcode::Print:
+        return emitPrint(instr);
       case Opcode::Label:
         return flow_.label(instr);
       case Opcode::Branch:
@@ -226,7 +258,8 @@ class ModuleEmitter {
   std::string unit_;
   std::string subprogram_;
   Loc last_;
-  std::array<bool, 4> needed_ = {};  // The program's number along each axis, and the hidden arguments.
+  std::array<bool, 5> needed_ =
+      {};  // The program's number along each axis, the hidden arguments, and calls to the host.
 };
 
 }  // namespace

@@ -21,9 +21,10 @@ struct Type {
   uint8_t count = 1;   ///< Above 1 for a vector.
 
   static constexpr Type integer(int width) { return {Kind::Integer, static_cast<uint8_t>(width)}; }
-  /// BF16 is an integer here: the chips have next to no arithmetic on it.
+  /// BF16 and the 8-bit floats are integers here: the chips have next to no arithmetic on them.
   static constexpr Type of(DType type) {
-    return {isFloat(type) && type != DType::BF16 ? Kind::Float : Kind::Integer, static_cast<uint8_t>(bitWidth(type))};
+    return {isFloat(type) && type != DType::BF16 && !isFloat8(type) ? Kind::Float : Kind::Integer,
+            static_cast<uint8_t>(bitWidth(type))};
   }
   constexpr Type times(size_t length) const { return {kind, width, static_cast<uint8_t>(length)}; }
   constexpr Type element() const { return times(1); }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "compiler/targets/nvidia/library_calls.h"
+#include "compiler/targets/nvidia/messages.h"
 #include "compiler/targets/nvidia/ptx_writer.h"
 
 namespace tk::nvidia {
@@ -21,7 +22,11 @@ class ModuleEmitter {
  public:
   ModuleEmitter(const thread::Program& program, const Target& target, const CompileOptions& options,
                 const Sources& sources)
-      : program_(program), sources_(sources), out_(program, target, options), library_(out_) {}
+      : program_(program),
+        sources_(sources),
+        out_(program, target, options),
+        library_(out_),
+        messages_(out_, sources) {}
 
   std::string run() {
     out_.body.reserve(program_.code.size() * 64);
@@ -34,7 +39,8 @@ class ModuleEmitter {
     if (program_.sharedBytes > 0) {
       append(text, ".extern .shared .align 1024 .b8 ", kSharedSymbol, "[];\n\n");
     }
-    append(text, library_.definitions(), signature(), "{\n", out_.declarations(), '\n', out_.body, "\tret;\n}\n");
+    append(text, messages_.definitions(), library_.definitions(), signature(), "{\n", out_.declarations(), '\n',
+           out_.body, "\tret;\n}\n");
     for (size_t i = 0; i < files_.size(); ++i) {
       std::string name = sources_[files_[i]].name;
       std::replace_if(
@@ -132,7 +138,9 @@ class ModuleEmitter {
       case Opcode::InlineAsm:
         return emitInlineAsm(instr);
       case Opcode::Trap:
-        return out_.guarded(instr, "trap");
+        return messages_.emitTrap(instr);
+      case Opcode::Print:
+        return messages_.emitPrint(instr);
       case Opcode::Label:
         return append(out_.body, "$L", instr.index, ":\n");
       case Opcode::Branch:
@@ -197,6 +205,7 @@ class ModuleEmitter {
   const Sources& sources_;
   PtxWriter out_;
   LibraryCalls library_;
+  Messages messages_;
   Loc last_;
   std::vector<uint32_t> files_;
 };

@@ -58,7 +58,12 @@ void emitConvert(PtxWriter& out, const Instr& instr, Operand result) {
   const DType from = instr.type;
   const DType to = instr.resultType;
   const bool towardZero = instr.op == ScalarOp::ConvertTowardZero;
-  if (instr.flag) {
+  if (isFloat8(from) || isFloat8(to)) {
+    out.requireVersion(out.target.capability == 89 ? 81 : 78);
+    out.line(isFloat8(to) ? concat("cvt.rn.satfinite.", typeSuffix(to, true), "x2.f32 ", result, ", ", sources[1])
+                          : concat("cvt.rn.f16x2.", typeSuffix(from, true), "x2 ", result),
+             ", ", sources[0]);
+  } else if (instr.flag) {
     out.line("cvt.rn.", typeSuffix(to), "x2.f32 ", result, ", ", sources[1], ", ", sources[0]);
   } else if (to == DType::BF16) {
     emitToBrainFloat(out, result, sources[0], from, towardZero);

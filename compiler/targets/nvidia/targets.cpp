@@ -131,6 +131,9 @@ ScalarSupport scalarSupport(const Target& target, ScalarOp op, DType type) {
   if (type == DType::F16 || type == DType::BF16) {
     return {halfSupport(target.capability, op, type)};
   }
+  if (isFloat8(type)) {
+    return {target.capability >= 89 && (type == DType::F8E4 || type == DType::F8E5) ? Way::Packed : Way::Widened};
+  }
   for (const LibraryFunction& function : kLibraryFunctions) {
     const std::string_view symbol = type == DType::F32 ? function.forF32 : function.forF64;
     if (function.op == op && isFloat(type) && !symbol.empty()) {

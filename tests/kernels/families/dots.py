@@ -289,3 +289,19 @@ def chained_in_loop(case: Case, trips: int, stages: int, form: str) -> None:
         totals = np.maximum(np.stack([a, -a]) @ b[trip], 0) @ c[trip] - totals
     inputs = (case.input(x, "fp16") for x in (a, b, c if form == "n" else c.swapaxes(1, 2)))
     case.launch("dots.chained_in_loop", *inputs, case.output(totals, "fp32"), 2, trips, m, n, form, num_stages=stages)
+
+
+@cases()
+def batched_twice(case: Case) -> None:
+    a, b = small(case, 4, 16, 16), small(case, 4, 16, 16)
+    out = case.output(a @ b.transpose(0, 2, 1), "fp32")
+    case.launch("dots.batched_twice", case.input(a, "bf16"), case.input(b, "bf16"), out)
+
+
+@cases(precision=(("tf32x3", 2e-5), ("bf16x3", 5e-4), ("bf16x6", 2e-5)), side=SIDES)
+def in_pieces(case: Case, precision: tuple[str, float], side: int) -> None:
+    """One product in TF32 would be off by about 1e-2."""
+    a, b = case.random("fp32", (side, 32)), case.random("fp32", (32, side))
+    a[0, 0], a[1, 1] = np.inf, np.nan
+    out = case.output(a.astype(np.float64) @ b, "fp32", atol=precision[1])
+    case.launch("dots.single", case.input(a, "fp32"), case.input(b, "fp32"), out, side, side, 32, "n", "n", precision[0])

@@ -197,3 +197,9 @@ def chained_in_loop(a, b, c, out, rounds, trips, M: tl.constexpr, N: tl.constexp
             total = tl.dot(tl.maximum(hidden, 0).to(tl.float16), operand(c + trip * N * N, N, N, FORM), -total)
         out = write(out, total)
         left = -left
+
+
+@triton.jit
+def batched_twice(a, b, out):
+    x, y = read(a, (4, 16, 16)).reshape(2, 2, 16, 16), read(b, (4, 16, 16)).reshape(2, 2, 16, 16)
+    write(out, tl.dot(x, y.trans()).reshape(4, 16, 16))

@@ -1,0 +1,109 @@
+"""Products that are made of plain dots: of scaled narrow floats, and of float32 in several pieces."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def _from_e2m1(nibbles: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
+    """With its exponent's two bits at the bottom of a wider exponent, the value is off only by the bias."""
+    wide = nibbles.to(tl.uint16)
+    bits = ((wide & 7) << (dtype.fp_mantissa_width - 1)) | ((wide & 8) << 12)
+    return bits.to(dtype, bitcast=True) * 2.0 ** (dtype.exponent_bias - 1)
+
+
+@triton.jit
+def _decode(x: tl.tensor, format: tl.constexpr, packed_last: tl.constexpr, dtype: tl.constexpr) -> tl.tensor:
+    """A byte of e2m1 holds two neighbours along the last dimension or the one before, the lower half first."""
+    stored: tl.constexpr = {
+        "e2m1": tl.uint8,
+        "e4m3": tl.float8e4nv,
+        "e5m2": tl.float8e5,
+        "bf16": tl.bfloat16,
+        "fp16": tl.float16,
+    }.get(format)
+    tl.static_assert(stored is not None, f"dot_scaled() takes e2m1, e4m3, e5m2, bf16 and fp16, not {format!r}")
+    tl.static_assert(
+        x.dtype in (stored, tl.dtype(f"u{stored.primitive_bitwidth}")), f"{x.dtype} does not hold the format {format}"
+    )
+    if format != "e2m1":
+        return x.to(stored, bitcast=True).to(dtype)
+    rows = x if packed_last else x.trans()
+    values = _from_e2m1(tl.interleave(rows, rows >> 4), dtype)
+    return values if packed_last else values.trans()
+
+
+@triton.jit
+def _factors(scale: tl.tensor, dtype: tl.constexpr, fast_math: tl.constexpr) -> tl.tensor:
+    """An integer scale is a biased exponent, and 255 stands for NaN."""
+    if scale.dtype == tl.float8e4nv:
+        return scale.to(dtype)
+    tl.static_assert(scale.dtype in (tl.uint8, tl.int8), f"a scale is uint8 or float8e4nv, not {scale.dtype}")
+    exponents = scale.to(tl.uint8).to(tl.uint32)
+    factors = (exponents << 23).to(tl.float32, bitcast=True)
+    return (factors if fast_math else tl.where(exponents == 255, float("nan"), factors)).to(dtype)
+
+
+@triton.jit
+def _scale_rows(x: tl.tensor, scale: tl.tensor, side: tl.constexpr, fast_math: tl.constexpr) -> tl.tensor:
+    if scale is None:
+        return x
+    group: tl.constexpr = 16 if scale.dtype == tl.float8e4nv else 32
+    wanted: tl.constexpr = (*x.shape[:-1], x.shape[-1] // group)
+    tl.static_assert(
+        x.shape[-1] % group == 0 and scale.shape in (wanted, wanted[-2:]),
+        f"{side}_scale needs the shape {list(wanted)}, one for each {group} along K, but has {list(scale.shape)}",
+    )
+    return x * _factors(scale, x.dtype, fast_math)[..., None].broadcast_to(*wanted, group).reshape(x.shape)
+
+
+@triton.jit
+def dot_scaled(
+    lhs: tl.tensor,
+    lhs_scale: tl.tensor,
+    lhs_format: tl.constexpr,
+    rhs: tl.tensor,
+    rhs_scale: tl.tensor,
+    rhs_format: tl.constexpr,
+    acc: tl.tensor = None,
+    fast_math: tl.constexpr = False,
+    lhs_k_pack: tl.constexpr = True,
+    rhs_k_pack: tl.constexpr = True,
+    out_dtype: tl.constexpr = tl.float32,
+) -> tl.tensor:
+    tl.static_assert(len(lhs.shape) in (2, 3) and len(rhs.shape) in (2, 3), "dot_scaled() needs 2 or 3 dimensions")
+    tl.static_assert(
+        (lhs_k_pack or lhs_format == "e2m1") and (rhs_k_pack or rhs_format == "e2m1"),
+        "only e2m1 can be packed along another dimension than K",
+    )
+    dtype: tl.constexpr = tl.float16 if "fp16" in (lhs_format, rhs_format) else tl.bfloat16
+    a = _scale_rows(_decode(lhs, lhs_format, lhs_k_pack, dtype), lhs_scale, "lhs", fast_math)
+    b = _decode(rhs, rhs_format, not rhs_k_pack, dtype)
+    if rhs_scale is not None:
+        b = _scale_rows(b.trans(), rhs_scale, "rhs", fast_math).trans()
+    return tl.dot(a, b, None if acc is None else acc.to(tl.float32)).to(out_dtype)
+
+
+@triton.jit
+def _pieces(x: tl.tensor, count: tl.constexpr, dtype: tl.constexpr) -> list[tl.tensor]:
+    """Terms that add up to about x, largest first, each with as many bits as a tensor core reads."""
+    if count == 0:
+        return []
+    dropped: tl.constexpr = 13 if dtype == tl.float32 else 16
+    # Rounding up would turn the largest numbers into infinity, and some NaNs into numbers.
+    bits = x.to(tl.uint32, bitcast=True)
+    bits = tl.where(tl.abs(x) < 2.0**127, bits + (1 << (dropped - 1)), tl.where(x == x, bits, 0x7FC00000))
+    first = (bits >> dropped << dropped).to(tl.float32, bitcast=True)
+    return [first.to(dtype), *_pieces(x - first, count - 1, dtype)]
+
+
+@triton.jit
+def dot_in_pieces(a: tl.tensor, b: tl.tensor, acc: tl.tensor, count: tl.constexpr, dtype: tl.constexpr) -> tl.tensor:
+    """Adds up the products of pieces that matter, smallest first: three of them for two pieces, and six for three."""
+    lefts, rights = _pieces(a, count, dtype), _pieces(b, count, dtype)
+    small = tl.zeros_like(acc)
+    for order in tl.static_range(count - 1, 0, -1):
+        for left in tl.static_range(order + 1):
+            small = tl.dot(lefts[left], rights[order - left], small, "tf32")
+    # An infinity leaves NaN as its smaller pieces.
+    return tl.dot(lefts[0], rights[0], acc + tl.where(small == small, small, 0.0), "tf32")
