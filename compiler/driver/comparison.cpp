@@ -99,25 +99,34 @@ Tolerance toleranceBetweenDevices(const repro::Array& expected, Precision comput
   return {rtol, std::max(rtol * typicalMagnitude(expected), smallestTolerance(expected.dtype)), true};
 }
 
-Comparison compare(const repro::Array& actual, const repro::Array& expected, Tolerance tolerance) {
+Deviation deviationAt(const repro::Array& actual, const repro::Array& expected, int64_t position, Tolerance tolerance) {
+  const Bits actualBits = actual.at(position);
+  const Bits expectedBits = expected.at(position);
+  const double got = toDouble(actualBits, actual.dtype);
+  const double wanted = toDouble(expectedBits, expected.dtype);
+  if (!std::isfinite(got) || !std::isfinite(wanted)) {
+    const bool agree = got == wanted || (tolerance.equalNan && std::isnan(got) && std::isnan(wanted));
+    return agree ? Deviation() : Deviation{kInfinity, kInfinity};
+  }
+  const bool integers = !isFloat(actual.dtype) && !isFloat(expected.dtype);
+  const double error =
+      integers ? integerDistance(actualBits, actual.dtype, expectedBits, expected.dtype) : std::fabs(got - wanted);
+  return {error, error - (tolerance.atol + tolerance.rtol * std::fabs(wanted))};
+}
+
+Comparison compare(const repro::Array& actual, const repro::Array& expected, Tolerance tolerance, bool keepValues) {
   ensure(actual.size() == expected.size(), "compared arrays have the same number of elements");
   Comparison result = {.tolerance = tolerance, .elements = actual.size()};
-  const bool integers = !isFloat(actual.dtype) && !isFloat(expected.dtype);
+  if (keepValues) {
+    result.actual = actual;
+    result.expected = expected;
+  }
   int64_t worst = -1;
   double worstExcess = 0;
   for (int64_t i = 0; i < result.elements; ++i) {
-    const Bits actualBits = actual.at(i);
-    const Bits expectedBits = expected.at(i);
-    const double got = toDouble(actualBits, actual.dtype);
-    const double wanted = toDouble(expectedBits, expected.dtype);
-    double excess = 0;
-    if (std::isfinite(got) && std::isfinite(wanted)) {
-      const double error =
-          integers ? integerDistance(actualBits, actual.dtype, expectedBits, expected.dtype) : std::fabs(got - wanted);
+    const auto [error, excess] = deviationAt(actual, expected, i, tolerance);
+    if (std::isfinite(error)) {
       result.maxError = std::max(result.maxError, error);
-      excess = error - (tolerance.atol + tolerance.rtol * std::fabs(wanted));
-    } else if (got != wanted && !(tolerance.equalNan && std::isnan(got) && std::isnan(wanted))) {
-      excess = kInfinity;
     }
     if (excess <= 0) {
       continue;

@@ -40,10 +40,22 @@ struct Comparison {
   std::optional<Mismatch> first;
   std::optional<Mismatch> worst;  ///< The furthest beyond its tolerance.
 
+  /// What was compared, when it was asked for.
+  repro::Array actual = {};
+  repro::Array expected = {};
+
   bool matches() const { return mismatches == 0; }
 };
 
+struct Deviation {
+  double error = 0;   ///< Infinite where the elements disagree and one is not finite.
+  double excess = 0;  ///< How far that lies beyond the tolerance; not positive when they agree.
+};
+
+Deviation deviationAt(const repro::Array& actual, const repro::Array& expected, int64_t position, Tolerance tolerance);
+
 /// The arrays have the same number of elements, and indices follow the shape of `actual`.
-Comparison compare(const repro::Array& actual, const repro::Array& expected, Tolerance tolerance);
+Comparison compare(const repro::Array& actual, const repro::Array& expected, Tolerance tolerance,
+                   bool keepValues = false);
 
 }  // namespace tk

@@ -52,7 +52,8 @@ void markPointedAt(const repro::Repro& repro, std::vector<bool>& buffers) {
 
 }  // namespace
 
-Execution::Execution(const RunPlan& plan, Device& device) : repro_(plan.repro), device_(device) {
+Execution::Execution(const RunPlan& plan, Device& device)
+    : repro_(plan.repro), device_(device), keepValues_(plan.options.keepValues) {
   refuseObstacles(repro_);
   KernelBuilder builder(repro_, device.target(), plan.sources, plan.strict);
   for (const repro::Step& step : repro_.steps) {
@@ -122,7 +123,7 @@ LaunchReport Execution::launch(const repro::Launch& launch, const Call& call, co
 Comparison Execution::check(const repro::Check& check) {
   const repro::Array actual = replay_->evaluate(check.actual);
   const repro::Array expected = replay_->evaluate(check.expected);
-  Comparison comparison = compare(actual, expected, {check.rtol, check.atol, check.equalNan});
+  Comparison comparison = compare(actual, expected, {check.rtol, check.atol, check.equalNan}, keepValues_);
   const std::string place = describe(check.place);
   comparison.name = check.label;
   comparison.with = concat("the expected result", place.empty() ? "" : concat(" (", place, ")"));

@@ -49,6 +49,7 @@ class Execution {
 
   const repro::Repro& repro_;
   Device& device_;
+  bool keepValues_;
   std::map<std::string, Kernel> kernels_;  ///< By specialisation key.
   std::map<uint32_t, Call> calls_;         ///< By step.
   std::optional<repro::Replay> replay_;

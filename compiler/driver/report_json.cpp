@@ -10,41 +10,18 @@
 namespace tk {
 namespace {
 
-template <typename Items>
-Json arrayOf(const Items& items) {
-  Json array = Json::array();
-  for (const auto& item : items) {
-    array.push(item);
-  }
-  return array;
-}
-
 // ---- Diagnostics and listings
-
-Json toJson(Loc loc, const Sources& sources) {
-  if (!loc.known() || loc.file >= sources.size()) {
-    return {};
-  }
-  const uint32_t column = sources.displayColumn(loc);
-  Loc end = loc;
-  end.column += std::min(loc.length, UINT32_MAX - loc.column);
-  return Json::object()
-      .set("file", sources[loc.file].name)
-      .set("line", loc.line)
-      .set("column", column)
-      .set("length", sources.displayColumn(end) - column);
-}
 
 Json toJson(const Diagnostic& diagnostic, const Sources& sources) {
   Json notes = Json::array();
   for (const Note& note : diagnostic.notes) {
-    notes.push(Json::object().set("message", note.message).set("location", toJson(note.loc, sources)));
+    notes.push(Json::object().set("message", note.message).set("location", tk::toJson(note.loc, sources)));
   }
   return Json::object()
       .set("kind", name(diagnostic.kind))
       .set("message", diagnostic.message)
       .set("help", diagnostic.help)
-      .set("location", toJson(diagnostic.loc, sources))
+      .set("location", tk::toJson(diagnostic.loc, sources))
       .set("notes", std::move(notes))
       .set("rendered", render(diagnostic, sources));
 }
@@ -336,6 +313,20 @@ Json targetsResponse() {
     names.push(target.name);
   }
   return baseResponse({}).set("targets", std::move(names)).set("default", defaultTarget().name);
+}
+
+Json toJson(Loc loc, const Sources& sources) {
+  if (!loc.known() || loc.file >= sources.size()) {
+    return {};
+  }
+  const uint32_t column = sources.displayColumn(loc);
+  Loc end = loc;
+  end.column += std::min(loc.length, UINT32_MAX - loc.column);
+  return Json::object()
+      .set("file", sources[loc.file].name)
+      .set("line", loc.line)
+      .set("column", column)
+      .set("length", sources.displayColumn(end) - column);
 }
 
 Json toJson(const KernelResources& resources) {

@@ -21,6 +21,16 @@ Json openResponse(const Job& job, const repro::Repro& repro);
 Json devicesResponse(const DeviceList& list);
 Json targetsResponse();
 
+Json toJson(Loc loc, const Sources& sources);
 Json toJson(const KernelResources& resources);
+
+template <typename Items>
+Json arrayOf(const Items& items) {
+  Json array = Json::array();
+  for (const auto& item : items) {
+    array.push(item);
+  }
+  return array;
+}
 
 }  // namespace tk

@@ -51,8 +51,8 @@ void reportTensors(const RunPlan& plan, Execution& execution, Execution* other, 
     if (other != nullptr && written[buffer]) {
       const repro::Array expected = other->read(named.view);
       const Precision precision = std::max(execution.precision(), other->precision());
-      Comparison& comparison =
-          report.comparisons.emplace_back(compare(values, expected, toleranceBetweenDevices(expected, precision)));
+      Comparison& comparison = report.comparisons.emplace_back(
+          compare(values, expected, toleranceBetweenDevices(expected, precision), plan.options.keepValues));
       comparison.name = named.name;
       comparison.with = report.against->name;
     }

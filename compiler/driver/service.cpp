@@ -1,8 +1,10 @@
 #include "compiler/driver/service.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
+#include "compiler/driver/inspect/inspection_json.h"
 #include "compiler/driver/report_json.h"
 #include "compiler/repro/link.h"
 #include "compiler/support/text.h"
@@ -111,14 +113,33 @@ Json answerCompile(const Call& call) {
 
 Json answerRun(const Call& call) {
   std::optional<RunReport> report;
+  bool heatMaps = false;
   attempt(call.job, [&] {
     RunRequest run = {stringMember(call.request, "device", "auto"), stringMember(call.request, "against")};
     withMember(call.request, "bench", [&](const Json& member) { run.options.bench = member.asBool(); });
     withMember(call.request, "check", [&](const Json& member) { run.options.check = member.asBool(); });
     withMember(call.request, "check_nan", [&](const Json& member) { run.options.checkNan = member.asBool(); });
+    withMember(call.request, "heat_maps", [&](const Json& member) { heatMaps = member.asBool(); });
+    run.options.keepValues = heatMaps;
     report = runLaunches(call.job, run, call.platform);
   });
-  return runResponse(call.job, report);
+  Json response = runResponse(call.job, report);
+  if (report && heatMaps) {
+    response.set("heat_maps", inspect::toJson(inspect::heatMapsOf(*report)));
+  }
+  return response;
+}
+
+Json answerInspect(const Call& call) {
+  std::optional<Grid> program;
+  withMember(call.request, "program", [&](const Json& member) {
+    program.emplace();
+    for (size_t axis = 0; axis < std::min(member.items().size(), program->size()); ++axis) {
+      (*program)[axis] = static_cast<uint32_t>(std::clamp<int64_t>(member.items()[axis].asInteger(), 0, UINT32_MAX));
+    }
+  });
+  const std::optional<inspect::Inspection> inspection = inspect::inspectLaunch(call.job, program, call.platform);
+  return baseResponse(call.job).set("inspection", inspection ? inspect::toJson(*inspection, call.job.sources) : Json());
 }
 
 Json answerLink(const Call& call) {
@@ -139,12 +160,13 @@ struct Operation {
   Json (*answer)(const Call& call);
 };
 
-constexpr std::array<Operation, 7> kOperations = {{
+constexpr std::array<Operation, 8> kOperations = {{
     {"targets", false, [](const Call&) { return targetsResponse(); }},
     {"devices", false, [](const Call& call) { return devicesResponse(call.platform.listDevices()); }},
     {"list", true, answerList},
     {"compile", true, answerCompile},
     {"run", true, answerRun},
+    {"inspect", true, answerInspect},
     {"link", true, answerLink},
     {"open", true, answerOpen},
 }};

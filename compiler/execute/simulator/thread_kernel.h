@@ -11,6 +11,7 @@
 #include "compiler/execute/cpu_device.h"
 #include "compiler/execute/matrix_product.h"
 #include "compiler/execute/routine.h"
+#include "compiler/execute/simulator/observer.h"
 #include "compiler/ir/thread.h"
 #include "compiler/targets/nvidia/mma_reference.h"
 
@@ -48,6 +49,7 @@ class ThreadKernel final : public BackendKernel {
   const thread::Program program;
   const SourceFacts facts;
   const int lanes;
+  AccessObserver observer;  ///< Usually empty.
 
   /// Each register's row in a warp's register file. Registers that are not live together share a row.
   std::vector<uint32_t> rows;

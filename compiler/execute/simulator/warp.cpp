@@ -135,6 +135,9 @@ void Warp::execute() {
   if (kernel_.usesGroups() && instr_->code != Opcode::GroupMatrix) {
     groups_.checkOther(position_);
   }
+  if (kernel_.observer) {
+    observe();
+  }
   switch (instr_->code) {
     case Opcode::Move:
       return writeResult(0, in(0));

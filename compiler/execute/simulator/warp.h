@@ -113,6 +113,12 @@ class Warp {
   void readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lines, Bits* elements);
   void groupMatrix();
 
+  // warp_observation.cpp
+  void observe() const;
+  void observeLanes(thread::Space space, bool writes, int bytes, LaneMask lanes, const Bits* bases,
+                    int32_t offset) const;
+  void observeDescribed(thread::Space space, bool writes, Bits address, uint32_t bytes) const;
+
   Bits* row(thread::Reg reg) const {
     return registers_.get() + size_t{kernel_.rows[static_cast<size_t>(reg)]} * lanes_;
   }

@@ -17,6 +17,7 @@ void Warp::readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lin
   const int size = byteWidth(instr_->type);
   const uint32_t perChunk = kChunk / size;
   const auto readChunk = [&](uint32_t address, uint32_t line, uint32_t k, size_t stride) {
+    observeDescribed(thread::Space::Shared, false, address, kChunk);
     const uint8_t* bytes = groups_.read({address, kChunk, position_, static_cast<uint16_t>(firstThread_), true});
     Bits* first = elements + (line - lines.first) * lines.lineStride + k * lines.depthStride;
     for (uint32_t i = 0; i < perChunk; ++i, bytes += size) {
