@@ -11,6 +11,7 @@ from pathlib import Path
 from scripts.codegen import build_codegen
 from scripts.codegen_wasm import build_codegen_wasm, publish, start_in_background
 from scripts.common import BUILD, DevError, say
+from scripts.fuzzing import fuzz
 from scripts.lint import lint
 from scripts.native import build_native
 from scripts.outcome import summarise
@@ -81,6 +82,10 @@ def test_command(options: argparse.Namespace) -> int:
     return 0 if test(everything=options.all) else 1
 
 
+def fuzz_command(options: argparse.Namespace) -> int:
+    return 0 if summarise(fuzz(options.seconds, options.names)) else 1
+
+
 def lint_command(options: argparse.Namespace) -> int:
     for path in options.paths:
         if not path.exists():
@@ -106,9 +111,14 @@ def make_parser() -> argparse.ArgumentParser:
     play = command("play", play_command, "build, then serve the playground and the agent")
     play.add_argument("--port", type=int, help="the agent's port")
     tests = command("test", test_command, "build, lint, and test without a GPU")
-    tests.add_argument("--all", action="store_true", help="add the slow tests, LLVM as WebAssembly, and sanitizers")
+    tests.add_argument(
+        "--all", action="store_true", help="add the slow tests, LLVM as WebAssembly, sanitizers and fuzzers"
+    )
     build = command("build", build_command, "build build/bin/tkc, build/bin/tkrun and build/web/")
     build.add_argument("targets", nargs="*", metavar="TARGET", help="only these: tkc, web, a unit test, a .cpp file...")
+    fuzzers = command("fuzz", fuzz_command, "run the fuzzers, with the sanitizers")
+    fuzzers.add_argument("--seconds", type=int, default=1200, help="how long each runs; 1200 by default")
+    fuzzers.add_argument("names", nargs="*", metavar="NAME", help="only these: source, link, repro")
     linters = command("lint", lint_command, "run the formatters and linters")
     linters.add_argument("--fix", action="store_true", help="reformat, and apply safe corrections")
     linters.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these files and folders")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scripts.codegen import build_codegen
 from scripts.common import BUILD, ROOT, jobs, say
+from scripts.fuzzing import fuzz
 from scripts.lint import lint
 from scripts.native import SANITIZED_BUILD, build_native
 from scripts.outcome import Outcome, read_junit, summarise
@@ -80,4 +81,5 @@ def test(*, everything: bool) -> bool:
         programs = SANITIZED_BUILD / "bin"
         build_codegen(programs)
         outcomes += [run_doctest("sanitized doctest", programs), run_pytest("sanitized pytest", programs, slow=False)]
+        outcomes += fuzz(seconds=60)
     return summarise(outcomes)
