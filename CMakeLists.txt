@@ -5,6 +5,7 @@ project(tilekern VERSION 0.1.0 LANGUAGES CXX)
 set(TK_TOOLS "$ENV{CONDA_PREFIX}" CACHE PATH "Prefix that holds the libraries, libdevice, opt and llc")
 set(TK_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Folder for what checkouts can share")
 option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, and add the fuzzers" OFF)
+option(TK_PYTHON_MODULE "Build the extension module of the Python package, for Python_EXECUTABLE" OFF)
 
 find_program(TK_PYTHON python3 REQUIRED)
 find_program(TK_OPT opt HINTS ${TK_TOOLS}/bin REQUIRED)
@@ -80,7 +81,7 @@ tk_flags_with_headers(runtime_flags FLAGS ${flags} -O1 HEADERS ${TK_STANDARD_HEA
 list(APPEND runtime_flags "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime-native/*.cpp)
-list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(tkc|tkrun)/")
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(tkc|tkrun|python)/")
 set(runtime_library core)
 if(runtime_sources)
   add_library(runtime STATIC ${runtime_sources})
@@ -97,6 +98,10 @@ foreach(program tkc tkrun)
     target_link_libraries(${program} PRIVATE ${runtime_library} pthread ${CMAKE_DL_LIBS})
   endif()
 endforeach()
+
+if(TK_PYTHON_MODULE)
+  include(runtime-native/python/module.cmake)
+endif()
 
 # ---- Unit tests: one program a file, and `unit_tests` for all of them
 

@@ -1,18 +1,35 @@
-// What a kernel on a real GPU offers beyond running.
+// What a real GPU and its kernels offer beyond running.
 #pragma once
 
 #include "compiler/driver/measurement.h"
 #include "compiler/execute/backend_kernel.h"
+#include "runtime-native/kernel_origin.h"
 
 namespace tk {
 
 class GpuKernel : public BackendKernel {
  public:
   virtual KernelResources resources() const = 0;
+  /// Queues a launch on a CUstream or hipStream_t, and does not wait. Every launcher's arguments become the kernel's
+  /// parameters here.
+  virtual void enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const = 0;
   /// The milliseconds that each of `repeats` launches takes between two device events. Each launch starts from a cold
   /// L2 and from the present contents of `written`, which are also what is left there at the end.
   virtual std::vector<double> timeLaunches(Grid grid, std::span<const Bits> arguments,
                                            std::span<const MemoryRange> written, int32_t repeats) = 0;
+};
+
+class GpuDevice : public Device {
+ public:
+  /// `compiled` is for a target that this GPU can run.
+  virtual std::unique_ptr<GpuKernel> loadCompiled(const CompiledKernel& compiled, const Target& target,
+                                                  KernelOrigin origin, const Sources& sources) = 0;
+
+  std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
+                                     const Sources& sources) final {
+    KernelOrigin origin = originOf(function);
+    return loadCompiled(compile(std::move(function), target(), options, sources), target(), std::move(origin), sources);
+  }
 };
 
 }  // namespace tk

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from scripts.common import BUILD, ROOT, digest, has_stamp, jobs, locked, run, toolchain_cache
-from scripts.toolchains import NATIVE
+from scripts.toolchains import NATIVE, PYTHON
 
 NATIVE_BUILD = BUILD / "native"
 SANITIZED_BUILD = BUILD / "sanitized"
@@ -43,6 +43,10 @@ def configure_native(*, sanitize: bool = False) -> Path:
         "CMAKE_RUNTIME_OUTPUT_DIRECTORY": (folder if sanitize else BUILD) / "bin",
         "TK_SANITIZE": "ON" if sanitize else "OFF",
     }
+    if not sanitize:
+        settings["TK_PYTHON_MODULE"] = "ON"
+        settings["Python_EXECUTABLE"] = PYTHON.install() / "bin/python"
+        settings["CMAKE_MODULE_LINKER_FLAGS"] = "-fuse-ld=lld"
     configure(folder, settings)
     return folder
 
@@ -54,7 +58,7 @@ def run_ninja(folder: Path, goals: Sequence[str], env: Mapping[str, str], *, qui
 
 
 def build_native(targets: Sequence[str] = (), *, sanitize: bool = False, quiet: bool = False) -> None:
-    """Builds CMake targets, or the objects of the .cpp files named. The default is tkc and tkrun."""
+    """Builds CMake targets, or the objects of the .cpp files named. The default is tkc, tkrun and python."""
     # To Ninja, FILE^ is the first thing built from FILE.
     goals = [f"{Path(target).resolve()}^" if target.endswith(".cpp") else target for target in targets]
     with locked(BUILD / ("sanitized.lock" if sanitize else "native.lock")):

@@ -82,6 +82,8 @@ TEST = Toolchain(
         "cuda-cuobjdump",
     ),
 )
+# What the Python package's extension module is built against. Its stable ABI serves every later Python.
+PYTHON = Toolchain("python", ("python=3.12", "nanobind=2.12"))
 # ptxas 13 no longer assembles sm_60, sm_61 and sm_70.
 OLD_PTXAS = Toolchain("old-ptxas", ("cuda-nvcc-tools=12.4",))
 # The real HIP runtime, which loads without a GPU.

@@ -29,19 +29,59 @@ uint64_t Memory::allocate(uint64_t bytes, std::string label) {
   return address;
 }
 
+void Memory::borrow(uint64_t address, uint64_t bytes, std::string label) {
+  borrowed_.push_back({address, bytes, nullptr, std::move(label)});
+}
+
+void Memory::returnBorrowed() {
+  borrowed_.clear();
+  lastBorrowed_ = {};
+}
+
+bool Memory::isBorrowed(uint64_t address, uint64_t size) const {
+  const auto search = [&] {
+    return std::any_of(borrowed_.begin(), borrowed_.end(), [&](const Buffer& buffer) {
+      lastBorrowed_ = {buffer.address, buffer.size};
+      return holds(lastBorrowed_, address, size);
+    });
+  };
+  if (search()) {
+    return true;
+  }
+  if (onStrayAddress) {
+    onStrayAddress(address);
+  }
+  return search();
+}
+
+const Memory::Buffer* Memory::nearestBuffer(uint64_t address) const {
+  if (const uint64_t index = (address >> kWindowBits) - 1; index < buffers_.size()) {
+    return &buffers_[index];
+  }
+  const Buffer* nearest = nullptr;
+  uint64_t least = uint64_t{1} << (kWindowBits - 1);
+  for (const Buffer& buffer : borrowed_) {
+    const uint64_t end = buffer.address + buffer.size;
+    const uint64_t distance = address < buffer.address ? buffer.address - address : address - std::min(address, end);
+    nearest = distance < least ? &buffer : nearest;
+    least = std::min(least, distance);
+  }
+  return nearest;
+}
+
 std::string_view Memory::labelAt(uint64_t address) const {
-  const uint64_t index = (address >> kWindowBits) - 1;
-  return index < buffers_.size() ? std::string_view(buffers_[index].label) : "";
+  const Buffer* nearest = nearestBuffer(address);
+  return nearest != nullptr ? std::string_view(nearest->label) : "";
 }
 
 std::string Memory::describe(uint64_t address, DType element) const {
-  const uint64_t index = (address >> kWindowBits) - 1;
-  if (index >= buffers_.size()) {
+  const Buffer* nearest = nearestBuffer(address);
+  if (nearest == nullptr) {
     std::string text = "address 0x";
     appendHex(text, address, 16);
     return text + ", which is in no buffer";
   }
-  const Buffer& buffer = buffers_[index];
+  const Buffer& buffer = *nearest;
   const auto offset = static_cast<int64_t>(address - buffer.address);
   const int size = byteWidth(element);
   if (size == 1 || offset % size != 0 || buffer.size % size != 0) {

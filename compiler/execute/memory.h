@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,11 +19,19 @@ class Memory {
  public:
   uint64_t allocate(uint64_t bytes, std::string label);
 
+  /// Lends kernels some of this process's own memory, at its own address, until `returnBorrowed`.
+  void borrow(uint64_t address, uint64_t bytes, std::string label);
+  void returnBorrowed();
+  /// Told of an address that lies in no buffer, such as one from a table of pointers. It may `borrow` what is there.
+  std::function<void(uint64_t address)> onStrayAddress;
+
   /// Where `size` bytes at `address` are kept, or null unless they all lie in one buffer.
   uint8_t* find(uint64_t address, uint64_t size) const {
     const uint64_t index = (address >> kWindowBits) - 1;
     if (index >= buffers_.size()) {
-      return nullptr;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      return holds(lastBorrowed_, address, size) || isBorrowed(address, size) ? reinterpret_cast<uint8_t*>(address)
+                                                                              : nullptr;
     }
     const Buffer& buffer = buffers_[index];
     const uint64_t offset = address - buffer.address;
@@ -53,7 +62,20 @@ class Memory {
     std::string label;
   };
 
+  struct Range {
+    uint64_t address = 0;
+    uint64_t size = 0;
+  };
+
+  static bool holds(Range range, uint64_t address, uint64_t size) {
+    return address - range.address <= range.size && size <= range.size - (address - range.address);
+  }
+  bool isBorrowed(uint64_t address, uint64_t size) const;
+  const Buffer* nearestBuffer(uint64_t address) const;
+
   std::vector<Buffer> buffers_;
+  std::vector<Buffer> borrowed_;
+  mutable Range lastBorrowed_;
   uint64_t changes_ = 0;
 };
 

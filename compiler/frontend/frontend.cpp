@@ -46,6 +46,21 @@ const ast::FunctionDef& findDefinition(const Sources& sources, const py::SourceM
   return *found;
 }
 
+Value readConstant(py::Evaluator& ev, py::SourceModule& module, const std::string& text, const std::string& name) {
+  try {
+    const Value value = py::evaluateText(ev, module, text);
+    if (const Value unknown = py::findUnknown(value); unknown.present()) {
+      ev.failUnknown(unknown, "it");
+    }
+    return value;
+  } catch (const py::Raised& raised) {
+    const bool isWord = text.find_first_of(" .([{'\"") == std::string::npos;
+    ev.fail(DiagnosticKind::Input, concat("cannot evaluate ", name, '=', text, ": ", raised.diagnostic.message),
+            isWord && raised.diagnostic.help.empty() ? concat("a string needs quotes: \"'", text, "'\"")
+                                                     : raised.diagnostic.help);
+  }
+}
+
 /// Turns the request's arguments into Python values and parameters of the function.
 class ArgumentReader {
  public:
@@ -56,7 +71,8 @@ class ArgumentReader {
   Value read(const Argument& argument, const std::string& name) {
     const py::DepthGuard guard(em_.ev);
     if (argument.kind == Argument::Kind::Constant) {
-      return readConstant(argument.expression, name);
+      return argument.hostObject ? em_.ev.host.argumentObject(em_.ev, *argument.hostObject)
+                                 : readConstant(em_.ev, module_, argument.expression, name);
     }
     if (argument.kind == Argument::Kind::Scalar || argument.kind == Argument::Kind::Pointer) {
       return em_.wrap(addParameter(argument, name));
@@ -64,6 +80,9 @@ class ArgumentReader {
     py::Values items;
     for (const Argument& item : argument.items) {
       items.push_back(read(item, concat(name, '.', itemName(argument, items.size()))));
+    }
+    if (argument.hostObject) {
+      return py::call(em_.ev, em_.ev.host.argumentObject(em_.ev, *argument.hostObject), {std::move(items)});
     }
     if (argument.kind == Argument::Kind::Descriptor) {
       return hostDescriptor(em_, std::move(items), argument.blockShape, argument.padsWithNan);
@@ -96,21 +115,6 @@ class ArgumentReader {
       type->fields.push_back(ev.keep(field));
     }
     return type;
-  }
-
-  Value readConstant(const std::string& text, const std::string& name) {
-    try {
-      const Value value = py::evaluateText(em_.ev, module_, text);
-      if (const Value unknown = py::findUnknown(value); unknown.present()) {
-        em_.ev.failUnknown(unknown, "it");
-      }
-      return value;
-    } catch (const py::Raised& raised) {
-      const bool isWord = text.find_first_of(" .([{'\"") == std::string::npos;
-      em_.ev.fail(DiagnosticKind::Input, concat("cannot evaluate ", name, '=', text, ": ", raised.diagnostic.message),
-                  isWord && raised.diagnostic.help.empty() ? concat("a string needs quotes: \"'", text, "'\"")
-                                                           : raised.diagnostic.help);
-    }
   }
 
   ValueId addParameter(const Argument& argument, const std::string& name) {
@@ -153,7 +157,8 @@ std::vector<py::Binding> readParameters(Emitter& em, const py::Function& kernel)
     } else if (!value.present()) {
       ev.fail(DiagnosticKind::Input, concat("the parameter '", name, "' is given no value"));
     }
-    const bool isTyped = value.isNumber() && py::lastName(parameter.annotation) != "constexpr";
+    const bool isFromHost = argument != given.end() && argument->value.hostObject;
+    const bool isTyped = value.isNumber() && !isFromHost && py::lastName(parameter.annotation) != "constexpr";
     bound.push_back({parameter.name.text, isTyped ? materialize(em, value) : value});
   }
   ev.locate(kernel.loc);
@@ -187,6 +192,19 @@ Translation translate(Sources& sources, const KernelRequest& request, const Targ
   const ast::FunctionDef& definition = findDefinition(sources, module, request);
   ev.locate(definition.loc);
 
+  auto* captured = ev.make<py::Scope>();
+  for (const NamedArgument& capture : request.captures) {
+    const Value value = readConstant(ev, module, capture.value.expression, capture.name);
+    captured->set(capture.name, value);
+  }
+  py::Function* kernel = makeJitFunction(ev, module, definition, captured);
+  kernel->closure = captured;
+  return translate(ev, *kernel, request);
+}
+
+Translation translate(py::Evaluator& ev, py::Function& kernel, const KernelRequest& request) {
+  const ast::FunctionDef& definition = *kernel.definition;
+  ev.locate(definition.loc);
   KernelTracer tracer(ev, request);
   Emitter& em = tracer.em;
   em.function.name = request.name;
@@ -194,14 +212,9 @@ Translation translate(Sources& sources, const KernelRequest& request, const Targ
   const ast::Expr* debug = jitOption(definition, "debug");
   em.keepsAsserts = request.debug || (debug != nullptr && debug->is<ast::Bool>() && debug->as<ast::Bool>().value);
 
-  auto* captured = ev.make<py::Scope>();
-  for (const NamedArgument& capture : request.captures) {
-    const Value value = ArgumentReader(em, module).read(capture.value, capture.name);
-    captured->set(capture.name, value);
-  }
-  py::Function* kernel = makeJitFunction(ev, module, definition, captured);
-  py::Frame frame{.module = &module, .scope = ev.make<py::Scope>(captured), .function = kernel, .isKernel = true};
-  frame.scope->bindings = readParameters(em, *kernel);
+  py::Frame frame{
+      .module = kernel.module, .scope = ev.make<py::Scope>(kernel.closure), .function = &kernel, .isKernel = true};
+  frame.scope->bindings = readParameters(em, kernel);
 
   ev.tracer = &tracer;
   ev.loc = {};

@@ -12,6 +12,11 @@
 #include "compiler/support/diagnostic.h"
 #include "compiler/targets/target.h"
 
+namespace tk::py {
+class Evaluator;
+class Function;
+}  // namespace tk::py
+
 namespace tk::frontend {
 
 /// Reads an imported file that is not yet among the sources. It gets "pkg/util.py" for an absolute import, to look for
@@ -42,6 +47,8 @@ struct Argument {
   tile::Shape blockShape = {};           ///< Of a Descriptor.
   bool padsWithNan = false;              ///< Of a Descriptor.
   bool isConst = false;                  ///< A Pointer through which the kernel may not write.
+  /// In place of `expression` and `fields`, the index for Host::argumentObject of a Constant or a named Tuple's class.
+  std::optional<uint32_t> hostObject = std::nullopt;
 
   static Argument constant(std::string text) { return {.kind = Kind::Constant, .expression = std::move(text)}; }
   static Argument descriptor(DType element, tile::Shape blockShape, bool padsWithNan = false);
@@ -78,6 +85,8 @@ struct Translation {
 
 /// Files that `loadFile` supplies are added to `sources`. Throws Error.
 Translation translate(Sources& sources, const KernelRequest& request, const Target& target);
+/// For a jit function that the evaluator's host supplies. The request's file, line, captures and loader are not used.
+Translation translate(py::Evaluator& ev, py::Function& kernel, const KernelRequest& request);
 
 struct KernelParameter {
   std::string name;

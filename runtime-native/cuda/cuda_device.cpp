@@ -59,7 +59,7 @@ Target fitTarget(const CudaGpu& gpu, const Target* chosen) {
   return target;
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public GpuDevice {
  public:
   CudaDevice(const CudaGpu& gpu, const Target* target) : target_(fitTarget(gpu, target)), context_(gpu) {}
 
@@ -85,9 +85,9 @@ class CudaDevice final : public Device {
     }
   }
 
-  std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
-                                     const Sources& sources) override {
-    return loadCudaKernel(context_, std::move(function), target_, options, sources);
+  std::unique_ptr<GpuKernel> loadCompiled(const CompiledKernel& compiled, const Target& target, KernelOrigin origin,
+                                          const Sources& /*sources*/) override {
+    return loadCudaKernel(context_, compiled, target, std::move(origin));
   }
 
  private:

@@ -32,6 +32,7 @@ class CudaKernel final : public GpuKernel {
 
   void load(const std::string& ptx, const Target& target);
   void launch(Grid grid, std::span<const Bits> arguments) override;
+  void enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const override;
   KernelResources resources() const override { return resources_; }
   std::vector<double> timeLaunches(Grid grid, std::span<const Bits> arguments, std::span<const MemoryRange> written,
                                    int32_t repeats) override;
@@ -40,7 +41,6 @@ class CudaKernel final : public GpuKernel {
   bool loadThroughPtxas(const std::string& ptx, const Target& target);
   void loadThroughJit(const std::string& ptx);
   int32_t attribute(CUfunction_attribute which) const;
-  void enqueue(Grid grid, std::span<const Bits> arguments) const;
   /// A kernel's fault surfaces in whichever call comes next, so every call after a launch goes through here.
   void checkRunning(CUresult result) const;
 
@@ -122,7 +122,7 @@ void CudaKernel::load(const std::string& ptx, const Target& target) {
   }
 }
 
-void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments) const {
+void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const {
   ensure(arguments.size() == record_.parameters.size(), "a launch has one argument for each parameter");
   for (size_t axis = 0; axis < grid.size(); ++axis) {
     if (grid[axis] > kMaxGrid[axis]) {
@@ -135,15 +135,17 @@ void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments) const {
   }
   // The driver reads as many bytes as each parameter has: the low ones, on a little-endian host.
   std::vector<void*> pointers;
+  pointers.reserve(arguments.size());
   for (const Bits& argument : arguments) {
     pointers.push_back(const_cast<Bits*>(&argument));
   }
   checkRunning(context_.enter().launchKernel(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1,
-                                             record_.sharedBytes, nullptr, pointers.data(), nullptr));
+                                             record_.sharedBytes, static_cast<CUstream>(stream), pointers.data(),
+                                             nullptr));
 }
 
 void CudaKernel::launch(Grid grid, std::span<const Bits> arguments) {
-  enqueue(grid, arguments);
+  enqueue(grid, arguments, nullptr);
   checkRunning(context_.enter().ctxSynchronize());
 }
 
@@ -163,7 +165,7 @@ std::vector<double> CudaKernel::timeLaunches(Grid grid, std::span<const Bits> ar
   for (size_t start = 0; start < events.size(); start += 2) {
     checkRunning(driver.memsetD32Async(flush.address(), 0, kFlushBytes / 4, nullptr));
     checkRunning(driver.eventRecord(events[start].get(), nullptr));
-    enqueue(grid, arguments);
+    enqueue(grid, arguments, nullptr);
     checkRunning(driver.eventRecord(events[start + 1].get(), nullptr));
     for (size_t i = 0; i < written.size(); ++i) {
       checkRunning(driver.memcpyDtoDAsync(written[i].address, copies[i].address(), written[i].bytes, nullptr));
@@ -200,10 +202,8 @@ void CudaKernel::checkRunning(CUresult result) const {
 
 }  // namespace
 
-std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, tile::Function function, const Target& target,
-                                          const CompileOptions& options, const Sources& sources) {
-  KernelOrigin origin = originOf(function);
-  const CompiledKernel compiled = compile(std::move(function), target, options, sources);
+std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, const CompiledKernel& compiled,
+                                          const Target& target, KernelOrigin origin) {
   auto kernel = std::make_unique<CudaKernel>(context, std::move(origin), compiled.launch);
   kernel->remarks = compiled.remarks;
   kernel->load(compiled.assembly, target);

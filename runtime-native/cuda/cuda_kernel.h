@@ -7,7 +7,7 @@
 namespace tk {
 
 /// `context` must outlive the result.
-std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, tile::Function function, const Target& target,
-                                          const CompileOptions& options, const Sources& sources);
+std::unique_ptr<GpuKernel> loadCudaKernel(const CudaContext& context, const CompiledKernel& compiled,
+                                          const Target& target, KernelOrigin origin);
 
 }  // namespace tk

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <vector>
 
@@ -111,6 +112,10 @@ Assembled Ptxas::assemble(const std::string& ptx, const Target& target) const {
   command.insert(command.begin(), path_);
   command.insert(command.end(), {"--output-file", kChildOutputPath, kChildInputPath});
   ProcessResult result = runProcess(command, ptx);
+  if (result.end == ProcessResult::End::Stopped ||
+      (result.end == ProcessResult::End::Signalled && result.code == SIGINT)) {
+    fail(DiagnosticKind::Unavailable, {}, "ptxas was interrupted");
+  }
   std::erase(result.errors, '\0');
   if (!result.succeeded() || !result.output.starts_with("\177ELF")) {
     return {"", result.errors.empty() ? concat("it ended with status ", result.code) : result.errors};

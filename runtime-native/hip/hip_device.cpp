@@ -66,7 +66,7 @@ Target fitTarget(const HipGpu& gpu, const Target* chosen) {
   return target;
 }
 
-class HipDevice final : public Device {
+class HipDevice final : public GpuDevice {
  public:
   HipDevice(const HipGpu& gpu, const Target* target) : gpu_(gpu), target_(fitTarget(gpu, target)) {
     const HipRuntime& runtime = HipRuntime::get();
@@ -95,9 +95,9 @@ class HipDevice final : public Device {
     }
   }
 
-  std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
-                                     const Sources& sources) override {
-    return loadHipKernel(gpu_, std::move(function), target_, options, sources);
+  std::unique_ptr<GpuKernel> loadCompiled(const CompiledKernel& compiled, const Target& /*target*/, KernelOrigin origin,
+                                          const Sources& sources) override {
+    return loadHipKernel(gpu_, compiled, std::move(origin), sources);
   }
 
  private:

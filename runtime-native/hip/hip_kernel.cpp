@@ -47,12 +47,12 @@ class HipKernel final : public GpuKernel {
 
   void load(const std::string& ir);
   void launch(Grid grid, std::span<const Bits> arguments) override;
+  void enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const override;
   KernelResources resources() const override { return resources_; }
   std::vector<double> timeLaunches(Grid grid, std::span<const Bits> arguments, std::span<const MemoryRange> written,
                                    int32_t repeats) override;
 
  private:
-  void enqueue(Grid grid, std::span<const Bits> arguments) const;
   /// A kernel's fault surfaces in whichever call comes next, so every call after a launch goes through here.
   void checkRunning(HipError result) const;
   /// Many versions of ROCm answer a bad access or a trap by printing a line and aborting the process.
@@ -87,7 +87,7 @@ void HipKernel::load(const std::string& ir) {
   runtime.check(runtime.moduleGetFunction(&function_, module_, record_.entry.c_str()), "find " + record_.entry);
 }
 
-void HipKernel::enqueue(Grid grid, std::span<const Bits> arguments) const {
+void HipKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const {
   ensure(arguments.size() == record_.parameters.size(), "a launch has one argument for each parameter");
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) {
     return;
@@ -100,17 +100,18 @@ void HipKernel::enqueue(Grid grid, std::span<const Bits> arguments) const {
   }
   // The runtime reads as many bytes as the code object gives each parameter: the low ones, on a little-endian host.
   std::vector<void*> pointers;
+  pointers.reserve(arguments.size());
   for (const Bits& argument : arguments) {
     pointers.push_back(const_cast<Bits*>(&argument));
   }
   const int32_t dynamicShared = resources_.sharedBytes - resources_.amd.value_or(AmdResources()).staticLdsBytes;
   checkRunning(enter(gpu_).moduleLaunchKernel(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1,
-                                              dynamicShared, nullptr, pointers.data(), nullptr));
+                                              dynamicShared, static_cast<HipStream>(stream), pointers.data(), nullptr));
 }
 
 void HipKernel::launch(Grid grid, std::span<const Bits> arguments) {
   const AbortGuard guard = guardAgainstAbort();
-  enqueue(grid, arguments);
+  enqueue(grid, arguments, nullptr);
   checkRunning(enter(gpu_).deviceSynchronize());
 }
 
@@ -131,7 +132,7 @@ std::vector<double> HipKernel::timeLaunches(Grid grid, std::span<const Bits> arg
   for (size_t start = 0; start < events.size(); start += 2) {
     checkRunning(runtime.memsetD32Async(flush.get(), 0, kFlushBytes / 4, nullptr));
     checkRunning(runtime.eventRecord(events[start].get(), nullptr));
-    enqueue(grid, arguments);
+    enqueue(grid, arguments, nullptr);
     checkRunning(runtime.eventRecord(events[start + 1].get(), nullptr));
     for (size_t i = 0; i < written.size(); ++i) {
       checkRunning(
@@ -163,10 +164,8 @@ void HipKernel::checkRunning(HipError result) const {
 
 }  // namespace
 
-std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, tile::Function function, const Target& target,
-                                         const CompileOptions& options, const Sources& sources) {
-  KernelOrigin origin = originOf(function);
-  const CompiledKernel compiled = compile(std::move(function), target, options, sources);
+std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, const CompiledKernel& compiled, KernelOrigin origin,
+                                         const Sources& sources) {
   auto kernel = std::make_unique<HipKernel>(gpu, std::move(origin), compiled.launch, sources);
   kernel->remarks = compiled.remarks;
   kernel->load(compiled.assembly);

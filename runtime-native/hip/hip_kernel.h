@@ -7,7 +7,7 @@
 namespace tk {
 
 /// `gpu` must outlive the result.
-std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, tile::Function function, const Target& target,
-                                         const CompileOptions& options, const Sources& sources);
+std::unique_ptr<GpuKernel> loadHipKernel(const HipGpu& gpu, const CompiledKernel& compiled, KernelOrigin origin,
+                                         const Sources& sources);
 
 }  // namespace tk

@@ -74,8 +74,16 @@ bool collectErrors(int pipe, std::string& errors, const std::function<bool()>& s
 
 }  // namespace
 
+std::function<bool()>& threadShouldStop() {
+  thread_local std::function<bool()> shouldStop;
+  return shouldStop;
+}
+
 ProcessResult runProcess(const std::vector<std::string>& command, std::string_view input,
                          const std::function<bool()>& shouldStop) {
+  if (!shouldStop && threadShouldStop()) {
+    return runProcess(command, input, threadShouldStop());
+  }
   const FileDescriptor inputFile(memfd_create("input", MFD_CLOEXEC));
   const FileDescriptor outputFile(memfd_create("output", MFD_CLOEXEC));
   std::array<int, 2> pipeEnds = {-1, -1};

@@ -30,6 +30,9 @@ inline constexpr const char* kChildOutputPath = "/proc/self/fd/1";
 ProcessResult runProcess(const std::vector<std::string>& command, std::string_view input,
                          const std::function<bool()>& shouldStop = {});
 
+/// The `shouldStop` of this thread's calls that give none.
+std::function<bool()>& threadShouldStop();
+
 /// Milliseconds on a clock that never goes back.
 double nowMs();
 

@@ -24,6 +24,9 @@ class Host {
   /// Function. Absent when the host has none either.
   virtual Value missingAttribute(Evaluator& /*ev*/, Value /*object*/, std::string_view /*name*/) { return {}; }
 
+  /// What frontend::Argument::hostObject stands for.
+  virtual Value argumentObject(Evaluator& /*ev*/, uint32_t /*index*/) { return {}; }
+
   /// `kernel[grid]` on a jit function: something to call.
   virtual Value subscriptKernel(Evaluator& /*ev*/, Function& /*kernel*/, Value /*grid*/) { return {}; }
 

@@ -11,7 +11,7 @@
 
 namespace tk::py {
 
-class SourceModule final : public Module {
+class SourceModule : public Module {
  public:
   /// The `file` of a module of the built-in library, which is not among the sources.
   static constexpr uint32_t kLibraryFile = UINT32_MAX;

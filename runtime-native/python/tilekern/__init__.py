@@ -1,0 +1,37 @@
+"""Tilekern compiles and runs Triton kernels. Its modules and names are Triton's."""
+
+from tilekern._lazy import lazy_exports
+
+# Libraries choose their code by this, so it is the version of the language.
+__version__ = "3.6.0"
+tilekern_version = "0.1.0"
+
+_EXPORTS = {
+    "autotune": "runtime.autotuner",
+    "cdiv": "arithmetic",
+    "CompilationError": "compiler.errors",
+    "compile": "compiler.compiler",
+    "Config": "runtime.autotuner",
+    "constexpr_function": "runtime.jit",
+    "heuristics": "runtime.autotuner",
+    "InterpreterError": "runtime.errors",
+    "jit": "runtime.jit",
+    "JITFunction": "runtime.jit",
+    "KernelInterface": "runtime.jit",
+    "MockTensor": "runtime.tensors",
+    "must_use_result": "language.core",
+    "next_power_of_2": "arithmetic",
+    "OutOfResources": "runtime.errors",
+    "reinterpret": "runtime.tensors",
+    "set_allocator": "runtime._allocation",
+    "TensorDescriptor": "tools.tensor_descriptor",
+    "TensorWrapper": "runtime.tensors",
+    "TritonError": "errors",
+}
+
+__all__ = [*_EXPORTS, "knobs", "language", "runtime", "testing", "tools"]
+__getattr__ = lazy_exports(__name__, _EXPORTS)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,191 @@
+"""Compiling a kernel, and the result."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import warnings
+from collections import namedtuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from tilekern import _native
+from tilekern.backends.compiler import GPUTarget
+from tilekern.compiler.errors import Diagnostic
+from tilekern.compiler.options import native_target, parse_options
+from tilekern.compiler.reader import Reader
+from tilekern.compiler.source import ASTSource
+from tilekern.errors import Remark
+from tilekern.runtime import launcher
+from tilekern.runtime.driver import driver
+
+__all__ = ["ASTSource", "CompiledKernel", "LazyDict", "compile"]
+
+# Triton's keys for its first two stages give our counterparts, in our own syntax.
+_STAGES = {"ir": "ir", "layouts": "layouts", "thread": "thread", "ttir": "ir", "ttgir": "layouts", "source": "ir"}
+_VENDOR_STAGES = {
+    "cuda": {"ptx": "assembly", "cubin": "cubin"},
+    "hip": {"llir": "assembly", "amdgcn": "amdgcn", "hsaco": "hsaco"},
+}
+_BINARY_STAGES = ("cubin", "hsaco")
+
+
+class Stages(Mapping[str, Any]):
+    """A kernel's `asm`. Each stage is made when it is first read."""
+
+    def __init__(self, kernel: _native.Kernel, backend: str) -> None:
+        self._kernel = kernel
+        self._stages = _STAGES | _VENDOR_STAGES[backend]
+        self._made: dict[str, Any] = {}
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._made:
+            made = self._kernel.stage(self._stages[key])
+            self._made[key] = made if key in _BINARY_STAGES else made.decode(errors="replace")
+        return self._made[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._stages
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stages)
+
+    def __len__(self) -> int:
+        return len(self._stages)
+
+
+class LazyDict:
+    """What launch hooks get. The functions that add to it run only if a hook calls `get`."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.data = data
+        self._additions: list[Callable[[], dict[str, Any]]] = []
+
+    def add(self, function: Callable[..., dict[str, Any]], args: Sequence[Any]) -> None:
+        self._additions.append(partial(function, *args))
+
+    def get(self) -> dict[str, Any]:
+        while self._additions:
+            self.data = self.data | self._additions.pop(0)()
+        return self.data
+
+
+class CompiledKernel:
+    """`kernel[grid](*arguments)` launches it, with an argument for every parameter, and checks no global."""
+
+    # Triton's launcher takes these back, and ours needs neither.
+    function = 0
+    packed_metadata = ()
+
+    def __init__(self, src: ASTSource, target: GPUTarget | _native.Target, options: Mapping[str, Any]) -> None:
+        self.src = src
+        self.options = parse_options(options, src.name, src.fn.arg_names)
+        self._target = native_target(target, self.options)
+        reader = Reader(self._target, src.fn._constants)
+        with reader.open() as session:
+            self._kernel = _native.Kernel(session, src.fn, src.kernel_name(), src.arguments(reader), self.options)
+        self.reads = reader.reads()
+        self.name = self._kernel.entry
+        self.asm = Stages(self._kernel, self._target.properties()["backend"])
+        self._report()
+
+    def _report(self) -> None:
+        if os.environ.get("TILEKERN_REMARKS") == "0":
+            return
+        for remark in self._kernel.remarks:
+            warnings.warn_explicit(remark.message, Remark, remark.file, remark.line, registry=_warned)
+        for name in self.options.unused:
+            message = f"the option {name} is accepted, and has no effect"
+            warnings.warn_explicit(message, Remark, self.src.fn.file, self.src.fn.line, registry=_warned)
+
+    @property
+    def remarks(self) -> list[Diagnostic]:
+        """Also the back end's, such as why a loop is not pipelined."""
+        self._kernel.compile()
+        return self._kernel.remarks
+
+    @cached_property
+    def hash(self) -> str:
+        text = repr((self.asm["ir"], self._target.name, sorted(vars(self.options).items())))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @cached_property
+    def metadata(self) -> Any:
+        self._kernel.compile()
+        properties = self._target.properties()
+        fields = {
+            **vars(self.options),
+            "backend_name": properties["backend"],
+            "cluster_dims": (1, 1, 1),
+            "global_scratch_align": 1,
+            "global_scratch_size": 0,
+            "hash": self.hash,
+            "launch_cooperative_grid": False,
+            "launch_pdl": False,
+            "name": self.name,
+            "num_ctas": 1,
+            "num_warps": self._kernel.threads // properties["warpSize"],
+            "profile_scratch_size": 0,
+            "shared": self._kernel.shared_bytes,
+            "target": GPUTarget(properties["backend"], properties["arch"], properties["warpSize"]),
+            "warp_size": properties["warpSize"],
+        }
+        return _metadata_class(tuple(fields))(**fields)
+
+    @property
+    def kernel(self) -> bytes:
+        binary: bytes = self.asm["cubin" if "cubin" in self.asm else "hsaco"]
+        return binary
+
+    def _init_handles(self) -> tuple[int, int]:
+        """Loads it on the current device. Gives a thread's registers, and the words of local memory that it has."""
+        ordinal = driver.active.get_current_device()
+        return self._kernel.load(driver.active.device(ordinal), ordinal)
+
+    @property
+    def n_regs(self) -> int:
+        """On a CPU device, the most that the target allows."""
+        return self._init_handles()[0]
+
+    @property
+    def n_spills(self) -> int:
+        return self._init_handles()[1]
+
+    def launch_metadata(self, grid: Sequence[int], stream: int, *args: Any) -> LazyDict:
+        result = LazyDict({"name": self.name, "function": self.function, "stream": stream})
+        if self.src.fn.launch_metadata is not None:
+            result.add(self.src.fn.launch_metadata, (grid, self.metadata, dict(zip(self.src.fn.arg_names, args))))
+        return result
+
+    def __getitem__(self, grid: Sequence[int]) -> Callable[..., None]:
+        return partial(launcher.launch_compiled, self, grid)
+
+    def run(self, x: int, y: int, z: int, stream: int, _function: Any, _metadata: Any, *rest: Any) -> None:
+        """Triton's low-level launch. `rest` is the launch's metadata, two hooks, and the arguments."""
+        launcher.launch_compiled(self, (x, y, z), *rest[3:], stream=stream)
+
+    def launch_unwatched(self, grid: Sequence[int], stream: int, arguments: Sequence[Any]) -> None:
+        """Passes the interceptors by."""
+        launcher.launch_unwatched(self, grid, *arguments, stream=stream)
+
+
+_warned: dict[Any, Any] = {}
+_metadata_classes: dict[tuple[str, ...], Any] = {}
+
+
+def _metadata_class(fields: tuple[str, ...]) -> Any:
+    if fields not in _metadata_classes:
+        _metadata_classes[fields] = namedtuple("KernelMetadata", fields)  # type: ignore[misc]
+    return _metadata_classes[fields]
+
+
+def compile(
+    src: ASTSource, target: GPUTarget | None = None, options: Mapping[str, Any] | None = None
+) -> CompiledKernel:
+    """Compiles for `target`, which needs no device, or else for the current device."""
+    if not isinstance(src, ASTSource):
+        raise TypeError(f"compile takes an ASTSource, not {type(src).__name__}: Tilekern does not read Triton's IR")
+    kernel = CompiledKernel(src, target or driver.active.get_current_target(), options or {})
+    kernel._kernel.compile()
+    return kernel

@@ -1,0 +1,86 @@
+"""The keywords of a launch that are not arguments."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from types import SimpleNamespace
+from typing import Any
+
+from tilekern import _native, knobs
+from tilekern.backends.compiler import GPUTarget
+from tilekern.language.types import _unwrap_if_constexpr
+
+_COUNTS = {"num_warps": 4, "num_ctas": 1, "num_stages": 3, "maxnreg": 0}
+_AMD_COUNTS = {"waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 0}
+# Hints at these values ask for what happens anyway.
+_IDLE_HINTS = {"num_ctas": 1, "enable_reflect_ftz": True, "cluster_dims": (1, 1, 1), "schedule_hint": "none"}
+# What Triton's own options hold besides, which callers of `compile` hand back.
+_DESCRIPTIONS = ("allowed_dot_input_precisions", "backend_name", "extern_libs", "supported_fp8_dtypes", "warp_size")
+
+
+class UnknownOption(KeyError, TypeError):
+    """Triton raises a KeyError, and Python a TypeError, for a keyword that nothing takes."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class BadOption(ValueError, AssertionError):
+    """Triton asserts some of these rules, so callers catch either class."""
+
+
+def _count(name: str, value: Any) -> int:
+    if not hasattr(value, "__index__") or not 0 <= operator.index(value) < 1 << 31:
+        raise BadOption(f"{name} must be a small integer that is not negative, not {value!r}")
+    return operator.index(value)
+
+
+def parse_options(given: Mapping[str, Any], kernel: str, parameters: Sequence[str]) -> SimpleNamespace:
+    """Every option that has an effect, and in `unused` the names of the hints that have none."""
+    options: dict[str, Any] = {
+        **_COUNTS,
+        **_AMD_COUNTS,
+        "arch": knobs.runtime.override_arch,
+        "debug": False,
+        "default_dot_input_precision": knobs.language.fp32_default or "tf32",
+        "enable_fp_fusion": knobs.language.default_fp_fusion,
+        "sanitize_overflow": True,
+        "strict": os.environ.get("TILEKERN_STRICT", "0") not in ("", "0"),
+    }
+    known = {*options, *_native.launch_option_names(), *_DESCRIPTIONS, "instrumentation_mode"} - {"stream"}
+    unused = []
+    for name, wrapped in given.items():
+        value = _unwrap_if_constexpr(wrapped)
+        if name not in known:
+            near = get_close_matches(name, [*parameters, *known], 1)
+            advice = f"; did you mean '{near[0]}'?" if near else ""
+            raise UnknownOption(f"'{name}' is neither a parameter of {kernel} nor a launch option{advice}")
+        if name in options and value is not None:
+            options[name] = _count(name, value) if name in _COUNTS or name in _AMD_COUNTS else value
+        if value and (name not in options or name in _IDLE_HINTS) and name not in _DESCRIPTIONS:
+            unused += [] if value == _IDLE_HINTS.get(name) else [name]
+    if options["num_warps"].bit_count() != 1:
+        raise BadOption(f"num_warps must be a power of 2, not {options['num_warps']}")
+    options["debug"] = bool(options["debug"] or knobs.runtime.debug)
+    return SimpleNamespace(**options, unused=tuple(unused))
+
+
+def native_target(target: GPUTarget | _native.Target, options: SimpleNamespace) -> _native.Target:
+    """What to compile for: `target`, unless the option `arch` names another."""
+    if options.arch:
+        arch = str(options.arch)
+        digits = arch.removeprefix("sm").strip("_a")
+        target = GPUTarget("cuda", int(digits), 32) if digits.isdigit() else GPUTarget("hip", arch, 64)
+    if isinstance(target, _native.Target):
+        found = target
+    else:
+        found = _native.nvidia_target(int(target.arch)) if target.backend == "cuda" else _native.Target(str(target.arch))
+    properties = found.properties()
+    if options.num_ctas > 1 and properties["backend"] != "cuda":
+        raise BadOption(f"num_ctas > 1 not supported on {found.name}")
+    if options.num_ctas > 1 and properties["arch"] < 90:
+        raise BadOption(f"num_ctas > 1 requires NVIDIA SM90+ (Hopper), and the target is {found.name}")
+    return found

@@ -1,0 +1,240 @@
+"""The compiler's view of live Python objects. Every read is logged, and a cached kernel lasts while they all hold."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import numbers
+import operator
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from tilekern import _native
+from tilekern.compiler.dependencies import ABSENT, is_library, place_of, reachable, read
+from tilekern.language import core
+from tilekern.language.handles import Handle
+from tilekern.language.names import expression_of
+from tilekern.runtime.driver import driver
+from tilekern.runtime.functions import ConstexprFunction, JITCallable
+
+_OPERATIONS = {"isinstance": isinstance, "len": len, "list": list, "repr": repr, "str": str, "dir": dir}
+
+
+class Read(NamedTuple):
+    """The launcher reads `name` of `owner` again, and takes any value with the same fingerprint."""
+
+    owner: Any
+    name: str
+    value: Any
+    fingerprint: bytes
+    can_change: bool  # It holds a list, dict or set, so being the same object is not enough.
+
+
+class _Active(threading.local):
+    reader: Reader | None = None
+
+
+_active = _Active()
+
+
+class Semantic:
+    """The `_semantic` of a library's builtin. Its methods are the language's functions."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(core, name)
+
+
+class Reader:
+    """Serves one compile. The extension calls its methods; ABSENT means that there is no such thing."""
+
+    def __init__(self, target: _native.Target, constants: dict[Any, Any]) -> None:
+        """`constants` keeps alive the objects that fingerprints name by address."""
+        self.kept: list[Any] = []
+        self._constants = constants
+        self._log: dict[tuple[int, str], Read] = {}
+        self._calls: list[tuple[Any, tuple[Any, ...]]] = []
+        self._session: _native.Session | None = _native.Session(self, target)
+
+    @contextmanager
+    def open(self) -> Iterator[_native.Session]:
+        outer, _active.reader = _active.reader, self
+        try:
+            assert self._session is not None
+            yield self._session
+        finally:
+            _active.reader = outer
+            self._session = None
+
+    def reads(self) -> list[Read]:
+        """Call it after the compile: a function that was called may have filled a cache of its own."""
+        for function, arguments in self._calls:
+            for owner, name, value in reachable(function, arguments):
+                self._record(owner, name, value)
+        return list(self._log.values())
+
+    def keep(self, value: Any) -> int:
+        """The index by which the compiler asks for an argument's value."""
+        self.kept.append(value)
+        return len(self.kept) - 1
+
+    def apply(self, callee: str | Handle | JITCallable, /, *args: Any, **kwargs: Any) -> Any:
+        """Calls into the compiler. A string is an expression of the kernel language."""
+        if self._session is None:
+            raise RuntimeError("this value belongs to a compile that has ended")
+        return self._session.apply(callee, args, kwargs)
+
+    def _record(self, owner: Any, name: str, value: Any) -> Any:
+        self._log.setdefault((id(owner), name), Read(owner, name, value, *_native.fingerprint(value, self._constants)))
+        return value
+
+    # ---- For the extension
+
+    def classify(self, value: Any) -> tuple[str, Any]:
+        """What an object is to the compiler, unless it is plainly a number, a string or a container."""
+        if isinstance(value, core.constexpr):
+            return "same as", self._record(value, "value", value.value)
+        if isinstance(value, Handle):
+            if value._reader is not self:
+                raise RuntimeError("a tile was kept from the compile of another kernel")
+            return "handle", value._index
+        if expression := expression_of(value):
+            return "module" if isinstance(value, ModuleType) else "expression", expression
+        if isinstance(value, JITCallable) and not isinstance(value, ConstexprFunction):
+            return "function", value
+        if isinstance(value, type) and (hasattr(value, "__triton_aggregate__") or _is_named_tuple(value)):
+            return "class", self._describe_class(value)
+        if _is_named_tuple(type(value)):
+            return "named tuple", tuple(value)
+        if hasattr(type(value), "__triton_aggregate__"):
+            return "instance", {name: self._record(value, name, field) for name, field in vars(value).items()}
+        if not isinstance(value, Enum):
+            for kind, convert in _PLAIN_KINDS:
+                if isinstance(value, kind):
+                    return "same as", convert(value)
+        return "object", None
+
+    def _describe_class(self, cls: Any) -> tuple[bool, list[str], list[tuple[str, str, Any]]]:
+        """Whether it is a named tuple, its fields, and each member's name, wrapper and value."""
+        is_tuple = _is_named_tuple(cls)
+        fields = list(cls._fields) if is_tuple else []
+        members = [(name, "", value) for name, value in cls._field_defaults.items()] if is_tuple else []
+        for base in reversed(cls.__mro__[:-1]):
+            fields += [name for name in inspect.get_annotations(base) if name not in fields and not is_tuple]
+            for name, member in vars(base).items():
+                if method := _as_method(member):
+                    self._record(base, name, getattr(base, name))
+                    members.append((name, type(member).__name__, method))
+                elif not is_tuple and not name.startswith("__"):
+                    members.append((name, "", self._record(base, name, member)))
+        return is_tuple, fields, members
+
+    def definition(self, function: JITCallable) -> tuple[str, str, bool, dict[str, Any]]:
+        """The file's name, text with the function at its place, whether it is a jit function, and the defaults."""
+        self._record(function, "_src", function.src)
+        defaults = {name: p.default for name, p in function.signature.parameters.items() if p.default is not p.empty}
+        return function.file, function.located_source(), hasattr(function, "run"), defaults
+
+    def lookup(self, function: JITCallable, name: str) -> Any:
+        owner, key = place_of(function.fn, name)
+        return self._record(owner, key, read(owner, key))
+
+    def names(self, function: JITCallable) -> list[str]:
+        return [name for name in function.get_capture_scope() if isinstance(name, str)]
+
+    def import_module(self, name: str) -> Any:
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError:
+            return ABSENT
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        value = getattr(owner, name, ABSENT)
+        if isinstance(owner, ModuleType) and (module := expression_of(owner)):
+            if isinstance(value, ModuleType) and expression_of(value):
+                return value
+            # The compiler has its own; anything else was put there by a library.
+            if value is ABSENT or expression_of(value) in (f"{module}.{name}", f"tl.{name}"):
+                return ABSENT
+        if isinstance(member := getattr(type(owner), name, None), property):
+            self._calls.append((member, (owner,)))
+        # What is made anew at each read could never be found again.
+        first, second = (_native.fingerprint(each, self._constants) for each in (value, getattr(owner, name, ABSENT)))
+        return self._record(owner, name, value) if first == second else value
+
+    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if core.is_builtin(function):
+            # As in Triton, a builtin gets its constants wrapped.
+            args = tuple(map(_as_builtin_argument, args))
+            kwargs = {name: _as_builtin_argument(value) for name, value in kwargs.items()}
+            parameters = inspect.signature(function).parameters
+            kwargs |= {name: Semantic() for name in ("_semantic", "_generator") if name in parameters}
+        self._calls.append((function, tuple(each for each in args if not isinstance(each, Handle))))
+        return function(*args, **kwargs)
+
+    def operate(self, name: str, *operands: Any) -> Any:
+        """`name` is one of `operator`'s functions, or of _OPERATIONS."""
+        self._calls += [(getattr(type(each), f"__{name.rstrip('_')}__", None), (each,)) for each in operands]
+        try:
+            return (_OPERATIONS.get(name) or getattr(operator, name))(*operands)
+        except TypeError:
+            return ABSENT
+
+    def number(self, value: Any) -> Any:
+        return int(value) if isinstance(value, int) else float(value) if isinstance(value, float) else ABSENT
+
+    def handle(self, index: int, kind: str) -> Handle:
+        """The Python object for one of the compiler's values."""
+        return {"tile": core.tensor, "descriptor": core.tensor_descriptor}.get(kind, Handle)(self, index)
+
+    def own_object(self, expression: str) -> Any:
+        """The Python object for a type, from the compiler's spelling of it."""
+        return eval(expression, {"tl": core})
+
+
+_PLAIN_KINDS: tuple[tuple[Any, Any], ...] = (
+    (numbers.Integral, int),
+    (numbers.Real, float),
+    (str, str.__str__),
+    (tuple, tuple),
+    (list, list),
+    (dict, dict),
+)
+
+
+def _is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def _as_method(member: Any) -> JITCallable | None:
+    """The compiler runs a class's functions from their source, since `self` exists only there."""
+    function = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
+    function = function.fn if isinstance(function, ConstexprFunction) else function
+    if isinstance(function, FunctionType) and not is_library(function) and inspect.getsourcefile(function):
+        return JITCallable(function)
+    return function if isinstance(function, JITCallable) else None
+
+
+def _as_builtin_argument(value: Any) -> Any:
+    return core.constexpr(value) if isinstance(value, (int, float, str)) else value
+
+
+def apply(expression: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a builtin from Python: within the compile that is under way, or else for the current device."""
+    if _active.reader is not None:
+        return _active.reader.apply(expression, *args, **kwargs)
+    active = driver.active
+    reader = Reader(active.device(active.get_current_device()).target, {})
+    with reader.open():
+        return reader.apply(expression, *args, **kwargs)
+
+
+def call_jit_function(function: JITCallable, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Only Python code that a kernel called may do so."""
+    if _active.reader is None:
+        name = function.__name__
+        raise RuntimeError(f"only a kernel can call the jit function {name}: launch it with {name}[grid](...)")
+    return _active.reader.apply(function, *args, **kwargs)

@@ -1,0 +1,109 @@
+"""A jit function with the types of its arguments, and what is known of their values."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from tilekern import _native
+from tilekern.language.types import _unwrap_if_constexpr
+
+if TYPE_CHECKING:
+    from tilekern.compiler.reader import Reader
+    from tilekern.runtime.jit import JITFunction
+
+# A parameter's position, followed by positions within tuples.
+Path = tuple[int, ...]
+
+_DIVISIBILITY, _EQUALS_ONE, _PADS_WITH_NAN = "tt.divisibility", "tk.equals_one", "tk.pads_with_nan"
+# The launcher's letters for them.
+_FACTS = {"D": [_DIVISIBILITY, 16], "1": [_EQUALS_ONE, 1], "N": [_PADS_WITH_NAN, 1]}
+
+
+def _tuple_like(model: Any, items: list[Any]) -> Any:
+    return type(model)(*items) if hasattr(model, "_fields") else tuple(items)
+
+
+class ASTSource:
+    """`signature` maps each parameter to "*fp16", "i32", "constexpr", "tensordesc<fp16[64, 32]>" or a tuple of them.
+
+    `constexprs` and `attrs` are keyed by path or by name. An entry of `attrs` is like `[["tt.divisibility", 16]]`.
+    """
+
+    def __init__(
+        self,
+        fn: JITFunction[Any],
+        signature: Mapping[str, Any],
+        constexprs: Mapping[Any, Any] | None = None,
+        attrs: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self.fn = fn
+        self.name = fn.__name__
+        self.signature = signature
+        self.constants = {self._path(key): value for key, value in (constexprs or {}).items()}
+        self.attrs = {self._path(key): value for key, value in (attrs or {}).items()}
+        for name in signature:
+            self._path(name)
+
+    def _path(self, key: str | int | Path) -> Path:
+        if isinstance(key, str):
+            if key not in self.fn.arg_names:
+                raise TypeError(f"{self.name} has no parameter {key!r}")
+            return (self.fn.arg_names.index(key),)
+        return (key,) if isinstance(key, int) else tuple(key)
+
+    @classmethod
+    def of_launch(cls, fn: JITFunction[Any], arguments: Sequence[Any], types: Sequence[Any]) -> ASTSource:
+        """`types` is the launcher's account of each argument: a type with its facts or constant, or a list of such."""
+        source = cls(fn, {})
+
+        def describe(path: Path, argument: Any, found: Any) -> Any:
+            if isinstance(found, list):
+                items = [describe((*path, i), *pair) for i, pair in enumerate(zip(argument, found))]
+                return _tuple_like(argument, items)
+            name, detail = found
+            if name == "constexpr":
+                source.constants[path] = detail
+            elif detail:
+                source.attrs[path] = [_FACTS[detail]]
+            return name
+
+        source.signature = {name: describe((i,), arguments[i], types[i]) for i, name in enumerate(fn.arg_names)}
+        return source
+
+    def hash(self) -> str:
+        constants = [(path, getattr(value, "cache_key", value)) for path, value in sorted(self.constants.items())]
+        text = repr((self.fn.cache_key, sorted(self.signature.items()), constants, sorted(self.attrs.items())))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def kernel_name(self) -> str:
+        """What `jit(repr=...)` makes of the types and the known values."""
+        known = {path: 1 for path, facts in self.attrs.items() if _FACTS["1"] in facts} | self.constants
+        constants = {self.fn.arg_names[path[0]]: value for path, value in known.items() if len(path) == 1}
+        return self.fn.repr(SimpleNamespace(signature=self.signature, constants=constants)).rpartition(".")[2]
+
+    def arguments(self, reader: Reader) -> list[tuple[str, _native.Argument]]:
+        """For the compiler, in the order of the parameters."""
+
+        def convert(path: Path, name: str, kind: Any) -> _native.Argument:
+            if path in self.constants:
+                return _native.Argument.constant(reader.keep(_unwrap_if_constexpr(self.constants[path])))
+            if isinstance(kind, (tuple, list)):
+                items = [convert((*path, i), name, item) for i, item in enumerate(kind)]
+                return _native.Argument.tuple(items, reader.keep(type(kind)) if hasattr(kind, "_fields") else None)
+            if kind in (None, "constexpr"):
+                raise TypeError(f"the parameter '{name}' of {self.name} needs a type, or a value among the constexprs")
+            facts = dict(self.attrs.get(path, ()))
+            text = str(kind).replace("u1", "i1") if str(kind).lstrip("*k") == "u1" else str(kind)
+            aligned = facts.get(_DIVISIBILITY, 1) % 16 == 0
+            return _native.Argument.typed(text, aligned, _EQUALS_ONE in facts, _PADS_WITH_NAN in facts)
+
+        arguments = []
+        for parameter in self.fn.params:
+            path, kind = (parameter.num,), self.signature.get(parameter.name)
+            if kind in (None, "constexpr") and parameter.has_default:
+                self.constants.setdefault(path, parameter.default)
+            arguments.append((parameter.name, convert(path, parameter.name, kind)))
+        return arguments

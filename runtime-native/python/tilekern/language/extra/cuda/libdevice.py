@@ -1,0 +1,5 @@
+"""The vendor's library of mathematics."""
+
+from tilekern.language.names import mirror
+
+__getattr__, __dir__ = mirror(__name__, like="tilekern.language.extra.libdevice")

@@ -1,0 +1,5 @@
+"""AMD's own builtins."""
+
+from tilekern._lazy import lazy_exports
+
+__getattr__ = lazy_exports(__name__, {})

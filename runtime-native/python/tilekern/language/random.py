@@ -1,0 +1,5 @@
+"""Philox random numbers."""
+
+from tilekern.language.names import mirror
+
+__getattr__, __dir__ = mirror(__name__, like="tilekern.language")

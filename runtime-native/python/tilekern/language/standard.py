@@ -1,0 +1,5 @@
+"""Reductions, scans, sorting and the like."""
+
+from tilekern.language.names import mirror
+
+__getattr__, __dir__ = mirror(__name__, like="tilekern.language")

@@ -1,0 +1,246 @@
+"""`jit`: a Python function as a kernel."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from tilekern import _native, knobs
+from tilekern.language.types import canonical_name, dtype, pointer_type, type_canonicalisation_dict
+from tilekern.runtime import launcher
+from tilekern.runtime.driver import driver
+from tilekern.runtime.functions import ConstexprFunction, JITCallable
+from tilekern.runtime.tensors import MockTensor, TensorWrapper, reinterpret
+
+if TYPE_CHECKING:
+    from tilekern.compiler.compiler import CompiledKernel
+    from tilekern.compiler.source import ASTSource
+
+__all__ = [
+    "ConstexprFunction",
+    "JITCallable",
+    "JITFunction",
+    "KernelInterface",
+    "KernelParam",
+    "MockTensor",
+    "TensorWrapper",
+    "constexpr_function",
+    "driver",
+    "jit",
+    "mangle_type",
+    "reinterpret",
+    "type_canonicalisation_dict",
+]
+
+T = TypeVar("T")
+
+
+def _annotation_text(annotation: Any) -> str:
+    """As in a signature where it names a type: "i64", "*fp16", "*kfp16". Else its name: "constexpr"."""
+    if isinstance(annotation, pointer_type):
+        return f"*{'k' if annotation.const else ''}{_annotation_text(annotation.element_ty)}"
+    text = annotation.__name__ if isinstance(annotation, type) else str(annotation).strip()
+    if text.startswith("const ") and text.endswith("*"):
+        return "*k" + _annotation_text(text[6:-1])
+    if text.startswith("*") or text.endswith("*"):
+        return "*" + _annotation_text(text.strip("*"))
+    name = text if isinstance(annotation, dtype) or "[" in text else text.rpartition(".")[2]
+    return canonical_name(name.removesuffix("_t")) or name
+
+
+class KernelParam:
+    def __init__(
+        self, num: int, param: inspect.Parameter, do_not_specialize: bool, do_not_specialize_on_alignment: bool
+    ) -> None:
+        self.num = num
+        self.name = param.name
+        self.default = param.default
+        self.has_default = param.default is not param.empty
+        self.do_not_specialize = do_not_specialize
+        self.do_not_specialize_on_alignment = do_not_specialize_on_alignment
+        self.annotation = "" if param.annotation in (None, param.empty) else _annotation_text(param.annotation)
+        self.annotation_type = self.annotation if canonical_name(self.annotation.lstrip("*k")) else ""
+        self.is_constexpr = "constexpr" in self.annotation
+        self.is_const = self.annotation == "const" or self.annotation.startswith("*k")
+        self._param = param
+
+
+class KernelInterface(Generic[T]):
+    """What `kernel[grid](...)` launches: a jit function, or a wrapper of one."""
+
+    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+    def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> Any:
+        """Compiles without launching. A PyTorch dtype may stand for a tensor."""
+        return self.run(*map(MockTensor.wrap_dtype, args), grid=grid, warmup=True, **kwargs)
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        return partial(self.run, grid=grid, warmup=False)
+
+
+class JITFunction(JITCallable, KernelInterface[T]):
+    def __init__(
+        self,
+        fn: T,
+        version: Any = None,
+        do_not_specialize: Iterable[int | str] | None = None,
+        do_not_specialize_on_alignment: Iterable[int | str] | None = None,
+        debug: bool | None = None,
+        noinline: bool | None = None,
+        repr: Callable[[Any], str] | None = None,
+        launch_metadata: Callable[..., dict[str, Any]] | None = None,
+    ) -> None:
+        super().__init__(fn)
+        self.module = self.__module__
+        self.version = version
+        self.do_not_specialize = values = list(do_not_specialize or ())
+        self.do_not_specialize_on_alignment = alignments = list(do_not_specialize_on_alignment or ())
+        self.debug = debug
+        self.noinline = noinline
+        self.launch_metadata = launch_metadata
+        self._repr = repr
+        self._fn_name = f"{self.__module__}.{self.__qualname__}"
+        self.params = [
+            KernelParam(i, param, i in values or name in values, i in alignments or name in alignments)
+            for i, (name, param) in enumerate(self.signature.parameters.items())
+        ]
+        self.arg_names = [param.name for param in self.params]
+        self.constexprs = [param.num for param in self.params if param.is_constexpr]
+        self.pre_run_hooks: list[Callable[..., object]] = []
+        self._forget_kernels()
+
+    def _forget_kernels(self) -> None:
+        # For each device a tuple, as in Triton, whose first item maps the launcher's keys to kernels.
+        self.device_caches: defaultdict[int, tuple[dict[bytes, CompiledKernel]]] = defaultdict(_new_cache)
+        # The objects that those keys name by address.
+        self._constants: dict[Any, Any] = {}
+
+    @cached_property
+    def _launch_signature(self) -> tuple[_native.Signature, tuple[Any, ...]]:
+        """For the launcher, with the defaults."""
+        return _native.Signature(self.__name__, self.params), tuple(param.default for param in self.params)
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        # Subclasses and tools replace `run`, and then see every launch.
+        if getattr(self.run, "__func__", None) is _PLAIN_RUN:
+            return partial(launcher.launch, self, grid)
+        return super().__getitem__(grid)
+
+    def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
+        """Gives the CompiledKernel."""
+        return (launcher.warmup if warmup else launcher.launch)(self, grid, *args, **kwargs)
+
+    def add_pre_run_hook(self, hook: Callable[..., object]) -> None:
+        """`hook` gets the arguments of each launch, before it."""
+        self.pre_run_hooks.append(hook)
+
+    def _compile(self, arguments: list[Any], types: list[Any], options: dict[str, Any], is_warmup: bool) -> Any:
+        """The launcher calls it when its cache has no kernel that still holds. None means that a hook refused."""
+        from tilekern.compiler.source import ASTSource
+
+        source = ASTSource.of_launch(self, arguments, types)
+        options = {"debug": self.debug, **options}
+        if self._call_hook(knobs.runtime.jit_cache_hook, source, options, is_warmup):
+            return None
+        kernel = self._load(source, options)
+        self._call_hook(knobs.runtime.jit_post_compile_hook, source, options, is_warmup)
+        return kernel
+
+    def _load(self, source: ASTSource, options: dict[str, Any]) -> CompiledKernel:
+        from tilekern.compiler.compiler import CompiledKernel
+
+        kernel = CompiledKernel(source, driver.active.device(driver.active.get_current_device()).target, options)
+        # Code for another architecture may be wanted only for reading.
+        if not kernel.options.arch:
+            kernel._init_handles()
+        return kernel
+
+    def _call_hook(self, hook: Any, source: ASTSource, options: dict[str, Any], is_warmup: bool) -> Any:
+        if not hook:
+            return None
+        from tilekern.compiler.options import parse_options
+
+        parsed = parse_options(options, self.__name__, self.arg_names)
+        saved = [self._fn_name, source.signature, list(source.constants.items()), list(source.attrs.items()), options]
+        data = json.dumps(saved, default=lambda value: {"dtype": str(value)} if isinstance(value, dtype) else None)
+        details = {"key": data, "signature": source.signature, "constants": source.constants, "configs": [source.attrs]}
+        details |= {"device": driver.active.get_current_device(), "specialization_data": data, "is_warmup": is_warmup}
+        return hook(
+            key=data,
+            repr=f"{self.__qualname__}({', '.join(f'{name}: {kind}' for name, kind in source.signature.items())})",
+            fn=SimpleNamespace(module=self.module, name=self.__qualname__, jit_function=self),
+            compile=vars(parsed) | details,
+            is_manual_warmup=is_warmup,
+            already_compiled=False,
+        )
+
+    def preload(self, specialization_data: str) -> CompiledKernel:
+        """Compiles what `jit_cache_hook` was told of, perhaps in another process, and so fills the disk cache."""
+        from tilekern.compiler.source import ASTSource
+
+        def restore(saved: dict[str, Any]) -> Any:
+            return dtype(saved["dtype"]) if list(saved) == ["dtype"] and dtype.is_dtype(saved["dtype"]) else saved
+
+        name, signature, constants, attrs, options = json.loads(specialization_data, object_hook=restore)
+        if name != self._fn_name:
+            raise RuntimeError(f"this specialization is of {name}, not of {self._fn_name}")
+        by_path = ({tuple(path): value for path, value in pairs} for pairs in (constants, attrs))
+        return self._load(ASTSource(self, signature, *by_path), options)
+
+    def is_gluon(self) -> bool:
+        return False
+
+    def repr(self, specialization: Any) -> str:
+        return self._fn_name if self._repr is None else self._repr(specialization)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        from tilekern.compiler.reader import call_jit_function
+
+        return call_jit_function(self, args, kwargs)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> JITFunction[T]:
+        """A copy has its own `src`, and shares the function's scope."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), pre_run_hooks=list(self.pre_run_hooks))
+        twin._forget_kernels()
+        return twin
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+    def __repr__(self) -> str:
+        return f"JITFunction({self.module}:{self.__qualname__})"
+
+
+_PLAIN_RUN = JITFunction.run
+
+
+def _new_cache() -> tuple[dict[bytes, CompiledKernel]]:
+    return ({},)
+
+
+def jit(fn: Any = None, **options: Any) -> Any:
+    """Makes a function a kernel, or a helper that kernels call. The options are JITFunction's."""
+    return partial(JITFunction, **options) if fn is None else JITFunction(fn, **options)
+
+
+def constexpr_function(fn: Callable[..., Any]) -> ConstexprFunction:
+    """Lets kernels call a plain function of constants."""
+    return ConstexprFunction(fn)
+
+
+def mangle_type(argument: Any, specialize: bool = False) -> Any:
+    """The type that an argument has in a signature."""
+
+    def name(found: Any) -> Any:
+        if isinstance(found, list):
+            return tuple(map(name, found))
+        return "constexpr" if specialize and found[1] == "1" else found[0]
+
+    return name(_native.type_of(argument))
