@@ -1,1 +1,5 @@
-"""What describes a target."""
+"""What describes a target, and the table of back ends."""
+
+from tilekern._lazy import lazy_exports
+
+__getattr__ = lazy_exports(__name__, {"backends": "registry"})

@@ -8,6 +8,7 @@ _EXPORTS = {
     "compile": "compiler",
     "CompiledKernel": "compiler",
     "LazyDict": "compiler",
+    "make_backend": "compiler",
 }
 
 __all__ = list(_EXPORTS)

@@ -12,6 +12,7 @@ from typing import Any
 
 from tilekern import _native
 from tilekern.backends.compiler import GPUTarget
+from tilekern.backends.registry import Compiler as make_backend
 from tilekern.compiler.errors import Diagnostic
 from tilekern.compiler.options import native_target, parse_options
 from tilekern.compiler.reader import Reader
@@ -20,7 +21,7 @@ from tilekern.errors import Remark
 from tilekern.runtime import launcher
 from tilekern.runtime.driver import driver
 
-__all__ = ["ASTSource", "CompiledKernel", "LazyDict", "compile"]
+__all__ = ["ASTSource", "CompiledKernel", "LazyDict", "compile", "make_backend"]
 
 # Triton's keys for its first two stages give our counterparts, in our own syntax.
 _STAGES = {"ir": "ir", "layouts": "layouts", "thread": "thread", "ttir": "ir", "ttgir": "layouts", "source": "ir"}
@@ -186,6 +187,9 @@ def compile(
     """Compiles for `target`, which needs no device, or else for the current device."""
     if not isinstance(src, ASTSource):
         raise TypeError(f"compile takes an ASTSource, not {type(src).__name__}: Tilekern does not read Triton's IR")
-    kernel = CompiledKernel(src, target or driver.active.get_current_target(), options or {})
+    # PyTorch names the target "cpu" for CPU tensors, on which only a CPU device can work.
+    if target is None or target.backend == "cpu":
+        target = driver.active.get_current_target()
+    kernel = CompiledKernel(src, target, options or {})
     kernel._kernel.compile()
     return kernel

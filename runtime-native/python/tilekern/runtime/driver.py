@@ -30,6 +30,11 @@ class Driver:
         self.utils = self
         self._opened: dict[int, _native.Device] = {}
 
+    @staticmethod
+    def is_active() -> bool:
+        """There is always a device, since the interpreter is one."""
+        return True
+
     def device(self, ordinal: int) -> _native.Device:
         if ordinal not in self._opened:
             # Loaded kernels refer to the device, so of two threads' the first must stay.
@@ -49,7 +54,7 @@ class Driver:
     def get_active_torch_device(self) -> Any:
         import torch
 
-        return torch.device("cuda", self.get_current_device()) if self.on_gpu else torch.device("cpu")
+        return torch.device(f"cuda:{self.get_current_device()}" if self.on_gpu else CpuDriver.torch_device)
 
     def get_device_interface(self) -> Any:
         import torch
@@ -76,6 +81,7 @@ class CpuDriver(Driver):
     """The interpreter or a simulator, which run a kernel to its end on the host's memory."""
 
     on_gpu = False
+    torch_device = "cpu"  # The stand-in for "cuda" changes it.
 
     def __init__(self, name: str) -> None:
         super().__init__(name)

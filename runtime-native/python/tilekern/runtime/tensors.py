@@ -201,7 +201,9 @@ def _is_on_host(tensor: Any) -> bool | None:
     """None when the tensor does not say."""
     if isinstance(tensor, Array):
         return tensor.on_host
-    place = getattr(getattr(tensor, "device", None), "type", None)
+    # Under the stand-in for "cuda", only a tensor's storage tells the truth.
+    owner = tensor.untyped_storage() if hasattr(tensor, "untyped_storage") else tensor
+    place = getattr(getattr(owner, "device", None), "type", None)
     return None if place is None else place == "cpu"
 
 
@@ -250,8 +252,8 @@ def find_host_memory(address: int) -> tuple[int, int] | None:
     """The memory of the live PyTorch tensor that holds an address, such as one that a kernel loads from a table."""
     torch = sys.modules.get("torch")
     for tensor in gc.get_objects() if torch else ():
-        if torch and type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.is_cpu:
-            reach = _reach(tensor) if torch._C._has_storage(tensor) else None
+        if torch and type(tensor) in (torch.Tensor, torch.nn.Parameter) and torch._C._has_storage(tensor):
+            reach = _reach(tensor) if _is_on_host(tensor) else None
             if reach and reach[0] <= address < sum(reach):
                 return reach
     return None

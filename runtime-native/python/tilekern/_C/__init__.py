@@ -1,0 +1,1 @@
+"""The part of Triton's extension module that programs call."""

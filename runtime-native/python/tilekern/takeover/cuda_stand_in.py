@@ -1,0 +1,153 @@
+"""Lets a PyTorch program that asks for "cuda" run on the CPU.
+
+Every tensor lives in host memory. Those that would be on the CPU in a real run have a mark on their storage; the
+others say that they are on `cuda:0`. Moving a tensor between the two kinds copies it, as it would with a GPU, so a
+reference that was taken with `x.cpu()` does not change when a kernel writes to `x`.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import torch
+import torch.utils._device as default_device
+from torch.overrides import TorchFunctionMode
+
+from tilekern.takeover import cuda_module
+
+CPU = torch.device("cpu")
+CUDA = torch.device("cuda", 0)
+Tensor = torch.Tensor
+
+
+def _storage(tensor: Any) -> Any:
+    try:
+        return tensor.untyped_storage()
+    except RuntimeError:  # Sparse and wrapped tensors have none.
+        return None
+
+
+def _on_host(tensor: Any) -> bool:
+    storage = _storage(tensor)
+    # Memory that cannot be resized is borrowed, from NumPy for one.
+    return storage is None or getattr(storage, "_on_host", not storage.resizable())
+
+
+def _tensors(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, (list, tuple)):
+            yield from (item for item in value if isinstance(item, Tensor))
+
+
+def _place(result: Any, on_host: bool) -> Any:
+    for tensor in _tensors([result]):
+        if (storage := _storage(tensor)) is not None:
+            storage._on_host = on_host
+    return result
+
+
+def _kind(device: Any) -> str:
+    return "cuda" if isinstance(device, int) else str(torch.device(device).type)
+
+
+def _device_of(tensor: Any) -> Any:
+    return CUDA if tensor.is_cpu and not _on_host(tensor) else tensor.device
+
+
+def _move(tensor: Any, device: Any, **options: Any) -> Any:
+    kind = _kind(device)
+    if kind not in ("cpu", "cuda"):
+        return tensor.to(device, **options)
+    options["copy"] = options.get("copy", False) or _on_host(tensor) != (kind == "cpu")
+    return _place(tensor.to(CPU, **options), kind == "cpu")
+
+
+def _to(tensor: Any, *args: Any, **options: Any) -> Any:
+    rest = list(args)
+    if "device" in options or not rest or isinstance(rest[0], torch.dtype):
+        device = options.pop("device", None)
+    elif isinstance(device := rest.pop(0), Tensor):
+        device, rest = _device_of(device), [device.dtype, *rest]
+    options.update(zip(("dtype", "non_blocking", "copy"), rest))
+    return _move(tensor, _device_of(tensor) if device is None else device, **options)
+
+
+def _converted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`as_tensor` and its like move a tensor that they are given, and must not claim the memory of an array."""
+
+    def convert(data: Any, dtype: Any = None, device: Any = None, **options: Any) -> Any:
+        is_tensor = isinstance(data, Tensor)
+        result = function(data, dtype=dtype, device=data.device if is_tensor else CPU, **options)
+        _place(result, not is_tensor or _on_host(data))
+        device = default_device.CURRENT_DEVICE if device is None else device
+        return result if device is None else _move(result, device)
+
+    return convert
+
+
+SPECIAL: dict[Any, Callable[..., Any]] = {
+    Tensor.device.__get__: _device_of,
+    Tensor.is_cuda.__get__: lambda tensor: _device_of(tensor).type == "cuda",
+    Tensor.is_cpu.__get__: lambda tensor: _device_of(tensor).type == "cpu",
+    Tensor.get_device: lambda tensor: 0 if _device_of(tensor).type == "cuda" else -1,
+    Tensor.to: _to,
+    Tensor.type_as: lambda tensor, other: _to(tensor, other),
+    Tensor.cpu: lambda tensor, **options: _move(tensor, CPU, **options),
+    Tensor.cuda: lambda tensor, device=None, non_blocking=False, **options: _move(tensor, CUDA, **options),
+    Tensor.pin_memory: lambda tensor, device=None: tensor,
+    Tensor.record_stream: lambda tensor, stream: None,
+    torch.as_tensor: _converted(torch.as_tensor),
+    torch.asarray: _converted(torch.asarray),
+    torch.device: torch.device,
+    torch._C._nn._parse_to: torch._C._nn._parse_to,
+}
+
+
+class StandIn(TorchFunctionMode):  # type: ignore[misc]
+    """While it handles a call the mode is off, so the functions above see tensors as they are."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        if (special := SPECIAL.get(function)) is not None:
+            return special(*args, **kwargs)
+        kwargs.pop("pin_memory", None)
+        device = kwargs.get("device")
+        if device is None and function in default_device._device_constructors():
+            device = default_device.CURRENT_DEVICE
+        if device is not None and (kind := _kind(device)) in ("cpu", "cuda"):
+            return _place(function(*args, **{**kwargs, "device": CPU}), kind == "cpu")
+        on_host = all(map(_on_host, _tensors([*args, *kwargs.values()])))
+        result = function(*args, **kwargs)
+        return _place(result, True) if on_host else result
+
+
+def _with_stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with StandIn():
+            return function(*args, **kwargs)
+
+    return wrapper
+
+
+def _enter_in_new_thread(*event: Any) -> None:
+    sys.setprofile(None)
+    StandIn().__enter__()
+
+
+@functools.cache
+def install() -> None:
+    cuda_module.install()
+    # Inductor would generate C++ for these tensors, and no kernel of ours.
+    os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
+    StandIn().__enter__()
+    # A mode belongs to one thread, and is off inside `backward()`, which is a call that it handles.
+    threading.setprofile(_enter_in_new_thread)
+    torch.autograd._engine_run_backward = _with_stand_in(torch.autograd._engine_run_backward)

@@ -1,0 +1,1 @@
+"""This folder goes on PYTHONPATH, so that every Python process started from ours runs its `sitecustomize`."""

@@ -1,0 +1,109 @@
+"""Import hooks: `triton.X` is the module `tilekern.X`, and PyTorch gets the stand-in for "cuda" once it is imported.
+
+Every child process runs this as it starts, so it imports nothing of Tilekern until the program asks.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+STAND_IN = "TILEKERN_STAND_IN"
+# The folder that holds the package. A child need not have it on its path.
+PACKAGE_PARENT = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
+
+
+def _is_within(name: str, package: str) -> bool:
+    return name.partition(".")[0] == package
+
+
+def _our_name(name: str) -> str:
+    return "tilekern" + name[len("triton") :]
+
+
+class Finder:
+    """Comes first on `sys.meta_path`, so an installed Triton is never read."""
+
+    stands_in_for_triton = True
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name == "tilekern":
+            return importlib.machinery.PathFinder.find_spec(name, [PACKAGE_PARENT])
+        if _is_within(name, "triton"):
+            return _alias_spec(name)
+        if name == "torch" and os.environ.get(STAND_IN) == "1":
+            return self._torch_spec(path)
+        return None
+
+    def find_distributions(self, context: Any = None) -> Iterable[object]:
+        """Answers `importlib.metadata.version("triton")`, by which some libraries choose their code."""
+        if getattr(context, "name", None) != "triton":
+            return []
+        return [importlib.import_module("tilekern.takeover.distribution").TritonDistribution()]
+
+    def _torch_spec(self, path: Sequence[str] | None) -> ModuleSpec | None:
+        for finder in sys.meta_path:
+            spec = None if finder is self else finder.find_spec("torch", path)
+            if spec is not None:
+                spec.loader = _TorchLoader(spec.loader)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+def _alias_spec(name: str) -> ModuleSpec | None:
+    ours = _our_name(name)
+    origin = getattr(sys.modules.get(ours), "__file__", None)
+    if ours not in sys.modules:
+        found = importlib.util.find_spec(ours)
+        if found is None:
+            return None
+        origin = found.origin
+    return importlib.machinery.ModuleSpec(name, _AliasLoader(), origin=origin)  # type: ignore[arg-type]
+
+
+class _AliasLoader:
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        importlib.import_module(_our_name(module.__name__))
+        # Importing a submodule rebinds its name in its package, where `runtime.driver` has to stay an object. So
+        # everything that is loaded gets its other name now, and is not imported again.
+        for name, loaded in list(sys.modules.items()):
+            if _is_within(name, "tilekern"):
+                sys.modules["triton" + name[len("tilekern") :]] = loaded
+
+
+class _TorchLoader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        _stand_in()
+
+
+def _stand_in() -> None:
+    importlib.import_module("tilekern.takeover.cuda_stand_in").install()
+
+
+def install() -> None:
+    if not any(hasattr(finder, "stands_in_for_triton") for finder in sys.meta_path):
+        for name in [name for name in sys.modules if _is_within(name, "triton")]:
+            del sys.modules[name]
+        sys.meta_path.insert(0, Finder())
+    if "torch" in sys.modules and os.environ.get(STAND_IN) == "1":
+        _stand_in()
