@@ -77,7 +77,9 @@ def native_target(target: GPUTarget | _native.Target, options: SimpleNamespace) 
     if isinstance(target, _native.Target):
         found = target
     else:
-        found = _native.nvidia_target(int(target.arch)) if target.backend == "cuda" else _native.Target(str(target.arch))
+        found = (
+            _native.nvidia_target(int(target.arch)) if target.backend == "cuda" else _native.Target(str(target.arch))
+        )
     properties = found.properties()
     if options.num_ctas > 1 and properties["backend"] != "cuda":
         raise BadOption(f"num_ctas > 1 not supported on {found.name}")

@@ -1,0 +1,367 @@
+#include "runtime-native/python/native/arguments.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/ir/arithmetic.h"
+#include "compiler/ir/tile_print.h"
+#include "compiler/support/text.h"
+
+namespace tk::python {
+namespace {
+
+using frontend::Argument;
+
+constexpr Bits kAlignment = 16;
+
+struct TensorType {
+  nb::handle type;
+  bool hasIsCuda;
+  bool isReadOnly;
+};
+
+/// What runtime.tensors has taught the launcher. The references are never given back.
+struct Learned {
+  std::vector<TensorType> tensors;
+  std::vector<PyObject*> descriptors;
+  std::vector<std::pair<PyObject*, DType>> elements;
+  PyObject* dataPtr = PyUnicode_InternFromString("data_ptr");
+  PyObject* dtype = PyUnicode_InternFromString("dtype");
+  PyObject* isCuda = PyUnicode_InternFromString("is_cuda");
+};
+
+Learned& learned() {
+  static Learned known;
+  return known;
+}
+
+nb::object helper(const char* name) { return nb::module_::import_("tilekern.runtime.tensors").attr(name); }
+
+std::optional<TensorType> tensorTypeOf(nb::handle value) {
+  for (const TensorType& known : learned().tensors) {
+    if (known.type.is(value.type())) {
+      return known;
+    }
+  }
+  return std::nullopt;
+}
+
+bool isDescriptor(nb::handle value) {
+  return std::ranges::find(learned().descriptors, value.type().ptr()) != learned().descriptors.end();
+}
+
+[[noreturn]] void refuse(PyObject* exception, std::string_view parameter, std::string_view problem) {
+  raiseError(exception, concat("the argument '", parameter, "' ", problem));
+}
+
+std::optional<DType> parseElement(std::string_view text) { return text == "u1" ? DType::I1 : parseDType(text); }
+std::string_view elementName(DType type) { return type == DType::I1 ? "u1" : name(type); }
+
+DType elementOf(std::string_view parameter, nb::handle tensor) {
+  constexpr size_t kMostKept = 64;
+  const nb::object element = owned(PyObject_GetAttr(tensor.ptr(), learned().dtype));
+  for (const auto& [object, type] : learned().elements) {
+    if (object == element.ptr()) {
+      return type;
+    }
+  }
+  const nb::object name = helper("canonical_element")(element);
+  const std::optional<DType> type = name.is_none() ? std::nullopt : parseElement(textOf(name));
+  if (!type) {
+    refuse(PyExc_TypeError, parameter, concat("has elements of ", nb::str(element).c_str(), ", which kernels lack"));
+  }
+  if (learned().elements.size() < kMostKept) {
+    learned().elements.emplace_back(element.inc_ref().ptr(), *type);
+  }
+  return *type;
+}
+
+struct Scalar {
+  DType type;
+  Bits bits;
+};
+
+/// In the narrowest of i32, i64 and u64 that holds it.
+Scalar readInteger(std::string_view parameter, nb::handle value) {
+  int overflow = 0;
+  const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow == 0) {
+    return {number == static_cast<int32_t>(number) ? DType::I32 : DType::I64, static_cast<Bits>(number)};
+  }
+  const Bits bits = PyLong_AsUnsignedLongLong(value.ptr());
+  if (PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    refuse(PyExc_OverflowError, parameter, "is an integer of more than 64 bits");
+  }
+  return {DType::U64, bits};
+}
+
+/// Of a bool, an int or a float.
+Scalar readScalar(std::string_view parameter, nb::handle value, std::optional<DType> wanted) {
+  const bool isInteger = PyLong_Check(value.ptr());
+  if (wanted ? isFloat(*wanted) : !isInteger) {
+    const double number = PyFloat_AsDouble(value.ptr());
+    if (number == -1 && PyErr_Occurred() != nullptr) {
+      throw nb::python_error();
+    }
+    const DType type = wanted.value_or(DType::F32);
+    return {type, type == DType::F32 ? std::bit_cast<uint32_t>(static_cast<float>(number)) : fromDouble(number, type)};
+  }
+  if (!isInteger) {
+    refuse(PyExc_TypeError, parameter,
+           concat("is a ", typeNameOf(value), ", and the kernel takes ", longName(*wanted)));
+  }
+  const Scalar given = readInteger(parameter, value);
+  const DType type = wanted.value_or(PyBool_Check(value.ptr()) ? DType::I1 : given.type);
+  const Bits bits = type == DType::I1 ? Bits{given.bits != 0} : truncateBits(given.bits, bitWidth(type));
+  if (isSigned(type) && (given.type == DType::U64 || static_cast<Bits>(integerValue(bits, type)) != given.bits)) {
+    refuse(PyExc_OverflowError, parameter, concat("is ", nb::str(value).c_str(), ", too large for ", longName(type)));
+  }
+  return {type, bits};
+}
+
+bool isNumber(nb::handle value) { return PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr()); }
+
+void appendType(nb::list* types, const std::string& type, const char* facts) {
+  types->append(nb::make_tuple(type, facts));
+}
+
+}  // namespace
+
+Signature::Signature(std::string kernelName, const nb::list& params) : kernel(std::move(kernelName)) {
+  for (const nb::handle param : params) {
+    const auto flag = [&](const char* attribute) { return nb::cast<bool>(param.attr(attribute)); };
+    Parameter parameter = {nb::cast<std::string>(param.attr("name"))};
+    parameter.key = owned(PyUnicode_InternFromString(parameter.name.c_str()));
+    parameter.isConstexpr = flag("is_constexpr");
+    parameter.specializesValue = !flag("do_not_specialize");
+    parameter.specializesAlignment = parameter.specializesValue && !flag("do_not_specialize_on_alignment");
+    parameter.isConst = flag("is_const");
+    parameter.hasDefault = flag("has_default");
+    const auto annotation = nb::cast<std::string>(param.attr("annotation_type"));
+    parameter.isPointer = annotation.starts_with('*');
+    parameter.type = parseElement(annotation.substr(std::min(annotation.size(), annotation.find_first_not_of("*k"))));
+    parameters.push_back(std::move(parameter));
+  }
+}
+
+std::vector<PyObject*> Signature::bind(std::span<PyObject* const> positional, PyObject* keywordNames,
+                                       PyObject* defaults, std::vector<PyObject*>& options) const {
+  if (positional.size() > parameters.size()) {
+    raiseError(PyExc_TypeError, concat(kernel, "() takes ", parameters.size(), " argument",
+                                       parameters.size() == 1 ? "" : "s", ", but is given ", positional.size()));
+  }
+  std::vector<PyObject*> bound(parameters.size());
+  std::ranges::copy(positional, bound.begin());
+  for (Py_ssize_t i = 0, count = keywordNames != nullptr ? PyTuple_Size(keywordNames) : 0; i < count; ++i) {
+    PyObject* keyword = PyTuple_GetItem(keywordNames, i);
+    PyObject* value = *(positional.data() + positional.size() + i);
+    auto found = std::ranges::find(parameters, keyword, [](const Parameter& each) { return each.key.ptr(); });
+    found = found != parameters.end() ? found : std::ranges::find(parameters, textOf(keyword), &Parameter::name);
+    if (found == parameters.end()) {
+      options.insert(options.end(), {keyword, value});
+    } else if (std::exchange(bound[found - parameters.begin()], value) != nullptr) {
+      raiseError(PyExc_TypeError, concat(kernel, "() is given the argument '", found->name, "' twice"));
+    }
+  }
+  std::vector<std::string> missing;
+  for (size_t i = 0; i < bound.size(); ++i) {
+    if (bound[i] == nullptr && parameters[i].hasDefault) {
+      bound[i] = PyTuple_GetItem(defaults, static_cast<Py_ssize_t>(i));
+    } else if (bound[i] == nullptr) {
+      missing.push_back(concat('\'', parameters[i].name, '\''));
+    }
+  }
+  if (!missing.empty()) {
+    raiseError(PyExc_TypeError, concat(kernel, "() takes ", parameters.size(), " argument",
+                                       parameters.size() == 1 ? "" : "s", ", and is missing ", join(missing, ", ")));
+  }
+  return bound;
+}
+
+void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types) {
+  PyObject* raw = argument.ptr();
+  const auto constant = [&] {
+    key.add(argument);
+    if (types != nullptr) {
+      types->append(nb::make_tuple("constexpr", argument));
+    }
+  };
+  if (parameter.isConstexpr || raw == Py_None) {
+    constant();
+  } else if (PyLong_CheckExact(raw) || PyFloat_CheckExact(raw) || PyBool_Check(raw)) {
+    classifyScalar(parameter, argument, key, types);
+  } else if (const std::optional<TensorType> tensor = tensorTypeOf(argument)) {
+    packTensor(parameter.name, argument, tensor->hasIsCuda);
+    const DType element = parameter.isPointer && parameter.type ? *parameter.type : elementOf(parameter.name, argument);
+    classifyPointer(parameter, element, parameter.isConst || tensor->isReadOnly, key, types);
+  } else if (PyTuple_Check(raw)) {
+    classifyTuple(parameter, argument, key, types);
+  } else if (PyUnicode_Check(raw) || argument.type().is(constexprClass())) {
+    constant();
+  } else if (isDescriptor(argument)) {
+    const Argument descriptor = packDescriptor(parameter.name, argument);
+    key.addWord(descriptor.padsWithNan ? 'N' : 'Z', descriptor.type);
+    for (const int32_t length : descriptor.blockShape) {
+      key.addWord('x', length);
+    }
+    if (types != nullptr) {
+      appendType(types, concat("tensordesc<", name(descriptor.type), tile::print(descriptor.blockShape), '>'),
+                 descriptor.padsWithNan ? "N" : "");
+    }
+  } else {
+    classify(parameter, adapt(parameter.name, argument), key, types);
+  }
+}
+
+void Packer::classifyScalar(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types) {
+  if (parameter.isPointer && parameter.type) {
+    values.push_back(readScalar(parameter.name, argument, DType::U64).bits);
+    classifyPointer(parameter, *parameter.type, parameter.isConst, key, types);
+    return;
+  }
+  const auto [type, bits] = readScalar(parameter.name, argument, parameter.type);
+  values.push_back(bits);
+  const bool hasFacts = isInteger(type) && type != DType::I1 && parameter.specializesValue;
+  const bool isAligned = hasFacts && parameter.specializesAlignment && bits % kAlignment == 0;
+  const char* facts = hasFacts && bits == 1 ? "1" : (isAligned ? "D" : "");
+  key.addWord(facts[0], type);
+  if (types != nullptr) {
+    appendType(types, std::string(elementName(type)), facts);
+  }
+}
+
+/// For the address that was packed last.
+void Packer::classifyPointer(const Parameter& parameter, DType element, bool isConst, Fingerprint& key,
+                             nb::list* types) {
+  const char* facts = parameter.specializesAlignment && values.back() % kAlignment == 0 ? "D" : "";
+  key.bytes += isConst ? 'k' : '*';
+  key.addWord(facts[0], element);
+  if (types != nullptr) {
+    appendType(types, concat(isConst ? "*k" : "*", elementName(element)), facts);
+  }
+}
+
+void Packer::classifyTuple(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types) {
+  if (Py_EnterRecursiveCall(" in a kernel's argument") != 0) {
+    throw nb::python_error();
+  }
+  const std::unique_ptr<Packer, void (*)(Packer*)> leave(this, [](Packer*) { Py_LeaveRecursiveCall(); });
+  key.bytes += '[';
+  if (!PyTuple_CheckExact(argument.ptr()) && nb::hasattr(argument, "_fields")) {
+    key.addObject(argument.type());
+  }
+  std::optional<nb::list> items;
+  if (types != nullptr) {
+    types->append(items.emplace());
+  }
+  for (const nb::handle item : nb::borrow<nb::tuple>(argument)) {
+    classify(parameter, item, key, items ? &*items : nullptr);
+  }
+  key.bytes += ']';
+}
+
+Argument Packer::packDescriptor(std::string_view parameter, nb::handle descriptor) {
+  const DType element = elementOf(parameter, packPointer(parameter, nb::getattr(descriptor, "base")));
+  if (values.back() % kAlignment != 0) {
+    refuse(PyExc_ValueError, parameter, "is a descriptor whose base is not 16-byte aligned");
+  }
+  const auto integer = [&](nb::handle value, DType type) {
+    return readScalar(parameter, owned(PyNumber_Index(value.ptr())), type).bits;
+  };
+  Argument type = {.kind = Argument::Kind::Descriptor, .type = element};
+  for (const nb::handle length : nb::getattr(descriptor, "block_shape")) {
+    type.blockShape.push_back(static_cast<int32_t>(integer(length, DType::I32)));
+  }
+  for (const auto& [part, width] : {std::pair("shape", DType::I32), std::pair("strides", DType::I64)}) {
+    const size_t before = values.size();
+    for (const nb::handle value : nb::getattr(descriptor, part)) {
+      values.push_back(integer(value, width));
+    }
+    if (values.size() - before != type.blockShape.size()) {
+      refuse(PyExc_ValueError, parameter, concat("is a descriptor whose ", part, " and block_shape differ in rank"));
+    }
+  }
+  const nb::object padding = nb::getattr(descriptor, "padding", nb::none());
+  type.padsWithNan = !padding.is_none() && textOf(padding) == "nan";
+  return type;
+}
+
+nb::object Packer::packPointer(std::string_view parameter, nb::handle argument) {
+  nb::object tensor = tensorTypeOf(argument) ? nb::borrow(argument) : adapt(parameter, argument);
+  const std::optional<TensorType> type = tensorTypeOf(tensor);
+  if (!type) {
+    refuse(PyExc_TypeError, parameter, concat("is a ", typeNameOf(argument), ", and the kernel takes a tensor"));
+  }
+  packTensor(parameter, tensor, type->hasIsCuda);
+  return tensor;
+}
+
+void Packer::packTensor(std::string_view parameter, nb::handle tensor, bool hasIsCuda) {
+  const nb::object address = owned(PyObject_CallMethodObjArgs(tensor.ptr(), learned().dataPtr, nullptr));
+  values.push_back(readScalar(parameter, address, DType::U64).bits);
+  if (place_ == Place::Host) {
+    tensors.push_back({nb::borrow(tensor), parameter, values.size() - 1});
+  } else if (place_ == Place::Gpu && values.back() != 0 &&
+             !(hasIsCuda && owned(PyObject_GetAttr(tensor.ptr(), learned().isCuda)).is(Py_True))) {
+    helper("check_on_gpu")(tensor, toString(parameter));
+  }
+}
+
+nb::object Packer::adapt(std::string_view parameter, nb::handle argument) {
+  return adapted_.emplace_back(helper("adapt")(argument, toString(parameter)));
+}
+
+void Packer::packAs(const Argument& wanted, std::string_view parameter, nb::handle argument) {
+  if (wanted.kind == Argument::Kind::Scalar) {
+    const nb::object number = isNumber(argument) ? nb::borrow(argument) : adapt(parameter, argument);
+    values.push_back(readScalar(parameter, number, wanted.type).bits);
+  } else if (wanted.kind == Argument::Kind::Pointer && (argument.is_none() || PyLong_Check(argument.ptr()))) {
+    values.push_back(argument.is_none() ? 0 : readScalar(parameter, argument, DType::U64).bits);
+  } else if (wanted.kind == Argument::Kind::Pointer) {
+    packPointer(parameter, argument);
+  } else if (wanted.kind == Argument::Kind::Tuple) {
+    const nb::tuple items(argument);
+    if (items.size() != wanted.items.size()) {
+      refuse(PyExc_TypeError, parameter, concat("has ", items.size(), " items, and needs ", wanted.items.size()));
+    }
+    for (size_t i = 0; i < items.size(); ++i) {
+      packAs(wanted.items[i], parameter, nb::object(items[i]));
+    }
+  } else if (wanted.kind == Argument::Kind::Descriptor) {
+    const Argument given = packDescriptor(parameter, argument);
+    if (given.type != wanted.type || given.blockShape != wanted.blockShape || given.padsWithNan != wanted.padsWithNan) {
+      refuse(PyExc_TypeError, parameter, "differs in type, block shape or padding from the kernel's descriptor");
+    }
+  }
+}
+
+void bindArguments(nb::module_& module) {
+  nb::class_<Signature>(module, "Signature").def(nb::init<std::string, const nb::list&>());
+  module.def("add_tensor_type", [](nb::handle type, bool hasIsCuda, bool isReadOnly) {
+    if (std::ranges::none_of(learned().tensors, [&](const TensorType& known) { return known.type.is(type); })) {
+      learned().tensors.push_back({type.inc_ref(), hasIsCuda, isReadOnly});
+    }
+  });
+  module.def("add_descriptor_type", [](nb::handle type) { learned().descriptors.push_back(type.inc_ref().ptr()); });
+  module.def(
+      "type_of",
+      [](nb::handle argument) {
+        const nb::dict constants;
+        Fingerprint key(constants);
+        nb::list types;
+        Packer(Place::Anywhere, 1).classify({"argument"}, argument, key, &types);
+        return nb::object(types[0]);
+      },
+      nb::arg().none());
+  module.def(
+      "fingerprint",
+      [](nb::handle value, const nb::dict& constants) {
+        Fingerprint fingerprint(constants);
+        fingerprint.add(value);
+        return nb::make_tuple(nb::bytes(fingerprint.bytes.data(), fingerprint.bytes.size()), fingerprint.canChange);
+      },
+      nb::arg().none(), nb::arg());
+}
+
+}  // namespace tk::python

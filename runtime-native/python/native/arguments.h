@@ -1,0 +1,72 @@
+// From a launch's Python arguments to the values of a kernel's parameters, by Triton's rules for their types.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime-native/python/native/fingerprint.h"
+#include "runtime-native/python/native/kernel.h"
+
+namespace tk::python {
+
+struct Parameter {
+  std::string name;
+  nb::object key = {};  ///< The name as an interned str.
+  bool isConstexpr = false;
+  bool specializesValue = true;
+  bool specializesAlignment = true;
+  bool isConst = false;
+  bool hasDefault = false;
+  bool isPointer = false;                    ///< By its annotation.
+  std::optional<DType> type = std::nullopt;  ///< By its annotation: of a scalar, or of what a pointer points at.
+};
+
+struct Signature {
+  /// `params` are runtime.jit.KernelParam.
+  Signature(std::string kernelName, const nb::list& params);
+
+  /// Gives each parameter's argument, borrowed from the call or from the tuple `defaults`. Keywords that name no
+  /// parameter go to `options`, each name before its value. Throws a TypeError.
+  std::vector<PyObject*> bind(std::span<PyObject* const> positional, PyObject* keywordNames, PyObject* defaults,
+                              std::vector<PyObject*>& options) const;
+
+  std::string kernel;
+  std::vector<Parameter> parameters;
+};
+
+/// Where a launch's tensors must be.
+enum class Place : uint8_t { Anywhere, Gpu, Host };
+
+class Packer {
+ public:
+  Packer(Place place, size_t count) : place_(place) { values.reserve(count); }
+
+  /// Works out an argument's type and facts, and adds them to `key`. With `types`, a list, also appends them there for
+  /// ASTSource.of_launch.
+  void classify(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types);
+  /// For a kernel that is already compiled for `wanted`.
+  void packAs(const frontend::Argument& wanted, std::string_view parameter, nb::handle argument);
+
+  std::vector<Bits> values;
+  std::vector<TensorArgument> tensors;  ///< Only for the host.
+
+ private:
+  void classifyScalar(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types);
+  void classifyPointer(const Parameter& parameter, DType element, bool isConst, Fingerprint& key, nb::list* types);
+  void classifyTuple(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types);
+  /// Packs it, and gives its type.
+  frontend::Argument packDescriptor(std::string_view parameter, nb::handle descriptor);
+  /// Gives the tensor that stands for `argument`.
+  nb::object packPointer(std::string_view parameter, nb::handle argument);
+  void packTensor(std::string_view parameter, nb::handle tensor, bool hasIsCuda);
+  nb::object adapt(std::string_view parameter, nb::handle argument);
+
+  Place place_;
+  std::vector<nb::object> adapted_;
+};
+
+void bindArguments(nb::module_& module);
+
+}  // namespace tk::python

@@ -1,0 +1,322 @@
+// `kernel[grid](...)`. When the kernel is cached, no Python code of the package runs.
+#include <array>
+
+#include "compiler/support/text.h"
+#include "runtime-native/python/native/arguments.h"
+
+namespace tk::python {
+namespace {
+
+/// An attribute's name, made once.
+class Name {
+ public:
+  explicit Name(const char* text) : string_(PyUnicode_InternFromString(text)) {}
+  nb::object of(nb::handle object) const { return owned(PyObject_GetAttr(object.ptr(), string_)); }
+
+ private:
+  PyObject* string_;
+};
+
+/// The package's side. Its references are never given back.
+struct Package {
+  nb::handle driver;
+  nb::handle knobs;
+  nb::handle hooks;
+  Name active{"active"};
+  Name onGpu{"on_gpu"};
+  Name currentDevice{"get_current_device"};
+  Name currentStream{"get_current_stream"};
+  Name runtime{"runtime"};
+  Name debug{"debug"};
+  Name interceptors{"interceptors"};
+  Name preRunHooks{"pre_run_hooks"};
+  Name signature{"_launch_signature"};
+  Name deviceCaches{"device_caches"};
+  Name constants{"_constants"};
+  Name reads{"reads"};
+  Name kernel{"_kernel"};
+};
+
+Package& package() {
+  static Package instance;
+  return instance;
+}
+
+/// The arguments of a METH_FASTCALL function that starts with a kernel and a grid.
+struct Call {
+  nb::handle kernel;
+  nb::handle grid;
+  std::span<PyObject* const> positional;
+  PyObject* keywordNames;
+
+  size_t keywordCount() const { return keywordNames != nullptr ? PyTuple_Size(keywordNames) : 0; }
+  nb::handle keywordName(size_t index) const { return PyTuple_GetItem(keywordNames, static_cast<Py_ssize_t>(index)); }
+  nb::handle keywordValue(size_t index) const { return *(positional.data() + positional.size() + index); }
+};
+
+/// The current device.
+struct Destination {
+  Destination()
+      : driver(package().active.of(package().driver)),
+        ordinal(owned(PyObject_CallNoArgs(package().currentDevice.of(driver).ptr()))),
+        onGpu(package().onGpu.of(driver).is(Py_True)) {}
+
+  nb::object stream() const {
+    return owned(PyObject_CallFunctionObjArgs(package().currentStream.of(driver).ptr(), ordinal.ptr(), nullptr));
+  }
+  const OpenDevice& device() const { return nb::cast<const OpenDevice&>(driver.attr("device")(ordinal)); }
+  Place place() const { return onGpu ? Place::Gpu : Place::Host; }
+
+  nb::object driver;
+  nb::object ordinal;
+  bool onGpu;
+};
+
+nb::tuple toTuple(std::span<PyObject* const> objects) {
+  nb::list items;
+  for (PyObject* object : objects) {
+    items.append(nb::handle(object));
+  }
+  return nb::tuple(items);
+}
+
+Grid readGrid(nb::handle given) {
+  const auto refuse = [&](PyObject* exception) {
+    PyErr_Clear();
+    raiseError(exception, concat("a grid is a tuple of one to three integers that are not negative, or a function of ",
+                                 "the arguments that gives one, not ", nb::repr(given).c_str()));
+  };
+  const nb::object lengths = nb::steal(PyUnicode_Check(given.ptr()) ? nullptr : PySequence_Tuple(given.ptr()));
+  if (!lengths) {
+    refuse(PyExc_TypeError);
+  }
+  Grid grid = {1, 1, 1};
+  const Py_ssize_t rank = PyTuple_Size(lengths.ptr());
+  if (rank < 1 || rank > 3) {
+    refuse(PyExc_ValueError);
+  }
+  for (Py_ssize_t axis = 0; axis < rank; ++axis) {
+    const Py_ssize_t length = PyNumber_AsSsize_t(PyTuple_GetItem(lengths.ptr(), axis), nullptr);
+    if (length < 0) {
+      refuse(PyErr_Occurred() != nullptr ? PyExc_TypeError : PyExc_ValueError);
+    }
+    if (length > UINT32_MAX) {
+      raiseError(PyExc_ValueError, concat("the grid has ", length, " programs along axis ", axis, ": too many"));
+    }
+    grid[axis] = static_cast<uint32_t>(length);
+  }
+  return grid;
+}
+
+Kernel& kernelOf(nb::handle compiled) { return nb::cast<Kernel&>(package().kernel.of(compiled)); }
+
+void run(Kernel& kernel, const Destination& to, Grid grid, nb::handle stream, Packer& packed) {
+  if (!to.onGpu) {
+    kernel.runOnCpu(to.device(), grid, std::move(packed.values), packed.tensors);
+    return;
+  }
+  const auto ordinal = nb::cast<size_t>(to.ordinal);
+  if (kernel.onGpu(ordinal) == nullptr) {
+    kernel.load(to.device(), ordinal);
+  }
+  void* queue = PyLong_AsVoidPtr(stream.ptr());
+  if (PyErr_Occurred() != nullptr) {
+    throw nb::python_error();
+  }
+  const GpuKernel& loaded = *kernel.onGpu(ordinal);
+  try {
+    // The driver blocks while its queue is full.
+    const nb::gil_scoped_release released;
+    loaded.enqueue(grid, packed.values, queue);
+  } catch (const Error& error) {
+    raiseDiagnostic("launch", error.diagnostic, kernel.sources);
+  }
+}
+
+/// True when the interceptors have taken the launch over.
+bool intercept(nb::handle compiled, Grid grid, nb::handle stream, std::span<PyObject* const> arguments) {
+  if (PyObject_IsTrue(package().interceptors.of(package().hooks).ptr()) != 1) {
+    return false;
+  }
+  package().hooks.attr("intercept")(compiled, nb::make_tuple(grid[0], grid[1], grid[2]), stream, toTuple(arguments));
+  return true;
+}
+
+void runPreRunHooks(const Call& call) {
+  const nb::object hooks = package().preRunHooks.of(call.kernel);
+  if (PyObject_IsTrue(hooks.ptr()) != 1) {
+    return;
+  }
+  nb::dict keywords;
+  for (size_t i = 0; i < call.keywordCount(); ++i) {
+    keywords[call.keywordName(i)] = call.keywordValue(i);
+  }
+  for (const nb::handle hook : hooks) {
+    hook(*toTuple(call.positional), **keywords);
+  }
+}
+
+/// One call of a jit function, with its arguments bound.
+class JitCall {
+ public:
+  explicit JitCall(const Call& call)
+      : function_(call.kernel),
+        parts_(package().signature.of(function_)),
+        signature_(nb::cast<const Signature&>(nb::handle(PyTuple_GetItem(parts_.ptr(), 0)))),
+        constants_(package().constants.of(function_)),
+        arguments(signature_.bind(call.positional, call.keywordNames, PyTuple_GetItem(parts_.ptr(), 1), options_)) {}
+
+  /// Packs the arguments, and gives their CompiledKernel. None when a hook refused to compile it.
+  nb::object findKernel(const Destination& to, Packer& packer, bool isWarmup) const {
+    const nb::object key = classify(to, packer, nullptr);
+    const nb::object caches = owned(PyObject_GetItem(package().deviceCaches.of(function_).ptr(), to.ordinal.ptr()));
+    const nb::object cache = caches[0];
+    nb::object compiled = nb::borrow(PyDict_GetItem(cache.ptr(), key.ptr()));
+    if (compiled && readsHold(package().reads.of(compiled), constants_)) {
+      return compiled;
+    }
+    nb::list types;
+    Packer again(Place::Anywhere, arguments.size());
+    classify(to, again, &types);
+    nb::dict options;
+    for (size_t i = 0; i < options_.size(); i += 2) {
+      options[nb::handle(options_[i])] = nb::handle(options_[i + 1]);
+    }
+    compiled = function_.attr("_compile")(toTuple(arguments), types, options, isWarmup);
+    if (!compiled.is_none()) {
+      cache[key] = compiled;
+    }
+    return compiled;
+  }
+
+  Grid resolveGrid(nb::handle grid) const {
+    if (PyCallable_Check(grid.ptr()) == 0) {
+      return readGrid(grid);
+    }
+    const nb::dict named;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      PyDict_SetItem(named.ptr(), signature_.parameters[i].key.ptr(), arguments[i]);
+    }
+    return readGrid(grid(named));
+  }
+
+ private:
+  nb::object classify(const Destination& to, Packer& packer, nb::list* types) const {
+    Fingerprint key(constants_);
+    key.addWord(package().debug.of(package().runtime.of(package().knobs)).is(Py_True) ? 'd' : 'r', to.driver.ptr());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      packer.classify(signature_.parameters[i], arguments[i], key, types);
+    }
+    for (PyObject* part : options_) {
+      key.add(part);
+    }
+    return nb::bytes(key.bytes.data(), key.bytes.size());
+  }
+
+  nb::handle function_;
+  nb::object parts_;
+  const Signature& signature_;
+  nb::object constants_;
+  std::vector<PyObject*> options_;
+
+ public:
+  const std::vector<PyObject*> arguments;
+};
+
+template <bool isWarmup>
+nb::object launchJit(const Call& call) {
+  runPreRunHooks(call);
+  const JitCall jit(call);
+  const Destination to;
+  Packer packer(isWarmup ? Place::Anywhere : to.place(), jit.arguments.size());
+  nb::object compiled = jit.findKernel(to, packer, isWarmup);
+  if (!isWarmup && !compiled.is_none()) {
+    const Grid grid = jit.resolveGrid(call.grid);
+    const nb::object stream = to.stream();
+    if (!intercept(compiled, grid, stream, jit.arguments)) {
+      run(kernelOf(compiled), to, grid, stream, packer);
+    }
+  }
+  return compiled;
+}
+
+/// The constants may be given, and are then ignored, or all be left out.
+void packForKernel(const Kernel& kernel, std::span<PyObject* const> given, Packer& packer) {
+  const auto isConstant = [](const auto& each) { return each.value.kind == frontend::Argument::Kind::Constant; };
+  const bool hasConstants = given.size() == kernel.arguments.size();
+  if (!hasConstants && given.size() + std::ranges::count_if(kernel.arguments, isConstant) != kernel.arguments.size()) {
+    raiseError(PyExc_TypeError, concat(kernel.function.name, "() takes ", kernel.arguments.size(),
+                                       " arguments, but is given ", given.size()));
+  }
+  auto next = given.begin();
+  for (const frontend::NamedArgument& wanted : kernel.arguments) {
+    if (hasConstants || !isConstant(wanted)) {
+      packer.packAs(wanted.value, wanted.name, *next++);
+    }
+  }
+}
+
+template <bool isWatched>
+nb::object launchCompiled(const Call& call) {
+  if (call.keywordCount() > 1 || (call.keywordCount() == 1 && textOf(call.keywordName(0)) != "stream")) {
+    raiseError(PyExc_TypeError, "a compiled kernel takes its arguments by position, and only the stream by keyword");
+  }
+  const Destination to;
+  const bool hasStream = call.keywordCount() == 1 && !call.keywordValue(0).is_none();
+  const nb::object stream = hasStream ? nb::borrow(call.keywordValue(0)) : to.stream();
+  const Grid grid = readGrid(call.grid);
+  if (!isWatched || !intercept(call.kernel, grid, stream, call.positional)) {
+    Kernel& kernel = kernelOf(call.kernel);
+    Packer packer(to.place(), call.positional.size());
+    packForKernel(kernel, call.positional, packer);
+    run(kernel, to, grid, stream, packer);
+  }
+  return nb::none();
+}
+
+/// Not through nanobind, whose `*args` and `**kwargs` would be copied into a tuple and a dict.
+template <nb::object (*body)(const Call&)>
+PyObject* entry(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count, PyObject* keywordNames) {
+  try {
+    try {
+      if (count < 2 || !package().driver) {
+        raiseError(PyExc_TypeError, "launch through tilekern.runtime.launcher, with a kernel and a grid");
+      }
+      return body({objects[0], objects[1], {objects + 2, objects + count}, keywordNames}).release().ptr();
+    } catch (const Error& error) {
+      raiseDiagnostic("", error.diagnostic, {});
+    }
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  }
+  return nullptr;
+}
+
+template <nb::object (*body)(const Call&)>
+PyMethodDef method(const char* name) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry<body>)), METH_FASTCALL | METH_KEYWORDS};
+}
+
+}  // namespace
+
+void bindLaunch(nb::module_& module) {
+  static std::array methods = {method<launchJit<false>>("launch"), method<launchJit<true>>("warmup"),
+                               method<launchCompiled<true>>("launch_compiled"),
+                               method<launchCompiled<false>>("launch_unwatched"), PyMethodDef()};
+  if (PyModule_AddFunctions(module.ptr(), methods.data()) != 0) {
+    throw nb::python_error();
+  }
+  module.def("connect", [](nb::handle driver, nb::handle knobs, nb::handle hooks, nb::handle constexprType) {
+    package().driver = driver.inc_ref();
+    package().knobs = knobs.inc_ref();
+    package().hooks = hooks.inc_ref();
+    constexprClass() = constexprType.inc_ref();
+  });
+  bindArguments(module);
+}
+
+}  // namespace tk::python
