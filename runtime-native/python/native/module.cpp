@@ -82,4 +82,5 @@ NB_MODULE(_native, module) {
   bindSession(module);
   bindKernel(module);
   bindLaunch(module);
+  bindCache(module);
 }
