@@ -5,6 +5,7 @@
 
 #include "compiler/support/text.h"
 #include "runtime-native/cuda/cuda_device.h"
+#include "runtime-native/cuda/sass.h"
 #include "runtime-native/gpu_kernel.h"
 #include "runtime-native/hip/codegen_library.h"
 #include "runtime-native/hip/hip_device.h"
@@ -139,6 +140,10 @@ Timing NativePlatform::benchmark(const ReadyLaunch& launch) const {
 
 GeneratedCode NativePlatform::generateCode(const Target& target, std::string_view ir) const {
   return CodegenLibrary::get().compile(std::string(target.name), ir);
+}
+
+std::string NativePlatform::disassemble(const Target& target, const std::string& ptx) const {
+  return sassOf(ptx, target);
 }
 
 double median(std::vector<double> values) {

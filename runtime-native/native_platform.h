@@ -5,13 +5,14 @@
 
 namespace tk {
 
-class NativePlatform final : public Platform {
+class NativePlatform : public Platform {
  public:
   DeviceList listDevices() const override;
   std::unique_ptr<Device> openDevice(std::string_view name, const Target* target) const override;
   std::optional<KernelResources> resources(const LoadedKernel& kernel) const override;
   Timing benchmark(const ReadyLaunch& launch) const override;
   GeneratedCode generateCode(const Target& target, std::string_view ir) const override;
+  std::string disassemble(const Target& target, const std::string& ptx) const override;
 };
 
 /// Of at least one value.

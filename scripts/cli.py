@@ -16,7 +16,7 @@ from scripts.lint import lint
 from scripts.native import build_native
 from scripts.outcome import summarise
 from scripts.testing import project_environment, test
-from scripts.toolchains import NATIVE, environment
+from scripts.toolchains import DISASSEMBLER, NATIVE, environment
 from scripts.web import build_site, build_system_libraries, build_wasm, install_node_modules
 
 
@@ -51,8 +51,9 @@ def play_command(options: argparse.Namespace) -> int:
     build_everything()
     start_in_background()
     port = [] if options.port is None else ["--port", str(options.port)]
-    # The agent finds ptxas on PATH.
-    return become([str(BUILD / "bin/tkrun"), "serve", *port], environment(NATIVE.prefix / "bin"))
+    # The agent finds ptxas and nvdisasm on PATH.
+    tools = environment(NATIVE.prefix / "bin", DISASSEMBLER.install() / "bin")
+    return become([str(BUILD / "bin/tkrun"), "serve", *port], tools)
 
 
 def build_command(options: argparse.Namespace) -> int:

@@ -84,6 +84,8 @@ TEST = Toolchain(
 )
 # What the Python package's extension module is built against. Its stable ABI serves every later Python.
 PYTHON = Toolchain("python", ("python=3.12", "nanobind=2.12"))
+# Gives the playground its SASS.
+DISASSEMBLER = Toolchain("nvdisasm", ("cuda-version=13.0", "cuda-nvdisasm"))
 # ptxas 13 no longer assembles sm_60, sm_61 and sm_70.
 OLD_PTXAS = Toolchain("old-ptxas", ("cuda-nvcc-tools=12.4",))
 # The real HIP runtime, which loads without a GPU.

@@ -49,7 +49,7 @@ void runPasses(std::span<const Pass> passes, Compilation& compilation, const Com
       tile::verify(compilation.function, pass.name);
     }
     if (options.explain) {
-      insight.stages.push_back({std::string(pass.name), tile::print(compilation.function)});
+      insight.stages.push_back({std::string(pass.name), tile::printWithOrigins(compilation.function)});
     }
   }
 }
@@ -145,7 +145,8 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
       if (options.explain) {
         insight.values = namedValues(attempt);
       }
-      return {.program = std::move(program),
+      return {.launch = {.numWarps = 1 << attempt.counts.warpBits, .numStages = attempt.stagesUsed},
+              .program = std::move(program),
               .layouts = options.printLayouts ? printLayouts(attempt) : "",
               .remarks = std::move(attempt.remarks),
               .insight = std::move(insight)};
@@ -170,13 +171,16 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   }
   Insight insight;
   if (options.explain) {
-    insight.stages.push_back({"frontend", tile::print(function)});
+    insight.stages.push_back({"frontend", tile::printWithOrigins(function)});
   }
   Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
   runPasses(kEarlyPasses, compilation, options, insight);
   CompiledKernel kernel = fitSharedMemory(compilation, options, insight);
   kernel.program.name = target.backend->entryName(kernel.program.name);
-  kernel.launch = {kernel.program.name, kernel.program.parameters, kernel.program.threads, kernel.program.sharedBytes};
+  kernel.launch.entry = kernel.program.name;
+  kernel.launch.parameters = kernel.program.parameters;
+  kernel.launch.threads = kernel.program.threads;
+  kernel.launch.sharedBytes = kernel.program.sharedBytes;
   kernel.assembly = target.backend->emit(kernel.program, target, options, sources);
   return kernel;
 }

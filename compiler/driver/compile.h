@@ -30,6 +30,8 @@ struct LaunchRecord {
   std::vector<thread::Parameter> parameters;
   int32_t threads = 0;
   int32_t sharedBytes = 0;  ///< Dynamic shared memory.
+  int32_t numWarps = 0;     ///< Those that hold the tiles, which may be more than were asked for.
+  int32_t numStages = 0;    ///< Of the deepest pipeline; 1 without any.
 };
 
 struct CompiledKernel {

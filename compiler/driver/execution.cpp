@@ -50,6 +50,20 @@ void markPointedAt(const repro::Repro& repro, std::vector<bool>& buffers) {
   }
 }
 
+/// A view that repeats or overlaps itself counts for no more than its buffer.
+uint64_t bytesOfTensors(const repro::Repro& repro, const repro::Launch& launch) {
+  std::vector<repro::View> seen;
+  double bytes = 0;
+  forEachView(launch.arguments, [&](const repro::View& view) {
+    if (std::find(seen.begin(), seen.end(), view) == seen.end()) {
+      seen.push_back(view);
+      bytes += std::min(static_cast<double>(repro::elementCount(view.window.shape)) * byteWidth(view.dtype),
+                        static_cast<double>(repro.buffers[view.buffer].bytes));
+    }
+  });
+  return static_cast<uint64_t>(bytes);
+}
+
 }  // namespace
 
 Execution::Execution(const RunPlan& plan, Device& device)
@@ -105,6 +119,7 @@ LaunchReport Execution::launch(const repro::Launch& launch, const Call& call, co
   const std::vector<Bits> arguments = replay_->bind(call.specialization.parameters);
   LaunchReport report = {launch.kernel.name, launch.grid, launch.config, call.specialization.options,
                          platform.resources(kernel)};
+  report.bytes = bytesOfTensors(repro_, launch);
   if (timed) {
     std::vector<bool> buffers(repro_.buffers.size());
     markWritten(call, buffers);

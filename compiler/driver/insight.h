@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/ir/printed.h"
 #include "compiler/ir/tile.h"
 #include "compiler/layout/layout.h"
 
@@ -13,7 +14,7 @@ namespace tk {
 struct Insight {
   struct Stage {
     std::string pass;  ///< "frontend" for the first.
-    std::string ir;
+    Printed ir;
   };
 
   /// A variable has one entry for each value that it takes, and for each layout that the value is needed in.

@@ -7,13 +7,16 @@
 
 #include "compiler/driver/checked_run.h"
 #include "compiler/driver/footprint.h"
-#include "compiler/ir/tile_print.h"
+#include "compiler/ir/printed.h"
 #include "compiler/support/text.h"
 
 namespace tk {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStageNames = {"ir", "layouts", "thread", "ptx", "llvm", "amdgcn"};
+constexpr std::array<std::string_view, 9> kStageNames = {"ir",     "layouts", "thread", "ptx",      "llvm",
+                                                         "amdgcn", "sass",    "passes", "variables"};
+
+const Target* chosenTarget(const Job& job) { return job.target.empty() ? nullptr : &findTarget(job.target); }
 
 const Target& targetOf(const Job& job) { return job.target.empty() ? defaultTarget() : findTarget(job.target); }
 
@@ -24,20 +27,40 @@ Selection selectFor(Job& job, const Target& target) {
   return selection;
 }
 
-std::string textOf(Stage stage, const CompiledKernel& kernel) {
-  if (stage == Stage::Thread) {
-    return thread::print(kernel.program);
+void addPrinted(CompiledLaunch& compiled, Stage stage, Printed printed) {
+  compiled.output.emplace_back(stage, std::move(printed.text));
+  compiled.origins.emplace_back(stage, std::move(printed.origins));
+}
+
+void addPasses(CompiledLaunch& compiled, const std::vector<Insight::Stage>& passes) {
+  std::string text;
+  for (const Insight::Stage& pass : passes) {
+    append(text, "// after ", pass.pass, '\n', pass.ir.text);
   }
-  return stage == Stage::Layouts ? kernel.layouts : kernel.assembly;
+  compiled.output.emplace_back(Stage::Passes, std::move(text));
+  compiled.passes = passes;
+}
+
+/// For a stage that the back end has already made.
+void addStage(CompiledLaunch& compiled, Stage stage, const CompiledKernel& kernel) {
+  if (stage == Stage::Layouts) {
+    addPrinted(compiled, stage, {kernel.layouts, kernel.insight.stages.back().ir.origins});
+  } else if (stage == Stage::Thread) {
+    addPrinted(compiled, stage, thread::printWithOrigins(kernel.program));
+  } else if (stage == Stage::Passes) {
+    addPasses(compiled, kernel.insight.stages);
+  } else {
+    compiled.output.emplace_back(stage, kernel.assembly);
+  }
 }
 
 void checkStages(const std::vector<Stage>& stages, const Target& target) {
   const bool amd = needsCodeGenerator(target);
   for (const Stage stage : stages) {
-    if (amd ? stage == Stage::Ptx : stage == Stage::Llvm || stage == Stage::Amdgcn) {
-      fail(
-          DiagnosticKind::Input, {}, concat(target.name, " has no stage ", name(stage)),
-          amd ? "an AMD target has llvm, amdgcn and hsaco" : "an NVIDIA target has ptx and cubin; try --target gfx942");
+    if (amd ? stage == Stage::Ptx || stage == Stage::Sass : stage == Stage::Llvm || stage == Stage::Amdgcn) {
+      fail(DiagnosticKind::Input, {}, concat(target.name, " has no stage ", name(stage)),
+           amd ? "an AMD target has llvm, amdgcn and hsaco"
+               : "an NVIDIA target has ptx, sass and cubin; try --target gfx942");
     }
   }
 }
@@ -102,12 +125,14 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
 
   KernelBuilder builder(result.repro, target, job.sources, job.choice.strict);
   result.specialization = builder.specialize(result.launch());
-  tile::Function function = builder.build(result.launch(), &job.remarks);
+  std::vector<frontend::Variable> variables;
+  tile::Function function =
+      builder.build(result.launch(), &job.remarks, wanted(Stage::Variables) ? &variables : nullptr);
   result.parameters = function.parameters;
   result.loc = function.loc;
   result.hasInlineAssembly = hasInlineAssembly(function);
   if (wanted(Stage::Ir)) {
-    result.output.emplace_back(Stage::Ir, tile::print(function));
+    addPrinted(result, Stage::Ir, tile::printWithOrigins(function));
   }
   end("frontend");
   if (stages == std::vector{Stage::Ir}) {
@@ -116,34 +141,47 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
 
   CompileOptions options = result.specialization.options;
   options.printLayouts = wanted(Stage::Layouts);
+  options.explain = options.printLayouts || wanted(Stage::Passes) || wanted(Stage::Variables);
   const CompiledKernel kernel = compile(std::move(function), target, options, job.sources);
   result.record = kernel.launch;
   job.remarks.insert(job.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
-  for (const Stage stage : {Stage::Layouts, Stage::Thread, Stage::Ptx, Stage::Llvm}) {
+  for (const Stage stage : {Stage::Passes, Stage::Layouts, Stage::Thread, Stage::Ptx, Stage::Llvm}) {
     if (wanted(stage)) {
-      result.output.emplace_back(stage, textOf(stage, kernel));
+      addStage(result, stage, kernel);
     }
+  }
+  if (wanted(Stage::Variables)) {
+    result.variables = placeVariables(std::move(variables), kernel.insight);
+    result.output.emplace_back(Stage::Variables, render(result.variables, job.sources));
   }
   end("backend");
   if (wanted(Stage::Amdgcn)) {
     addAmdgcn(result, kernel.assembly, platform);
     end("llvm");
   }
+  if (wanted(Stage::Sass)) {
+    result.output.emplace_back(Stage::Sass, platform.disassemble(target, kernel.assembly));
+  }
   return result;
 }
 
-std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform) {
+std::unique_ptr<Device> openDevice(const Job& job, const RunRequest& request, const Platform& platform) {
   const bool checks = request.options.check || request.options.checkNan;
-  const Target* chosen = job.target.empty() ? nullptr : &findTarget(job.target);
-  const std::unique_ptr<Device> device =
+  const Target* chosen = chosenTarget(job);
+  std::unique_ptr<Device> device =
       platform.openDevice(checks && request.device == "auto" ? "cpu" : request.device, chosen);
   if (chosen != nullptr && device->target().name != chosen->name) {
     fail(DiagnosticKind::Input, {}, concat("the device ", device->name(), " contradicts the target ", chosen->name));
   }
+  return device;
+}
+
+std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform) {
+  const std::unique_ptr<Device> device = openDevice(job, request, platform);
   std::unique_ptr<Device> against;
   if (!request.against.empty()) {
     // A kernel that asks about its target must get the same answer from the interpreter.
-    against = platform.openDevice(request.against, request.against == "cpu" ? &device->target() : chosen);
+    against = platform.openDevice(request.against, request.against == "cpu" ? &device->target() : chosenTarget(job));
   }
   const Selection selection = selectFor(job, device->target());
   if (selection.chosen.empty()) {
@@ -151,8 +189,9 @@ std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const 
   }
   const RunPlan plan = {selection.repro,   selection.chosen, request.options,
                         job.choice.strict, job.sources,      job.remarks};
-  return checks ? runChecked(plan, *device, against.get(), platform, job.findings)
-                : runRepro(plan, *device, against.get(), platform);
+  return request.options.check || request.options.checkNan
+             ? runChecked(plan, *device, against.get(), platform, job.findings)
+             : runRepro(plan, *device, against.get(), platform);
 }
 
 repro::Repro makeRepro(Job& job) { return selectFor(job, targetOf(job)).repro; }

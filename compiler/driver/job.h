@@ -8,6 +8,7 @@
 
 #include "compiler/driver/run.h"
 #include "compiler/driver/selection.h"
+#include "compiler/driver/variables.h"
 #include "compiler/execute/checking.h"
 
 namespace tk {
@@ -28,7 +29,7 @@ struct Job {
 /// Calls `work`, and puts whatever it throws in `job.error`.
 void attempt(Job& job, const std::function<void()>& work);
 
-enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx, Llvm, Amdgcn };
+enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx, Llvm, Amdgcn, Sass, Passes, Variables };
 
 std::string_view name(Stage stage);
 /// Throws an Input error that lists the stages.
@@ -47,6 +48,10 @@ struct CompiledLaunch {
   std::optional<LaunchRecord> record;  ///< Absent when only the tile IR was asked for.
   std::vector<std::pair<Stage, std::string>> output;
   std::optional<KernelResources> resources;  ///< Known with Stage::Amdgcn.
+  /// The source of each line, for the stages whose text does not say.
+  std::vector<std::pair<Stage, std::vector<Loc>>> origins;
+  std::vector<Insight::Stage> passes;     ///< With Stage::Passes.
+  std::vector<VariableReport> variables;  ///< With Stage::Variables.
 
   const repro::Launch& launch() const { return std::get<repro::Launch>(repro.steps[step]); }
 };
@@ -64,6 +69,8 @@ void listLaunches(Job& job);
 /// Compiles the first chosen launch. Nothing when the input launches nothing.
 std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& stages, const Platform& platform,
                                             const PhaseEnded& ended = {});
+/// The request's device, set to the job's target if it has one.
+std::unique_ptr<Device> openDevice(const Job& job, const RunRequest& request, const Platform& platform);
 /// Nothing when the input launches nothing.
 std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const Platform& platform);
 repro::Repro makeRepro(Job& job);

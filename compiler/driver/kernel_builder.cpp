@@ -32,14 +32,19 @@ Specialization KernelBuilder::specialize(const repro::Launch& launch) {
           options, std::move(specialized.parameters)};
 }
 
-tile::Function KernelBuilder::build(const repro::Launch& launch, std::vector<Diagnostic>* remarks) {
+tile::Function KernelBuilder::build(const repro::Launch& launch, std::vector<Diagnostic>* remarks,
+                                    std::vector<frontend::Variable>* variables) {
   host::Specialized specialized = host::specialize(state_->files, launch);
   specialized.request.strict = state_->strict;
+  specialized.request.noteVariables = variables != nullptr;
   frontend::Translation translation = frontend::translate(state_->files.sources, specialized.request, state_->target);
   ensure(translation.function.parameters.size() == specialized.parameters.size(),
          "a launch has a value for each parameter");
   if (remarks != nullptr) {
     remarks->insert(remarks->end(), translation.remarks.begin(), translation.remarks.end());
+  }
+  if (variables != nullptr) {
+    *variables = std::move(translation.variables);
   }
   return std::move(translation.function);
 }

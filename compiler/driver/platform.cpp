@@ -46,6 +46,10 @@ GeneratedCode Platform::generateCode(const Target& /*target*/, std::string_view 
   fail(DiagnosticKind::Unavailable, {}, "the AMD code generator is not loaded", "the stage llvm needs none");
 }
 
+std::string Platform::disassemble(const Target& /*target*/, const std::string& /*ptx*/) const {
+  fail(DiagnosticKind::Unavailable, {}, "SASS comes from NVIDIA's tools, which only tkc and the agent can run");
+}
+
 std::optional<int32_t> gpuOrdinal(std::string_view name, std::string_view vendor) {
   if (name == vendor) {
     return 0;

@@ -51,6 +51,12 @@ class Platform {
   virtual Timing benchmark(const ReadyLaunch& launch) const;
   /// From LLVM IR to AMDGCN assembly. Throws an Unavailable error without the code generator module.
   virtual GeneratedCode generateCode(const Target& target, std::string_view ir) const;
+  /// From PTX to SASS, with the source line of each instruction. Throws an Unavailable error without NVIDIA's tools.
+  virtual std::string disassemble(const Target& target, const std::string& ptx) const;
+  /// Called before a run allocates anything. Throws a Limit error when its buffers may not take that much.
+  virtual void admit(const Device& /*device*/, uint64_t /*bytes*/) const {}
+  /// Called before each trial of a sweep.
+  virtual void beginTrial(size_t /*number*/) const {}
 
  private:
   Progress progress_;

@@ -4,11 +4,14 @@
 
 #include "compiler/driver/report_text.h"
 #include "compiler/ir/arithmetic.h"
+#include "compiler/ir/tile_print.h"
 #include "compiler/repro/link.h"
 #include "compiler/support/text.h"
 
 namespace tk {
 namespace {
+
+using tk::toJson;
 
 // ---- Diagnostics and listings
 
@@ -94,6 +97,53 @@ Json parameterJson(const tile::Parameter& parameter, const repro::Argument& valu
   return json;
 }
 
+/// Each is null, or the index of a file and a line.
+Json originsJson(const std::vector<Loc>& origins) {
+  Json lines = Json::array();
+  for (const Loc loc : origins) {
+    lines.push(loc.known() ? Json::array().push(loc.file).push(loc.line) : Json());
+  }
+  return lines;
+}
+
+Json toJson(const VariableReport& report, const Sources& sources) {
+  const frontend::Variable& variable = report.variable;
+  Json layouts = Json::array();
+  for (const VariableReport::Placement& layout : report.layouts) {
+    layouts.push(
+        Json::object().set("text", layout.text).set("per_thread", layout.perThread).set("copies", layout.copies));
+  }
+  return Json::object()
+      .set("name", variable.name)
+      .set("location", toJson(variable.loc, sources))
+      .set("type", variable.type ? Json(tile::print(*variable.type)) : Json())
+      .set("shape", variable.type ? arrayOf(variable.type->shape) : Json())
+      .set("constant", variable.type ? Json() : Json(variable.constant))
+      .set("layouts", std::move(layouts));
+}
+
+/// What ties the stages' text to the source.
+void addSourceMaps(Json& json, const CompiledLaunch& compiled, const Sources& sources) {
+  Json files = Json::array();
+  for (uint32_t file = 0; file < sources.size(); ++file) {
+    files.push(sources[file].name);
+  }
+  Json origins = Json::object();
+  for (const auto& [stage, lines] : compiled.origins) {
+    origins.set(name(stage), originsJson(lines));
+  }
+  Json passes = Json::array();
+  for (const auto& [pass, ir] : compiled.passes) {
+    passes.push(Json::object().set("name", pass).set("text", ir.text).set("origins", originsJson(ir.origins)));
+  }
+  Json variables = Json::array();
+  for (const VariableReport& variable : compiled.variables) {
+    variables.push(toJson(variable, sources));
+  }
+  json.set("files", std::move(files)).set("origins", std::move(origins));
+  json.set("passes", std::move(passes)).set("variables", std::move(variables));
+}
+
 Json toJson(const CompiledLaunch& compiled, const Job& job) {
   const repro::Launch& launch = compiled.launch();
   const CompileOptions& options = compiled.specialization.options;
@@ -125,20 +175,19 @@ Json toJson(const CompiledLaunch& compiled, const Job& job) {
                            .set("entry", compiled.record->entry)
                            .set("threads", compiled.record->threads)
                            .set("shared_bytes", compiled.record->sharedBytes));
+    json.set("used",
+             Json::object().set("num_warps", compiled.record->numWarps).set("num_stages", compiled.record->numStages));
   }
   Json output = Json::object();
   for (const auto& [stage, text] : compiled.output) {
     output.set(name(stage), text);
   }
   json.set("output", std::move(output));
+  addSourceMaps(json, compiled, job.sources);
   return json;
 }
 
 // ---- Runs
-
-Json toJson(const DeviceInfo& device) {
-  return Json::object().set("name", device.name).set("description", device.description).set("target", device.target);
-}
 
 Json toJson(const Timing& timing) {
   return Json::object()
@@ -149,38 +198,31 @@ Json toJson(const Timing& timing) {
       .set("clock", timing.deviceEvents ? "device" : "host");
 }
 
-Json toJson(const LaunchReport& launch) {
-  return Json::object()
-      .set("kernel", launch.kernel)
-      .set("grid", arrayOf(launch.grid))
-      .set("config", launch.config)
-      .set("num_warps", launch.options.numWarps)
-      .set("num_stages", launch.options.numStages)
-      .set("resources", launch.resources ? tk::toJson(*launch.resources) : Json())
-      .set("timing", launch.timing ? toJson(*launch.timing) : Json());
-}
-
-Json toJson(const TensorReport& tensor) {
-  const Summary& summary = tensor.summary;
-  const DType type = tensor.view.dtype;
+Json statisticsOf(const Summary& summary, DType type) {
   const auto statistic = [&](double value) { return summary.finite > 0 ? Json(value) : Json(); };
   Json first = Json::array();
   for (const Bits element : summary.first) {
     first.push(formatElement(element, type, Digits::Exact));
   }
   return Json::object()
-      .set("name", tensor.name)
-      .set("buffer", tensor.buffer)
-      .set("dtype", name(type))
-      .set("shape", arrayOf(tensor.view.window.shape))
-      .set("output", tensor.output)
       .set("min", statistic(toDouble(summary.min, type)))
       .set("max", statistic(toDouble(summary.max, type)))
       .set("mean", statistic(summary.mean))
       .set("nan", summary.nan)
       .set("inf", summary.infinite)
-      .set("first", std::move(first))
-      .set("summary", describe(tensor));
+      .set("first", std::move(first));
+}
+
+Json toJson(const TensorReport& tensor) {
+  const DType type = tensor.view.dtype;
+  return statisticsOf(tensor.summary, type)
+      .set("name", tensor.name)
+      .set("buffer", tensor.buffer)
+      .set("dtype", name(type))
+      .set("shape", arrayOf(tensor.view.window.shape))
+      .set("output", tensor.output)
+      .set("summary", describe(tensor))
+      .set("reference", tensor.reference ? statisticsOf(*tensor.reference, type) : Json());
 }
 
 Json toJson(const std::optional<Mismatch>& mismatch) {
@@ -273,13 +315,12 @@ Json runResponse(const Job& job, const std::optional<RunReport>& report) {
                       .set("buffer", finding.buffer));
   }
   response.set("findings", std::move(findings));
-  const Verdict verdict = verdictOf(job, report);
-  response.set("verdict", Json::object().set("outcome", name(verdict.outcome)).set("reason", verdict.reason));
+  response.set("verdict", toJson(verdictOf(job, report)));
   return response;
 }
 
-Json linkResponse(const Job& job, const repro::Repro& repro, std::string_view base) {
-  const std::string link = makeLink(repro, base);
+Json linkResponse(const Job& job, const repro::Repro& repro, std::string_view base, bool wholeSources) {
+  const std::string link = makeLink(repro, base, wholeSources);
   return baseResponse(job)
       .set("link", link)
       .set("comfortable", link.size() <= repro::kComfortableLinkLength)
@@ -295,7 +336,9 @@ Json openResponse(const Job& job, const repro::Repro& repro) {
       .set("files", std::move(files))
       .set("call", repro.call)
       .set("target", repro.target)
-      .set("notes", arrayOf(repro.notes));
+      .set("notes", arrayOf(repro.notes))
+      .set("steps", repro.steps.size())
+      .set("repro", printRepro(repro, false));
 }
 
 Json devicesResponse(const DeviceList& list) {
@@ -327,6 +370,26 @@ Json toJson(Loc loc, const Sources& sources) {
       .set("line", loc.line)
       .set("column", column)
       .set("length", sources.displayColumn(end) - column);
+}
+
+Json toJson(const DeviceInfo& device) {
+  return Json::object().set("name", device.name).set("description", device.description).set("target", device.target);
+}
+
+Json toJson(const LaunchReport& launch) {
+  return Json::object()
+      .set("kernel", launch.kernel)
+      .set("grid", arrayOf(launch.grid))
+      .set("config", launch.config)
+      .set("num_warps", launch.options.numWarps)
+      .set("num_stages", launch.options.numStages)
+      .set("bytes", launch.bytes)
+      .set("resources", launch.resources ? toJson(*launch.resources) : Json())
+      .set("timing", launch.timing ? toJson(*launch.timing) : Json());
+}
+
+Json toJson(const Verdict& verdict) {
+  return Json::object().set("outcome", name(verdict.outcome)).set("reason", verdict.reason);
 }
 
 Json toJson(const KernelResources& resources) {

@@ -16,12 +16,15 @@ Json baseResponse(const Job& job);
 Json errorResponse(Diagnostic error);
 Json compileResponse(const Job& job, const std::optional<CompiledLaunch>& compiled);
 Json runResponse(const Job& job, const std::optional<RunReport>& report);
-Json linkResponse(const Job& job, const repro::Repro& repro, std::string_view base);
+Json linkResponse(const Job& job, const repro::Repro& repro, std::string_view base, bool wholeSources = false);
 Json openResponse(const Job& job, const repro::Repro& repro);
 Json devicesResponse(const DeviceList& list);
 Json targetsResponse();
 
 Json toJson(Loc loc, const Sources& sources);
+Json toJson(const DeviceInfo& device);
+Json toJson(const LaunchReport& launch);
+Json toJson(const Verdict& verdict);
 Json toJson(const KernelResources& resources);
 
 template <typename Items>

@@ -7,12 +7,6 @@
 namespace tk {
 namespace {
 
-/// Keeps text from a link on its own line, where it cannot pass for a verdict.
-void appendLine(std::string& out, std::string line) {
-  std::replace(line.begin(), line.end(), '\n', ' ');
-  append(out, printable(std::move(line)), '\n');
-}
-
 /// A script may launch thousands of times. The JSON report has them all.
 void appendSome(std::string& out, const std::vector<std::vector<std::string>>& entries, std::string_view what) {
   constexpr size_t kMaxShown = 24;
@@ -24,10 +18,6 @@ void appendSome(std::string& out, const std::vector<std::vector<std::string>>& e
   if (entries.size() > kMaxShown) {
     appendLine(out, concat("... and ", entries.size() - kMaxShown, " more ", what));
   }
-}
-
-std::string describe(const DeviceInfo& device) {
-  return concat(device.name, " (", device.description, "), target ", device.target);
 }
 
 std::string describe(const Mismatch& mismatch) {
@@ -66,6 +56,15 @@ std::vector<std::string> linesOf(const Comparison& comparison) {
 }
 
 }  // namespace
+
+void appendLine(std::string& out, std::string line) {
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  append(out, printable(std::move(line)), '\n');
+}
+
+std::string describe(const DeviceInfo& device) {
+  return concat(device.name, " (", device.description, "), target ", device.target);
+}
 
 std::string describe(const TensorReport& tensor) {
   const Summary& summary = tensor.summary;

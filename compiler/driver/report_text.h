@@ -7,6 +7,10 @@
 
 namespace tk {
 
+/// Keeps text from a link on its own line, where it cannot pass for a verdict.
+void appendLine(std::string& out, std::string line);
+
+std::string describe(const DeviceInfo& device);
 /// "min -1.5, max 2, mean 0.25; [0.5, 1, -1.5, 2, ...]"
 std::string describe(const TensorReport& tensor);
 /// "out matches cpu: largest error 2e-07 (rtol 0.0001, atol 6.7e-05)"

@@ -48,8 +48,10 @@ void reportTensors(const RunPlan& plan, Execution& execution, Execution* other, 
     }
     const repro::Array values = execution.read(named.view);
     const uint32_t buffer = named.view.buffer;
+    std::optional<Summary> reference;
     if (other != nullptr && written[buffer]) {
       const repro::Array expected = other->read(named.view);
+      reference = summarize(expected);
       const Precision precision = std::max(execution.precision(), other->precision());
       Comparison& comparison = report.comparisons.emplace_back(
           compare(values, expected, toleranceBetweenDevices(expected, precision), plan.options.keepValues));
@@ -57,7 +59,8 @@ void reportTensors(const RunPlan& plan, Execution& execution, Execution* other, 
       comparison.with = report.against->name;
     }
     report.tensors.push_back({std::move(named.name), plan.repro.buffers[buffer].name, named.view, written[buffer],
-                              summarize(values), plan.options.keepValues ? values : repro::Array()});
+                              summarize(values), plan.options.keepValues ? values : repro::Array(),
+                              std::move(reference)});
   }
 }
 
@@ -116,6 +119,17 @@ void noteLastLines(std::string_view printed, Diagnostic& fault) {
   fault.notes.insert(fault.notes.end(), notes.rbegin(), notes.rend());
 }
 
+void admitBuffers(const repro::Repro& repro, const Device& device, const Device* against, const Platform& platform) {
+  uint64_t bytes = 0;
+  for (const repro::Buffer& buffer : repro.buffers) {
+    bytes += static_cast<uint64_t>(buffer.bytes);
+  }
+  platform.admit(device, bytes);
+  if (against != nullptr) {
+    platform.admit(*against, bytes);
+  }
+}
+
 /// Says which of the two devices an error belongs to.
 void runReference(const RunPlan& plan, Device& device, std::optional<Execution>& execution) {
   try {
@@ -139,6 +153,7 @@ RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const P
     const std::string place = describe(unchecked.place);
     report.unchecked.push_back(place.empty() ? unchecked.reason : concat(place, ": ", unchecked.reason));
   }
+  admitBuffers(plan.repro, device, against, platform);
   Execution execution(plan, device);
   try {
     execution.run(platform, plan.options.bench ? plan.chosen : std::vector<uint32_t>(), report);

@@ -26,6 +26,10 @@ struct LaunchReport {
   CompileOptions options;
   std::optional<KernelResources> resources;
   std::optional<Timing> timing;
+  uint64_t bytes = 0;  ///< Of its tensor arguments, each counted once.
+
+  /// The rate at which a timed launch would move `bytes`.
+  double gigabytesPerSecond() const { return static_cast<double>(bytes) / (timing->medianMs * 1e6); }
 };
 
 /// A tensor argument after the last step.
@@ -36,6 +40,7 @@ struct TensorReport {
   bool output = false;  ///< A launch may write to its buffer.
   Summary summary;
   repro::Array values;
+  std::optional<Summary> reference;  ///< Of an output on the device to compare with.
 };
 
 struct Verdict {

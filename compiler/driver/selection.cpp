@@ -17,8 +17,10 @@ namespace {
 using host::FoundLaunch;
 
 host::Overrides overridesOf(const Choice& choice) {
-  host::Overrides overrides = {choice.kernel, choice.launch, choice.config, {}};
-  for (const std::string& define : choice.defines) {
+  host::Overrides overrides = {choice.kernel, choice.launch, choice.config, {}, choice.grid};
+  std::vector<std::string> defines = choice.defines;
+  defines.insert(defines.end(), choice.inputs.begin(), choice.inputs.end());
+  for (const std::string& define : defines) {
     const size_t equals = define.find('=');
     if (equals == 0 || equals == std::string::npos || equals + 1 == define.size()) {
       fail(DiagnosticKind::Input, {}, concat("-D takes NAME=VALUE, not '", define, "'"));
@@ -87,10 +89,15 @@ class Selector {
   Selection select() {
     checkKernelName(listing_, choice_);
     Selection selection = {listing_, {}, chooseSteps(), {}};
-    selection.repro = slice(script_.repro, selection.chosen, [this](const repro::Launch& launch, uint32_t buffer) {
+    const auto mayWrite = [this](const repro::Launch& launch, uint32_t buffer) {
       return writes_.mayWrite(launch, buffer);
-    });
+    };
+    const bool changed = !choice_.inputs.empty() || choice_.grid;
+    selection.repro = slice(script_.repro, selection.chosen, mayWrite, choice_.checks && !changed);
     repro::Repro& repro = selection.repro;
+    if (changed) {
+      repro.notes.emplace_back("the launch's inputs or grid were changed, so the script's checks are left out");
+    }
     findImports(repro);
     repro.files = files_.files();
     noteRandomInputs(repro);
@@ -130,6 +137,7 @@ class Selector {
   }
 
   void applyOverrides(repro::Launch& launch) {
+    launch.grid = overrides_.grid.value_or(launch.grid);
     for (const auto& [name, expression] : overrides_.values) {
       const std::vector<frontend::KernelParameter>& parameters = host::findKernel(files_, launch.kernel).parameters;
       const bool isOption = name == "num_warps" || name == "num_stages";
@@ -139,7 +147,7 @@ class Selector {
       if (std::any_of(parameters.begin(), parameters.end(),
                       [&](const auto& parameter) { return parameter.name == name; })) {
         replaceOrAdd(launch.arguments, follower_.constant(name, expression));
-        if (!isOption && script_.remarks.empty()) {
+        if (!isOption && !overrides_.grid && script_.remarks.empty()) {
           script_.remarks.push_back({DiagnosticKind::Remark, {}, "-D does not change the grids of a repro or a link"});
         }
       }

@@ -1,6 +1,7 @@
 // From what a user gives (a script, a repro or a link, and a choice) to a repro, and from its launches to tile IR.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "compiler/driver/compile.h"
+#include "compiler/frontend/variable.h"
 #include "compiler/repro/repro.h"
 
 namespace tk {
@@ -34,6 +36,10 @@ struct Choice {
   std::optional<int32_t> numStages;
   std::optional<std::string> signature;
   bool strict = false;  ///< For KernelBuilder: what Triton refuses is an error, not a remark.
+  /// As `defines`, for arguments that are not constexpr. These and `grid` make the script's checks void.
+  std::vector<std::string> inputs;
+  std::optional<std::array<uint32_t, 3>> grid;
+  bool checks = true;  ///< Whether the repro keeps the script's checks.
 };
 
 struct Listing {
@@ -91,8 +97,9 @@ class KernelBuilder {
 
   /// Cheap: it does not evaluate the kernel's body.
   Specialization specialize(const repro::Launch& launch);
-  /// Adds the frontend's remarks to `remarks`.
-  tile::Function build(const repro::Launch& launch, std::vector<Diagnostic>* remarks = nullptr);
+  /// Adds the frontend's remarks to `remarks`, and sets `variables`.
+  tile::Function build(const repro::Launch& launch, std::vector<Diagnostic>* remarks = nullptr,
+                       std::vector<frontend::Variable>* variables = nullptr);
 
  private:
   struct State;

@@ -6,6 +6,8 @@
 
 #include "compiler/driver/inspect/inspection_json.h"
 #include "compiler/driver/report_json.h"
+#include "compiler/driver/sweep_report.h"
+#include "compiler/frontend/builtins/reference.h"
 #include "compiler/repro/link.h"
 #include "compiler/support/text.h"
 
@@ -46,6 +48,33 @@ std::optional<int32_t> countMember(const Json& object, std::string_view key) {
   return count;
 }
 
+bool flagMember(const Json& object, std::string_view key, bool fallback = false) {
+  withMember(object, key, [&](const Json& member) { fallback = member.asBool(); });
+  return fallback;
+}
+
+std::vector<std::string> stringsMember(const Json& object, std::string_view key) {
+  std::vector<std::string> strings;
+  withMember(object, key, [&](const Json& member) {
+    for (const Json& item : member.items()) {
+      strings.push_back(item.asString());
+    }
+  });
+  return strings;
+}
+
+Grid readGrid(const Json& json) {
+  Grid grid = {1, 1, 1};
+  const std::vector<Json>& counts = json.items();
+  const auto isCount = [](const Json& count) { return count.asInteger() >= 0 && count.asInteger() <= INT32_MAX; };
+  if (counts.empty() || counts.size() > grid.size() || !std::ranges::all_of(counts, isCount)) {
+    fail(DiagnosticKind::Input, {}, "a grid is one to three counts from 0 to 2^31 - 1");
+  }
+  std::ranges::transform(counts, grid.begin(),
+                         [](const Json& count) { return static_cast<uint32_t>(count.asInteger()); });
+  return grid;
+}
+
 Input readInput(const Json& json) {
   std::map<std::string, std::string> files;
   withMember(json, "files", [&](const Json& member) {
@@ -67,12 +96,10 @@ Choice readChoice(const Json& json) {
                    .call = stringMember(json, "call"),
                    .numWarps = countMember(json, "num_warps"),
                    .numStages = countMember(json, "num_stages")};
-  withMember(json, "defines", [&](const Json& member) {
-    for (const Json& define : member.items()) {
-      choice.defines.push_back(define.asString());
-    }
-  });
-  withMember(json, "strict", [&](const Json& member) { choice.strict = member.asBool(); });
+  choice.defines = stringsMember(json, "defines");
+  choice.inputs = stringsMember(json, "inputs");
+  choice.strict = flagMember(json, "strict");
+  withMember(json, "grid", [&](const Json& member) { choice.grid = readGrid(member); });
   if (std::string signature = stringMember(json, "sig"); !signature.empty()) {
     choice.signature = std::move(signature);
   }
@@ -142,9 +169,34 @@ Json answerInspect(const Call& call) {
   return baseResponse(call.job).set("inspection", inspection ? inspect::toJson(*inspection, call.job.sources) : Json());
 }
 
+Json answerTune(const Call& call) {
+  SweepRequest sweep = {{stringMember(call.request, "device", "auto")}, stringsMember(call.request, "over")};
+  sweep.run.options.bench = flagMember(call.request, "bench", true);
+  withMember(call.request, "lost", [&](const Json& member) {
+    for (const Json& item : member.items()) {
+      sweep.lost[static_cast<size_t>(item.at("trial").asUnsigned())] = item.at("reason").asString();
+    }
+  });
+  return sweepResponse(call.job, sweepLaunch(call.job, sweep, call.platform));
+}
+
+Json answerLanguage(const Call& call) {
+  Json names = Json::array();
+  for (const frontend::LanguageName& entry : frontend::describeLanguage(defaultTarget())) {
+    names.push(Json::object()
+                   .set("module", entry.module)
+                   .set("name", entry.name)
+                   .set("kind", entry.kind)
+                   .set("parameters", entry.parameters ? Json(*entry.parameters) : Json())
+                   .set("summary", entry.summary));
+  }
+  return baseResponse(call.job).set("names", std::move(names));
+}
+
 Json answerLink(const Call& call) {
   const repro::Repro repro = makeRepro(call.job);
-  return linkResponse(call.job, repro, stringMember(call.request, "base", kDefaultLinkBase));
+  return linkResponse(call.job, repro, stringMember(call.request, "base", kDefaultLinkBase),
+                      flagMember(call.request, "whole"));
 }
 
 Json answerOpen(const Call& call) {
@@ -160,16 +212,18 @@ struct Operation {
   Json (*answer)(const Call& call);
 };
 
-constexpr std::array<Operation, 8> kOperations = {{
+constexpr Operation kOperations[] = {
     {"targets", false, [](const Call&) { return targetsResponse(); }},
     {"devices", false, [](const Call& call) { return devicesResponse(call.platform.listDevices()); }},
     {"list", true, answerList},
     {"compile", true, answerCompile},
     {"run", true, answerRun},
     {"inspect", true, answerInspect},
+    {"tune", true, answerTune},
+    {"language", false, answerLanguage},
     {"link", true, answerLink},
     {"open", true, answerOpen},
-}};
+};
 
 const Operation& findOperation(const std::string& name) {
   std::vector<std::string> names;

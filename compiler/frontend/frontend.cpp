@@ -226,7 +226,7 @@ Translation translate(py::Evaluator& ev, py::Function& kernel, const KernelReque
     error.diagnostic.notes.insert(error.diagnostic.notes.end(), em.printed.begin(), em.printed.end());
     throw;
   }
-  return {std::move(em.function), std::move(em.remarks)};
+  return {std::move(em.function), std::move(em.remarks), tracer.variables()};
 }
 
 }  // namespace tk::frontend

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/frontend/variable.h"
 #include "compiler/ir/tile.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/targets/target.h"
@@ -71,6 +72,7 @@ struct KernelRequest {
   bool debug = false;   ///< Keep `assert` and `tl.device_assert`.
   bool strict = false;  ///< What Triton refuses is an error, not a remark.
   FileLoader loadFile = {};
+  bool noteVariables = false;  ///< Fill in Translation::variables.
   /// Triton's `sanitize_overflow`: under `debug`, assert that sums, differences and products of integers fit.
   bool checksOverflow = true;
   std::string dotPrecision = {};  ///< The `input_precision` of a dot that names none. Empty is "tf32".
@@ -81,6 +83,7 @@ struct Translation {
   /// tuple are named "shape.0", "shape.1".
   tile::Function function;
   std::vector<Diagnostic> remarks;
+  std::vector<Variable> variables = {};
 };
 
 /// Files that `loadFile` supplies are added to `sources`. Throws Error.

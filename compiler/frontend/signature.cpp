@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/frontend/comma_list.h"
 #include "compiler/frontend/frontend.h"
 #include "compiler/frontend/python/builtins.h"
 #include "compiler/support/text.h"
@@ -14,29 +15,6 @@ constexpr int kMaxTupleDepth = 16;
 [[noreturn]] void badEntry(std::string_view entry, std::string_view why, std::string help = {}) {
   fail(DiagnosticKind::Input, {}, concat("bad signature entry '", entry, "': ", why),
        help.empty() ? "a signature looks like '*fp16:16, i32:16, i32:1, fp32'" : std::move(help));
-}
-
-/// Cuts at the commas that are outside brackets and quotes.
-std::vector<std::string_view> splitEntries(std::string_view text) {
-  std::vector<std::string_view> entries;
-  int depth = 0;
-  char quote = 0;
-  size_t start = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (quote != 0 || letter == '\'' || letter == '"') {
-      quote = quote == 0 ? letter : (quote == letter ? '\0' : quote);
-    } else if (letter == '(' || letter == ')' || letter == '[' || letter == ']') {
-      depth += letter == '(' || letter == '[' ? 1 : -1;
-    } else if (letter == ',' && depth == 0) {
-      entries.push_back(py::trimmed(text.substr(start, i - start)));
-      start = i + 1;
-    }
-  }
-  if (const std::string_view last = py::trimmed(text.substr(start)); !last.empty()) {
-    entries.push_back(last);
-  }
-  return entries;
 }
 
 DType readType(std::string_view entry, std::string_view text) {

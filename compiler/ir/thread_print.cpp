@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <array>
 
+#include "compiler/ir/printed.h"
 #include "compiler/ir/thread.h"
 #include "compiler/support/text.h"
 
@@ -31,6 +33,11 @@ std::string list(const Program& program, std::span<const Reg> regs, bool withWid
     }
   }
   return join(parts, ", ");
+}
+
+std::string onOneLine(std::string text) {
+  std::ranges::replace(text, '\n', ' ');
+  return text;
 }
 
 std::string heading(const Program& program, const Instr& instr) {
@@ -66,7 +73,7 @@ std::string heading(const Program& program, const Instr& instr) {
     case Opcode::InlineAsm:
     case Opcode::Trap:
     case Opcode::Print:
-      return concat(opcode, " \"", program.strings[instr.index], '"');
+      return concat(opcode, " \"", onOneLine(program.strings[instr.index]), '"');
     default:
       return std::string(opcode);
   }
@@ -90,6 +97,14 @@ std::string print(const Program& program) {
     append(out, instr.guard != Reg::None ? " if " + list(program, {&instr.guard, 1}, false) : "", '\n');
   }
   return out;
+}
+
+Printed printWithOrigins(const Program& program) {
+  Printed printed = {print(program), {Loc()}};
+  for (const Instr& instr : program.code) {
+    printed.origins.push_back(instr.code == Opcode::Label ? Loc() : instr.loc);
+  }
+  return printed;
 }
 
 }  // namespace tk::thread

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "compiler/ir/arithmetic.h"
+#include "compiler/ir/printed.h"
 #include "compiler/support/text.h"
 
 namespace tk::tile {
@@ -111,7 +112,7 @@ class Printer {
   Printer(const Function& function, const Annotator& annotate)
       : function_(function), annotate_(annotate), names_(function.values.size()) {}
 
-  std::string run() {
+  Printed run() {
     const Region& body = function_[function_.body];
     append(out_, "kernel ", function_.name, '(');
     for (size_t i = 0; i < body.arguments.size(); ++i) {
@@ -121,10 +122,12 @@ class Printer {
         append(out_, ':', function_.parameters[i].divisibility);
       }
     }
-    out_ += ") {\n";
+    out_ += ") {";
+    endLine(function_.loc);
     printContents(body, 1);
-    out_ += "}\n";
-    return std::move(out_);
+    out_ += '}';
+    endLine({});
+    return {std::move(out_), std::move(origins_)};
   }
 
  private:
@@ -162,6 +165,11 @@ class Printer {
     }
   }
 
+  void endLine(Loc origin) {
+    out_ += '\n';
+    origins_.push_back(origin);
+  }
+
   void indent(int level) { out_.append(static_cast<size_t>(level) * 2, ' '); }
 
   void printContents(const Region& region, int level) {
@@ -172,7 +180,7 @@ class Printer {
       indent(level);
       out_ += "yield";
       useAll(region.yields);
-      out_ += '\n';
+      endLine({});
     }
   }
 
@@ -192,12 +200,13 @@ class Printer {
         defineAll(region.arguments);
         out_ += ')';
       }
-      out_ += " {\n";
+      out_ += " {";
+      endLine(op.loc);
       printContents(region, level + 1);
       indent(level);
       out_ += '}';
     }
-    out_ += '\n';
+    endLine(op.loc);
   }
 
   const Function& function_;
@@ -205,6 +214,7 @@ class Printer {
   std::vector<std::string> names_;
   std::map<std::string, int> uses_;
   std::string out_;
+  std::vector<Loc> origins_;
 };
 
 }  // namespace
@@ -225,6 +235,10 @@ std::string print(const Type& type) {
   return type.isScalar() ? element : element + print(type.shape);
 }
 
-std::string print(const Function& function, const Annotator& annotate) { return Printer(function, annotate).run(); }
+std::string print(const Function& function, const Annotator& annotate) {
+  return Printer(function, annotate).run().text;
+}
+
+Printed printWithOrigins(const Function& function) { return Printer(function, {}).run(); }
 
 }  // namespace tk::tile

@@ -106,9 +106,9 @@ std::string inflated(Bytes packed) {
 
 }  // namespace
 
-std::string makeLink(const Repro& repro, std::string_view base) {
+std::string makeLink(const Repro& repro, std::string_view base, bool wholeSources) {
   std::string link = pack(repro, base);
-  return link.size() <= kComfortableLinkLength ? link : pack(trimSources(repro), base);
+  return wholeSources || link.size() <= kComfortableLinkLength ? link : pack(trimSources(repro), base);
 }
 
 bool looksLikeLink(std::string_view text) {

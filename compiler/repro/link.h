@@ -12,8 +12,9 @@ namespace tk::repro {
 /// Links up to this length fit wherever people paste them. Beyond it, offer a file.
 inline constexpr size_t kComfortableLinkLength = 4000;
 
-/// When the whole sources would make the link uncomfortably long, it holds only what the kernels reach.
-std::string makeLink(const Repro& repro, std::string_view base);
+/// When the whole sources would make the link uncomfortably long, it holds only what the kernels reach, unless
+/// `wholeSources` asks for them.
+std::string makeLink(const Repro& repro, std::string_view base, bool wholeSources = false);
 
 /// Whether the text is a link, however it was wrapped or quoted, and not a program that mentions one.
 bool looksLikeLink(std::string_view text);

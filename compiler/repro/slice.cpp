@@ -28,13 +28,13 @@ class Slicer {
     }
   }
 
-  Repro run(std::vector<uint32_t>& chosen) {
+  Repro run(std::vector<uint32_t>& chosen, bool keepChecks) {
     Indices kept = withNeeds({chosen.begin(), chosen.end()});
     const auto isLaunch = [&](uint32_t step) { return std::holds_alternative<Launch>(repro_.steps[step]); };
     const auto launches = std::count_if(kept.begin(), kept.end(), isLaunch);
     const bool whole = launches == std::ssize(launchesOf(repro_));
     for (uint32_t i = 0; i < repro_.steps.size(); ++i) {
-      if (std::holds_alternative<Check>(repro_.steps[i])) {
+      if (keepChecks && std::holds_alternative<Check>(repro_.steps[i])) {
         Indices needed = withNeeds({i}, &kept);
         if (whole || (!needed.empty() && std::any_of(needed.begin(), needed.end(), isLaunch))) {
           kept.merge(needed);
@@ -214,8 +214,8 @@ class Slicer {
 
 }  // namespace
 
-Repro slice(const Repro& repro, std::vector<uint32_t>& steps, const MayWrite& mayWrite) {
-  return Slicer(repro, steps.size() < launchesOf(repro).size() ? &mayWrite : nullptr).run(steps);
+Repro slice(const Repro& repro, std::vector<uint32_t>& steps, const MayWrite& mayWrite, bool keepChecks) {
+  return Slicer(repro, steps.size() < launchesOf(repro).size() ? &mayWrite : nullptr).run(steps, keepChecks);
 }
 
 }  // namespace tk::repro

@@ -16,6 +16,6 @@ using MayWrite = std::function<bool(const Launch& launch, uint32_t buffer)>;
 /// buffers and recipes that are left without use. `steps` become their new numbers.
 ///
 /// A launch reads every buffer that it can reach. `mayWrite` is asked only when some launches are left out.
-Repro slice(const Repro& repro, std::vector<uint32_t>& steps, const MayWrite& mayWrite);
+Repro slice(const Repro& repro, std::vector<uint32_t>& steps, const MayWrite& mayWrite, bool keepChecks = true);
 
 }  // namespace tk::repro

@@ -1,14 +1,18 @@
 #include "runtime-native/agent/agent.h"
 
+#include <algorithm>
+
 #include "compiler/driver/report_json.h"
 #include "compiler/support/text.h"
 #include "runtime-native/agent/site.h"
-#include "runtime-native/agent/worker.h"
 
 namespace tk {
 namespace {
 
 constexpr const char* kJson = "application/json";
+constexpr std::string_view kApi = "/api/v1/";
+/// The service's operations that have a route of their name, and wait their turn.
+constexpr std::string_view kQueuedOps[] = {"run", "tune", "compile", "inspect"};
 /// A waiting run holds a thread. The rest serve the page and refuse further runs.
 constexpr size_t kMaxQueuedRuns = HttpServer::kThreads - 16;
 
@@ -31,6 +35,9 @@ HttpResponse preflight() {
 
 /// All that runs on the CPU shares one queue. "auto" may turn out to be the CPU or the first GPU.
 std::vector<std::string> devicesNeeded(const Json& request) {
+  if (request.at("op").asString() == "compile") {
+    return {"assembler"};
+  }
   std::vector<std::string> devices;
   for (const std::string_view key : {"device", "against"}) {
     const Json* member = request.find(key);
@@ -45,6 +52,17 @@ std::vector<std::string> devicesNeeded(const Json& request) {
     }
   }
   return devices;
+}
+
+/// A request may shorten the agent's deadline, but not lengthen it.
+WorkerLimits limitsFor(const Json& request, WorkerLimits limits) {
+  if (const Json* deadline = request.find("deadline_seconds"); deadline != nullptr && !deadline->isNull()) {
+    if (deadline->asInteger() < 1) {
+      fail(DiagnosticKind::Input, {}, "\"deadline_seconds\" is at least 1");
+    }
+    limits.deadlineSeconds = static_cast<int32_t>(std::min<int64_t>(deadline->asInteger(), limits.deadlineSeconds));
+  }
+  return limits;
 }
 
 }  // namespace
@@ -81,42 +99,81 @@ std::optional<HttpResponse> Agent::refusal(const HttpRequest& request) const {
 }
 
 HttpResponse Agent::callApi(const HttpRequest& request) {
-  if (request.path != "/api/v1/run" && request.path != "/api/v1/devices") {
-    return refuse(404, "no such route", "the routes are /api/v1/run and /api/v1/devices");
+  const std::string route = request.path.starts_with(kApi) ? request.path.substr(kApi.size()) : "";
+  const bool queued = std::ranges::find(kQueuedOps, route) != std::end(kQueuedOps);
+  if (!queued && route != "devices" && route != "status" && route != "cancel") {
+    return refuse(404, "no such route",
+                  concat("under ", kApi, " are devices, run, tune, compile, inspect, status and cancel"));
   }
   if (request.method != "POST") {
     return refuse(405, "the agent's routes take POST");
   }
-  if (request.path == "/api/v1/run") {
-    return run(request);
+  if (queued) {
+    return work(request, route);
+  }
+  if (route != "devices") {
+    return route == "status" ? status() : cancel(request);
   }
   Job job;
   std::string response;
-  attempt(job, [&] { response = askWorker(R"({"op":"devices"})", settings_.deadlineSeconds, request.clientLeft); });
+  attempt(job, [&] {
+    response = askWorker(Json::object().set("op", route), {settings_.limits.deadlineSeconds}, request.clientLeft);
+  });
   return {200, kJson, job.error ? baseResponse(job).dump() : std::move(response)};
 }
 
-HttpResponse Agent::run(const HttpRequest& request) {
+HttpResponse Agent::work(const HttpRequest& request, std::string_view op) {
   Job job;
-  std::vector<std::string> devices;
+  Json body;
+  WorkerLimits limits;
+  JobTable::Ticket ticket;
   attempt(job, [&] {
-    const Json json = Json::parse(request.body);
-    if (json.at("op").asString() != "run") {
-      fail(DiagnosticKind::Input, {}, "this route takes a request whose op is \"run\"");
+    body = Json::parse(request.body);
+    if (body.at("op").asString() != op) {
+      fail(DiagnosticKind::Input, {}, concat("this route takes a request whose op is \"", op, '"'));
     }
-    devices = devicesNeeded(json);
+    limits = limitsFor(body, settings_.limits);
+    const Json* name = body.find("job");
+    ticket = jobs_.enter(name != nullptr && !name->isNull() ? name->asString() : "");
   });
   if (job.error) {
     return {400, kJson, baseResponse(job).dump()};
   }
+  if (ticket == nullptr) {
+    return refuse(409, "a job of that name is still under way");
+  }
+  const auto cancelled = [&] { return *ticket || request.clientLeft(); };
   std::string response;
-  const bool ran = queue_.run(std::move(devices), request.clientLeft, [&] {
-    attempt(job, [&] { response = askWorker(request.body, settings_.deadlineSeconds, request.clientLeft); });
-  });
-  if (!ran) {
+  const bool ran = queue_.run(devicesNeeded(body), cancelled,
+                              [&] { attempt(job, [&] { response = askWorker(std::move(body), limits, cancelled); }); });
+  if (!ran && !*ticket) {
     return refuse(503, concat("the agent is busy with ", kMaxQueuedRuns, " runs"), "try again when some have ended");
   }
-  return {200, kJson, job.error ? runResponse(job, std::nullopt).dump() : std::move(response)};
+  if (!ran) {
+    job.error = {DiagnosticKind::Limit, {}, "the run was cancelled before its turn"};
+  }
+  if (job.error) {
+    response = (op == "run" ? runResponse(job, std::nullopt) : baseResponse(job)).dump();
+  }
+  return {200, kJson, std::move(response)};
+}
+
+HttpResponse Agent::cancel(const HttpRequest& request) {
+  Job job;
+  bool found = false;
+  attempt(job, [&] { found = jobs_.cancel(Json::parse(request.body).at("job").asString()); });
+  return {job.error ? 400 : 200, kJson, baseResponse(job).set("cancelled", found).dump()};
+}
+
+HttpResponse Agent::status() const {
+  const WorkerLimits& limits = settings_.limits;
+  Json response = baseResponse({});
+  response.set("jobs", queue_.size())
+      .set("max_jobs", kMaxQueuedRuns)
+      .set("deadline_seconds", limits.deadlineSeconds)
+      .set("memory_limit_mib", limits.memoryMiB)
+      .set("gpu_memory_limit_mib", limits.gpuMemoryMiB != 0 ? Json(limits.gpuMemoryMiB) : Json());
+  return {200, kJson, response.dump()};
 }
 
 HttpResponse Agent::withHeaders(const HttpRequest& request, HttpResponse response) const {

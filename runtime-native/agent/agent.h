@@ -7,13 +7,15 @@
 #include "runtime-native/agent/device_queue.h"
 #include "runtime-native/agent/guard.h"
 #include "runtime-native/agent/http_server.h"
+#include "runtime-native/agent/job_table.h"
+#include "runtime-native/agent/worker.h"
 
 namespace tk {
 
 struct AgentSettings {
   Guard guard;
   std::string site;
-  int32_t deadlineSeconds = 0;
+  WorkerLimits limits;
 };
 
 /// It never loads a GPU driver or compiles; workers do. Safe to call from many threads.
@@ -29,11 +31,14 @@ class Agent {
  private:
   std::optional<HttpResponse> refusal(const HttpRequest& request) const;
   HttpResponse callApi(const HttpRequest& request);
-  HttpResponse run(const HttpRequest& request);
+  HttpResponse work(const HttpRequest& request, std::string_view op);
+  HttpResponse cancel(const HttpRequest& request);
+  HttpResponse status() const;
   HttpResponse withHeaders(const HttpRequest& request, HttpResponse response) const;
 
   AgentSettings settings_;
   DeviceQueue queue_;
+  JobTable jobs_;
 };
 
 }  // namespace tk

@@ -12,6 +12,11 @@ bool DeviceQueue::isNext(Jobs::const_iterator job) const {
   });
 }
 
+size_t DeviceQueue::size() const {
+  const std::lock_guard lock(mutex_);
+  return jobs_.size();
+}
+
 bool DeviceQueue::run(std::vector<std::string> devices, const std::function<bool()>& cancelled,
                       const std::function<void()>& job) {
   constexpr std::chrono::milliseconds kCancelPoll(100);

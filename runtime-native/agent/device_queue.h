@@ -19,6 +19,8 @@ class DeviceQueue {
   /// Calls `job` once no earlier job needs any of `devices`. False, without calling it, when `capacity` jobs are
   /// already running or waiting, or when `cancelled` says so first.
   bool run(std::vector<std::string> devices, const std::function<bool()>& cancelled, const std::function<void()>& job);
+  /// How many jobs are running or waiting.
+  size_t size() const;
 
  private:
   using Jobs = std::list<std::vector<std::string>>;
@@ -26,7 +28,7 @@ class DeviceQueue {
   bool isNext(Jobs::const_iterator job) const;
 
   size_t capacity_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
   Jobs jobs_;
 };

@@ -14,25 +14,6 @@
 namespace tk {
 namespace {
 
-std::vector<std::string> candidatePaths() {
-  if (std::string chosen = environment("TILEKERN_PTXAS"); !chosen.empty()) {
-    return {chosen};
-  }
-  std::vector<std::string> paths;
-  const std::string searchPath = environment("PATH") + ':';
-  for (size_t start = 0, end = 0; (end = searchPath.find(':', start)) != std::string::npos; start = end + 1) {
-    if (end > start) {
-      paths.push_back(searchPath.substr(start, end - start) + "/ptxas");
-    }
-  }
-  for (const std::string& home : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!home.empty()) {
-      paths.push_back(home + "/bin/ptxas");
-    }
-  }
-  return paths;
-}
-
 /// 32 for ("Used 32 registers", " registers"), and 0 when the unit does not appear.
 int32_t numberBefore(std::string_view text, std::string_view unit) {
   const size_t end = text.find(unit);
@@ -44,6 +25,25 @@ int32_t numberBefore(std::string_view text, std::string_view unit) {
 }
 
 }  // namespace
+
+std::vector<std::string> cudaToolPaths(const std::string& tool, const char* variable) {
+  if (std::string chosen = environment(variable); !chosen.empty()) {
+    return {chosen};
+  }
+  std::vector<std::string> paths;
+  const std::string searchPath = environment("PATH") + ':';
+  for (size_t start = 0, end = 0; (end = searchPath.find(':', start)) != std::string::npos; start = end + 1) {
+    if (end > start) {
+      paths.push_back(searchPath.substr(start, end - start) + '/' + tool);
+    }
+  }
+  for (const std::string& home : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (!home.empty()) {
+      paths.push_back(home + "/bin/" + tool);
+    }
+  }
+  return paths;
+}
 
 std::optional<Ptxas> Ptxas::probe(const std::string& path) {
   if (!isRegularFile(path) || access(path.c_str(), X_OK) != 0) {
@@ -69,7 +69,7 @@ std::optional<Ptxas> Ptxas::probe(const std::string& path) {
 
 const Ptxas* Ptxas::find() {
   static const std::optional<Ptxas> kFound = []() -> std::optional<Ptxas> {
-    for (const std::string& path : candidatePaths()) {
+    for (const std::string& path : cudaToolPaths("ptxas", "TILEKERN_PTXAS")) {
       if (std::optional<Ptxas> ptxas = probe(path)) {
         return ptxas;
       }

@@ -4,11 +4,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compiler/driver/compile.h"
 #include "compiler/driver/measurement.h"
 
 namespace tk {
+
+/// Where one of NVIDIA's tools may be: what `variable` names if that is set, else PATH and the CUDA installations.
+std::vector<std::string> cudaToolPaths(const std::string& tool, const char* variable);
 
 struct Assembled {
   std::string cubin;  ///< Empty when the assembler refused the PTX.

@@ -122,8 +122,10 @@ int compileCommand(const Arguments& arguments) {
   Options options;
   Job job;
   CommandLine commandLine("tkc", "Compiles a Triton kernel, as the file's host code launches it or as --sig says.");
-  commandLine.add({"--emit", "STAGE", "ir, layouts, thread; ptx, cubin; llvm, amdgcn, hsaco. By default ptx or amdgcn"},
-                  options.emit);
+  commandLine.add(
+      {"--emit", "STAGE",
+       "ir, passes, layouts, variables, thread; ptx, sass, cubin; llvm, amdgcn, hsaco. By default ptx or amdgcn"},
+      options.emit);
   commandLine.add({"--sig", "TYPES", "The arguments that are not constexpr, such as '*fp16:16,i32'"},
                   job.choice.signature);
   commandLine.add({"-o", "FILE", "Write here and not to standard output"}, options.outputPath);

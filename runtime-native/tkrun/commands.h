@@ -6,6 +6,7 @@
 namespace tk {
 
 int runCommand(const Arguments& arguments);
+int tuneCommand(const Arguments& arguments);
 int linkCommand(const Arguments& arguments);
 int devicesCommand(const Arguments& arguments);
 int serveCommand(const Arguments& arguments);

@@ -1,6 +1,4 @@
 // tkrun: runs kernels, makes links, and serves the agent. See docs/commands.md.
-#include <array>
-
 #include "runtime-native/agent/worker.h"
 #include "runtime-native/tkrun/commands.h"
 
@@ -12,12 +10,13 @@ struct Command {
   int (*run)(const Arguments& arguments);
 };
 
-constexpr std::array<Command, 4> kCommands = {{
+constexpr Command kCommands[] = {
+    {"tune", tuneCommand},
     {"link", linkCommand},
     {"devices", devicesCommand},
     {"serve", serveCommand},
-    {kWorkerArgument, [](const Arguments&) { return serveOneRequest(); }},
-}};
+    {kWorkerArgument, serveOneRequest},
+};
 
 int dispatch(const Arguments& arguments) {
   for (const Command& command : kCommands) {

@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view kAdvice = "give host code with --call";
 constexpr const char* kOtherCommands =
     "Other commands, each with its own --help:\n"
+    "  tkrun tune INPUT    Time a launch under each config, and compare the results\n"
     "  tkrun link INPUT    Print a link, or save a repro\n"
     "  tkrun devices       List the devices\n"
     "  tkrun serve         Serve the playground, and run its kernels on this machine's GPU";

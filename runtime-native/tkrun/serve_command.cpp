@@ -9,8 +9,6 @@
 namespace tk {
 namespace {
 
-constexpr int32_t kDefaultDeadlineSeconds = 60;
-
 std::string findSite(const std::string& chosen) {
   if (chosen.empty()) {
     return parentFolder(parentFolder(resolvePath("/proc/self/exe").value_or(""))) + "/web";
@@ -26,12 +24,18 @@ std::string findSite(const std::string& chosen) {
 int serveCommand(const Arguments& arguments) {
   std::optional<int32_t> port;
   std::optional<int32_t> deadline;
+  std::optional<int32_t> memory;
+  std::optional<int32_t> gpuMemory;
   std::string site;
   std::vector<std::string> pairedPages;
   bool newToken = false;
   CommandLine commandLine("tkrun serve", "Serves the playground on loopback, and runs its kernels on this machine.");
   commandLine.add({"--port", "N", "7357 by default; 0 takes any free port"}, port, 0, UINT16_MAX);
   commandLine.add({"--deadline", "SECONDS", "Stop a run after this long; 60 by default"}, deadline, 1, INT32_MAX);
+  commandLine.add({"--memory-limit", "MIB", "The host memory of a run; half of the machine's by default"}, memory, 1,
+                  INT32_MAX);
+  commandLine.add({"--gpu-memory-limit", "MIB", "The buffers of a run on a GPU; no limit by default"}, gpuMemory, 1,
+                  INT32_MAX);
   commandLine.add({"--allow-origin", "URL", "Pair with a playground hosted there"}, pairedPages);
   commandLine.add({"--site", "DIR", "The built playground; ../web from this program by default"}, site);
   commandLine.flag("--new-token", "Replace the token that is kept for the default port", newToken);
@@ -39,7 +43,9 @@ int serveCommand(const Arguments& arguments) {
     return 0;
   }
 
-  AgentSettings settings = {.site = findSite(site), .deadlineSeconds = deadline.value_or(kDefaultDeadlineSeconds)};
+  AgentSettings settings = {.site = findSite(site),
+                            .limits = {deadline.value_or(WorkerLimits::kDefaultDeadlineSeconds),
+                                       memory.value_or(machineMemoryMiB() / 2), gpuMemory.value_or(0)}};
   for (const std::string& page : pairedPages) {
     settings.guard.pairedOrigins.push_back(originOf(page));
   }

@@ -1,6 +1,7 @@
 // Following a script's host code to its launches and checks. docs/scripts.md says what is followed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,6 +22,7 @@ struct Overrides {
   std::optional<int32_t> config;
   /// Names with Python expressions. Each applies to the chosen launches that have such a parameter or option.
   std::vector<std::pair<std::string, std::string>> values;
+  std::optional<std::array<uint32_t, 3>> grid = {};
 
   /// Whether `launch` counts the launches of this kernel.
   bool counts(std::string_view name) const { return kernel.empty() || kernel == name; }

@@ -81,8 +81,12 @@ class LaunchRecorder {
     try {
       describeKernel();
       bindArguments(named, missing);
-      resolveGrid(grid, named);
-      remarkOnFixedGrid(grid, found.chosen);
+      if (found.chosen && session_.overrides.grid) {
+        launch_.grid = *session_.overrides.grid;
+      } else {
+        resolveGrid(grid, named);
+        remarkOnFixedGrid(grid, found.chosen);
+      }
       found.step = static_cast<uint32_t>(session_.script.repro.steps.size());
       found.problem = obstacle_;
     } catch (const py::Raised& error) {

@@ -7,7 +7,9 @@
 #include "compiler/frontend/kernel/merging.h"
 #include "compiler/frontend/kernel/refusals.h"
 #include "compiler/frontend/kernel/semantics.h"
+#include "compiler/frontend/kernel/tile_object.h"
 #include "compiler/frontend/python/operations.h"
+#include "compiler/frontend/python/source_module.h"
 
 namespace tk::frontend {
 
@@ -30,7 +32,40 @@ uint64_t KernelTracer::pathThrough(Loc place, uint64_t iteration) const {
   return hash;
 }
 
+void KernelTracer::noteVariable(std::string_view name, Loc loc, Value value) {
+  if (!em.request.noteVariables || em.ev.frame->module->isLibrary()) {
+    return;
+  }
+  Variable variable = {std::string(name), loc};
+  const ValueId id = idOf(value);
+  if (id != ValueId::None) {
+    const tile::Value& held = em.function[id];
+    variable.type = held.type;
+    variable.valueName = held.name;
+    variable.valueLoc = held.definition != tile::OpId::None ? em.function[held.definition].loc : Loc();
+  } else if (value.isNumber() || value.is(py::Kind::None) || value.is(py::Kind::Str) || value.is(py::Kind::Type)) {
+    variable.constant = py::repr(em.ev, value);
+  } else {
+    return;
+  }
+  // An assignment names its value only afterwards.
+  variable.valueName = variable.valueName.empty() ? variable.name : variable.valueName;
+  mentions_[{loc.file, loc.line, loc.column}] = std::move(variable);
+}
+
+std::vector<Variable> KernelTracer::variables() const {
+  std::vector<Variable> variables;
+  variables.reserve(mentions_.size());
+  for (const auto& [place, variable] : mentions_) {
+    variables.push_back(variable);
+  }
+  return variables;
+}
+
 Value KernelTracer::runBody(const ast::FunctionDef& definition) {
+  for (const ast::Parameter& parameter : definition.parameters) {
+    noteVariable(parameter.name.text, parameter.name.loc, em.ev.frame->scope->get(parameter.name.text));
+  }
   const uint64_t outer = std::exchange(path, pathThrough(em.ev.loc));
   const Value result = Body(*this, definition).trace();
   path = outer;

@@ -1,6 +1,7 @@
 // What the evaluator hands over while it translates one kernel.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -20,6 +21,9 @@ class KernelTracer final : public py::Tracer {
   py::Value conditional(const ast::Conditional& expression, py::Value condition) override;
   void evaluated(const ast::Expr& expression, py::Value value) override;
   py::Value builtinName(std::string_view name) override;
+  void noteVariable(std::string_view name, Loc loc, py::Value value) override;
+  /// What each mention last held, in the order of the source. Empty unless the request asks for them.
+  std::vector<Variable> variables() const;
 
   /// `path`, one step further.
   uint64_t pathThrough(Loc place, uint64_t iteration = 0) const;
@@ -30,6 +34,9 @@ class KernelTracer final : public py::Tracer {
   /// The forms that each loop's variables last settled on, by path. Starting from them keeps the cost of retracing from
   /// multiplying with each level of nesting.
   std::map<uint64_t, std::vector<py::Binding>> settledLoops;
+
+ private:
+  std::map<std::array<uint32_t, 3>, Variable> mentions_;  ///< By file, line and column.
 };
 
 }  // namespace tk::frontend

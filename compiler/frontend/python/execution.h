@@ -42,6 +42,8 @@ class Tracer {
   virtual void evaluated(const ast::Expr& expression, Value value) = 0;
   /// The kernel language's own `range`, `min`, `print` and so on, or Absent.
   virtual Value builtinName(std::string_view name) = 0;
+  /// A jit function has read or assigned a variable.
+  virtual void noteVariable(std::string_view name, Loc loc, Value value) = 0;
 };
 
 }  // namespace tk::py

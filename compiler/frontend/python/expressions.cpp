@@ -23,7 +23,14 @@ Value evaluateOptional(Evaluator& ev, const ast::Expr* expression) {
   return expression != nullptr ? evaluate(ev, *expression) : Value::none();
 }
 
-[[gnu::noinline]] Value evaluateName(Evaluator& ev, const ast::Name& name) {
+[[gnu::noinline]] Value noted(Evaluator& ev, const ast::Name& name, Value value) {
+  if (ev.frame->isKernel) {
+    ev.tracer->noteVariable(name.id, name.loc, value);
+  }
+  return value;
+}
+
+Value evaluateName(Evaluator& ev, const ast::Name& name) {
   ev.locate(name.loc);
   if (const Value found = findName(ev, name.id); found.present()) {
     return found;
@@ -288,7 +295,7 @@ Value appendArgument(Evaluator& ev, const ast::Argument& argument, Arguments& ou
 Value evaluateNode(Evaluator& ev, const ast::Expr& node) {
   switch (node.kind) {
     case ExprKind::Name:
-      return evaluateName(ev, node.as<ast::Name>());
+      return noted(ev, node.as<ast::Name>(), evaluateName(ev, node.as<ast::Name>()));
     case ExprKind::None:
       return Value::none();
     case ExprKind::Bool:
@@ -431,7 +438,7 @@ void bindName(Evaluator& ev, std::string_view name, Value value) {
 
 void assign(Evaluator& ev, const ast::Expr& target, Value value) {
   if (const auto* name = target.tryAs<ast::Name>()) {
-    bindName(ev, name->id, value);
+    bindName(ev, name->id, noted(ev, *name, value));
   } else if (const auto* member = target.tryAs<ast::Attribute>()) {
     const Value object = evaluate(ev, *member->object);
     ev.locate(target.loc);

@@ -197,6 +197,9 @@ Value evaluateText(Evaluator& ev, SourceModule& module, std::string_view text) {
   Frame frame{.module = &module, .scope = ev.make<Scope>(ev.make<Scope>())};
   frame.scope->set("tl", findModule(ev, "triton.language"));
   frame.scope->set("triton", findModule(ev, "triton"));
+  if (const Value torch = text.starts_with("torch.") ? findModule(ev, "torch") : Value(); torch.present()) {
+    frame.scope->set("torch", torch);
+  }
   const FrameGuard guard(ev, frame);
   return evaluate(ev, *parsed->tree.root);
 }
