@@ -84,7 +84,7 @@ LayoutChoice::LayoutChoice(const Compilation& compilation, const FactTable& fact
       decide(dots.back(), ofDot(function_[id]).result);
     }
   }
-  spread(std::move(dots));
+  spread(std::move(dots), true);
   anchorTheRest(ops);
 }
 
@@ -239,11 +239,12 @@ void LayoutChoice::decide(size_t index, Layout layout) {
   nodes_[index].layout = std::move(layout);
 }
 
-void LayoutChoice::spread(std::vector<size_t> frontier) {
+void LayoutChoice::spread(std::vector<size_t> frontier, bool fromDots) {
   for (size_t next = 0; next < frontier.size(); ++next) {
     const Node& from = nodes_[frontier[next]];
     for (const Edge& edge : from.edges) {
-      if (nodes_[edge.to].decided || (edge.kind == Edge::Kind::IfEfficient && !isEfficient(edge.to, from.layout))) {
+      if (nodes_[edge.to].decided ||
+          (edge.kind == Edge::Kind::IfEfficient && !isEfficient(edge.to, from.layout, fromDots))) {
         continue;
       }
       if (edge.kind == Edge::Kind::Mapped) {
@@ -309,7 +310,7 @@ Layout LayoutChoice::preferredLayout(size_t index) const {
 }
 
 // Whether accessing memory directly in `layout` beats accessing it in the best layout and converting.
-bool LayoutChoice::isEfficient(size_t access, const Layout& layout) const {
+bool LayoutChoice::isEfficient(size_t access, const Layout& layout, bool fromDot) const {
   const Op& op = function_.ops[access - valueCount_];
   if (op.code == Opcode::CopyStart) {
     return false;
@@ -323,6 +324,10 @@ bool LayoutChoice::isEfficient(size_t access, const Layout& layout) const {
   const int64_t bytes = elementCount(nodes_[access].type->shape) * pattern.elementBytes;
   if (bytes <= (loads ? 2048 : 512) && instructionBits(layout) <= (loads ? 5 : 2)) {
     return true;
+  }
+  // A product is stored in whole vectors, as by Triton: a fragment holds only two neighbours.
+  if (fromDot && op.code == Opcode::Store && pattern.vectorBitsIn(layout) < pattern.vectorBitsIn(best)) {
+    return false;
   }
   // Each bit within a sector that one instruction leaves out halves the use made of every sector it touches. The cache
   // makes up for that when the same thread loads the rest.

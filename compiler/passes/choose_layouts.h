@@ -46,11 +46,11 @@ class LayoutChoice {
   void connectControlFlow(const tile::Op& op);
   void connectAcrossElements(tile::OpId id);
   void link(tile::ValueId operand, size_t user, Edge::Kind forward = Edge::Kind::Same);
-  void spread(std::vector<size_t> frontier);
+  void spread(std::vector<size_t> frontier, bool fromDots = false);
   void decide(size_t index, Layout layout);
   void anchorTheRest(const std::vector<tile::OpId>& ops);
   Layout preferredLayout(size_t index) const;
-  bool isEfficient(size_t access, const Layout& layout) const;
+  bool isEfficient(size_t access, const Layout& layout, bool fromDot) const;
 
   const Compilation& compilation_;
   const tile::Function& function_;

@@ -37,7 +37,7 @@ FUNCTIONS = {
     "i l": "abs brev clz ffs popc",
     "ii uu": "hadd mul24 mulhi rhadd",
     "ii": "hiloint2double",
-    "iii uuu": "sad",
+    "iiu uuu": "sad",
     "i": "int2double_rn int2float_rd int2float_rn int_as_float",
     "u": "uint2float_rz",
     "l": "ll2double_ru ll2float_rz longlong_as_double",

@@ -66,6 +66,9 @@ std::optional<Overload> readOverload(const std::string& stem) {
     }
     overload.parameters.push_back(*type);
   }
+  if (stem == "sad") {
+    overload.parameters.back() = DType::U32;
+  }
   return overload;
 }
 
