@@ -26,7 +26,8 @@ constexpr std::array kEarlyPasses = {
     Pass{"simplify", simplify},
     Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
     Pass{"remove dead code", removeDeadCode},
-    Pass{"add warps", addWarps},  // After simplify has fused accumulators into their dots.
+    Pass{"check signs", checkSigns},  // Once offsets have the form in which their alignment is judged.
+    Pass{"add warps", addWarps},      // After simplify has fused accumulators into their dots.
 };
 
 constexpr std::array kLatePasses = {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/lower/program_order.h"
+
 namespace tk {
 namespace {
 
@@ -13,15 +15,15 @@ using Pending = std::vector<int32_t>;
 
 // Each sweep follows one more back edge. Past the limit, every use gets a barrier.
 constexpr int kMostSweeps = 8;
+// A use that would have to be compared with more others gets a barrier, so that the work stays linear.
+constexpr int kMostComparisons = 64;
 
 bool overlap(const MemoryUse& a, const MemoryUse& b) {
   return a.space == b.space && a.begin < b.end && b.begin < a.end;
 }
 
-bool conflicts(const MemoryUse& earlier, bool sameIteration, const MemoryUse& later) {
-  const bool related = (earlier.family >= 0 && earlier.family == later.family) ||
-                       (sameIteration && earlier.twin >= 0 && earlier.twin == later.twin);
-  return overlap(earlier, later) && (earlier.writes || later.writes) && !related;
+bool mayConflict(const MemoryUse& a, const MemoryUse& b) {
+  return overlap(a, b) && (a.writes || b.writes) && (a.family < 0 || a.family != b.family);
 }
 
 // Returns whether `into` grew.
@@ -35,9 +37,10 @@ bool merge(Pending& into, const Pending& more) {
 
 class Placer {
  public:
-  Placer(thread::Program& program, const std::vector<MemoryUse>& uses)
+  Placer(thread::Program& program, const std::vector<MemoryUse>& uses, ProgramOrder& order)
       : program_(program),
         uses_(uses),
+        order_(order),
         fenced_(uses.size()),
         ordersGlobal_(uses.size()),
         matters_(uses.size()),
@@ -104,7 +107,14 @@ class Placer {
   }
 
   void visitUse(int32_t index, Pending& pending) {
-    const auto clashes = [&](int32_t entry) { return conflicts(uses_[entry / 2], entry % 2 == 0, uses_[index]); };
+    const MemoryUse& use = uses_[index];
+    int comparisons = 0;
+    const auto clashes = [&](int32_t entry) {
+      const MemoryUse& earlier = uses_[entry / 2];
+      return mayConflict(earlier, use) &&
+             (earlier.access == tile::OpId::None || use.access == tile::OpId::None ||
+              ++comparisons > kMostComparisons || !order_.isKept(earlier.access, use.access, entry % 2 == 0));
+    };
     if (fenced_[index] || std::any_of(pending.begin(), pending.end(), clashes)) {
       const auto isGlobal = [&](int32_t entry) { return uses_[entry / 2].space == thread::Space::Global; };
       fenced_[index] = true;
@@ -116,6 +126,7 @@ class Placer {
 
   thread::Program& program_;
   const std::vector<MemoryUse>& uses_;
+  ProgramOrder& order_;
   std::vector<bool> fenced_;
   std::vector<bool> ordersGlobal_;
   std::vector<bool> matters_;     // False for reads of what nothing writes.
@@ -124,6 +135,8 @@ class Placer {
 
 }  // namespace
 
-void placeBarriers(thread::Program& program, const std::vector<MemoryUse>& uses) { Placer(program, uses).run(); }
+void placeBarriers(thread::Program& program, const std::vector<MemoryUse>& uses, ProgramOrder& order) {
+  Placer(program, uses, order).run();
+}
 
 }  // namespace tk

@@ -4,8 +4,11 @@
 #include <vector>
 
 #include "compiler/ir/thread.h"
+#include "compiler/ir/tile.h"
 
 namespace tk {
+
+class ProgramOrder;
 
 /// The accesses of one operation. In shared memory the range is in bytes; in global memory it is in parameters, each
 /// standing for all that is reached through it.
@@ -16,12 +19,11 @@ struct MemoryUse {
   bool writes = false;
   /// Uses with the same family need no barrier between them.
   int32_t family = -1;
-  /// Uses with the same twin have each thread touch the same addresses, which no other thread touches. That holds
-  /// within one iteration of a loop.
-  int32_t twin = -1;
+  /// A Load, Store or Atomic, whose order with another may be kept without a barrier.
+  tile::OpId access = tile::OpId::None;
 };
 
 /// Replaces the program's Access instructions, which index `uses`.
-void placeBarriers(thread::Program& program, const std::vector<MemoryUse>& uses);
+void placeBarriers(thread::Program& program, const std::vector<MemoryUse>& uses, ProgramOrder& order);
 
 }  // namespace tk

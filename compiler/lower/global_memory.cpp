@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/lower/lowering.h"
+#include "compiler/lower/program_order.h"
 #include "compiler/support/text.h"
 
 namespace tk::lower {
@@ -23,7 +24,7 @@ class Vectors {
         // Where threads hold copies of an element, only one writes it. All load it, unless they could see it change.
         idleBits_(op_.code == tile::Opcode::Load && !op_.memory.isVolatile ? 0 : layout_.copyBits()),
         owns_(lowering.threadBitsAre(idleBits_, 0)) {
-    announce(lowering.placement.accesses[slot(id)].parameter);
+    announce(id);
   }
 
   const RegisterGroups& groups() const { return groups_; }
@@ -69,30 +70,15 @@ class Vectors {
   }
 
  private:
-  // This gives a program its own order: a load sees earlier stores through the same parameter and no later ones. A
-  // scalar atomic that acquires or releases speaks for the whole program, so it orders all memory.
-  void announce(int32_t parameter) const {
-    const bool synchronises =
-        op_.code == tile::Opcode::Atomic && op_.memory.order != MemoryOrder::Relaxed && layout_.bits() == 0;
-    MemoryUse use{.space = thread::Space::Global,
-                  .begin = parameter,
-                  .end = parameter + 1,
-                  .writes = op_.code == tile::Opcode::Store || op_.code == tile::Opcode::Atomic};
-    if (parameter < 0 || synchronises) {
-      use.begin = 0;
-      use.end = INT32_MAX;
-    }
-    if (layout_.copyBits() == 0 && op_.code != tile::Opcode::CopyStart) {
-      use.twin = static_cast<int32_t>(pointerOf(op_));
-    }
-    if (use.writes) {
-      std::vector<Layout>& known = lowering_.writerLayouts;
-      use.family = static_cast<int32_t>(std::find(known.begin(), known.end(), layout_) - known.begin());
-      known.resize(std::max<size_t>(known.size(), use.family + 1), layout_);
-      // Atomics commute with one another, but not with stores.
-      use.family = (2 * use.family) + (op_.code == tile::Opcode::Atomic ? 1 : 0);
-    }
-    lowering_.announce(use);
+  // This gives a program its own order: a load sees earlier stores through the same parameter and no later ones.
+  void announce(tile::OpId id) const {
+    const int32_t parameter = lowering_.placement.accesses[slot(id)].parameter;
+    const bool reachesAll = parameter < 0 || synchronises(lowering_.function, op_);
+    lowering_.announce({.space = thread::Space::Global,
+                        .begin = reachesAll ? 0 : parameter,
+                        .end = reachesAll ? INT32_MAX : parameter + 1,
+                        .writes = op_.code == tile::Opcode::Store || op_.code == tile::Opcode::Atomic,
+                        .access = id});
   }
 
   Lowering& lowering_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/lower/lowering.h"
+#include "compiler/lower/program_order.h"
 #include "compiler/lower/tidy.h"
 #include "compiler/passes/choose_layouts.h"
 
@@ -292,7 +293,8 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   }
 
   thread::removeDeadInstructions(program);
-  placeBarriers(program, lowering.memoryUses);
+  ProgramOrder order(function, compilation.placement);
+  placeBarriers(program, lowering.memoryUses, order);
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
   thread::updateInPlace(program);    // Late: it makes variables of values.
   thread::placeGroupWaits(program);

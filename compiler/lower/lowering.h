@@ -31,7 +31,6 @@ struct Lowering {
   tile::ValueTable<int32_t> bufferOffsets = {};
   bool hasViewedRing = false;  ///< Whether a dot reads some ring of copies in place.
   std::vector<MemoryUse> memoryUses = {};
-  std::vector<Layout> writerLayouts = {};  ///< The distinct layouts of global writes so far.
 
   Regs& operator[](tile::ValueId value) { return values[tile::slot(value)]; }
   const Layout& layout(tile::ValueId value) const { return placement.layouts[value]; }

@@ -52,6 +52,7 @@ class Analysis {
 
   void set(ValueId value, Facts facts) {
     facts.nonNegative = facts.nonNegative || assumedNonNegative_[value] != 0;
+    facts.signIsPresumed = facts.signIsPresumed && assumedNonNegative_[value] == 0;
     facts_.at(value) = std::move(facts);
   }
 
@@ -97,6 +98,7 @@ class Analysis {
       Facts index = meet(facts_[op.operands[0]], facts_[op.operands[2]]);
       index.nonNegative =
           index.nonNegative || (facts_[op.operands[0]].nonNegative && facts_[op.operands[1]].nonNegative);
+      index.signIsPresumed = index.signIsPresumed || facts_[op.operands[1]].signIsPresumed;
       set(function_[op.regions[0]].arguments[0], std::move(index));
     }
     for (const RegionId region : op.regions) {

@@ -23,9 +23,10 @@ struct Facts {
 
   std::vector<AxisFacts> axes;  ///< A scalar has one. Empty for a value that has not been reached.
   int64_t unit = 1;             ///< The size of a pointee, or 1.
-  /// Takes it that signed arithmetic does not overflow, and that divisors not known to be negative are positive.
-  /// It is used only to decide whether `/` and `%` keep runs together.
+  /// Takes it that signed arithmetic does not overflow. It is used only to decide whether `/` and `%` keep runs
+  /// together.
   bool nonNegative = false;
+  bool signIsPresumed = false;        ///< It also takes a number of blocks to be positive; see check_signs.cpp.
   int32_t parameter = kAnyParameter;  ///< The parameter that a pointer derives from.
 
   /// What divides the first value of each aligned run of `length` along `axis`.

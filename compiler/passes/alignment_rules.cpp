@@ -60,9 +60,9 @@ bool countsBlocks(const Function& function, const FactTable& table, ValueId valu
     case ScalarOp::Mul:
       return counts(0) && counts(1);
     case ScalarOp::Min:
-      return counts(0) || counts(1);
+      return counts(0) && counts(1);
     case ScalarOp::Select:
-      return counts(1) || counts(2);
+      return counts(1) && counts(2);
     case ScalarOp::Sub:
       return !table[op->operands[0]].nonNegative && counts(0);
     default:
@@ -254,6 +254,10 @@ Facts elementwiseFacts(const Function& function, const FactTable& table, const O
       rules.refine(axis, facts.axes[axis]);
     }
     facts.nonNegative = rules.nonNegative();
+    facts.signIsPresumed = op.scalarOp == ScalarOp::Div && !table[op.operands[1]].nonNegative;
+  }
+  for (const ValueId operand : op.operands) {
+    facts.signIsPresumed = facts.signIsPresumed || (table[operand].nonNegative && table[operand].signIsPresumed);
   }
   if (op.code == Opcode::AddPointer) {
     facts.parameter = first.parameter;
@@ -282,6 +286,7 @@ Facts meet(const Facts& first, const Facts& second) {
                         std::min(first.axes[axis].constancy, second.axes[axis].constancy)};
   }
   facts.nonNegative = first.nonNegative && second.nonNegative;
+  facts.signIsPresumed = first.signIsPresumed || second.signIsPresumed;
   facts.parameter = first.parameter == second.parameter ? first.parameter : Facts::kAnyParameter;
   return facts;
 }

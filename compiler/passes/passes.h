@@ -47,6 +47,7 @@ void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
 void widenFloat8Dots(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
+void checkSigns(Compilation& compilation);
 void addWarps(Compilation& compilation);
 void chooseGroupDots(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);

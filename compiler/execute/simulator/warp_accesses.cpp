@@ -115,16 +115,22 @@ void Warp::atomic() {
   const Bits* expected = in(2) != nullptr ? in(2) : in(1);
   Bits* old = stage(lanes_);
   std::fill_n(old, lanes_, truncateBits(kPoison, 8 * size));
+  const bool widensHalves = instr_->memory.atomic == AtomicOp::CompareExchange && width == 32 &&
+                            kernel_.device.target().smallestCompareExchange == 32;
   bool changed = false;
   forEachLane(lanes, [&](int lane) {
-    uint8_t* place = locateGlobal(in(0)[lane] + instr_->offset, size, size, lane);
-    old[lane] = readWord(place, size);
+    const Bits address = in(0)[lane] + instr_->offset;
+    // A half is updated through the word that holds it, and that may end past the buffer. No GPU minds.
+    const bool overhangs = widensHalves && block_.memory().find(address, size) == nullptr && in(1)[lane] >> 16 == 0;
+    const int present = overhangs ? 2 : size;
+    uint8_t* place = locateGlobal(address, present, size, lane);
+    old[lane] = readWord(place, present);
     Bits updated = 0;
     for (int shift = 0; shift < elements * width; shift += width) {
       const auto part = [&](const Bits* words) { return truncateBits(words[lane] >> shift, width); };
       updated |= evaluateAtomic(instr_->memory.atomic, instr_->type, part(old), part(in(1)), part(expected)) << shift;
     }
-    changed = block_.memory().write(place, size, updated) || changed;
+    changed = block_.memory().write(place, present, updated) || changed;
   });
   if (!changed && lanes != 0) {
     block_.notePoll(in(0)[std::countr_zero(lanes)] + instr_->offset);

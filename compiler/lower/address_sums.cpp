@@ -1,0 +1,228 @@
+#include "compiler/lower/address_sums.h"
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+using namespace tile;
+using MaybeSum = std::optional<Sum>;
+
+// Past any of these, a value is left as it is.
+constexpr int kDeepest = 48;
+constexpr size_t kMostTerms = 24;
+constexpr size_t kMostFactors = 6;
+constexpr int64_t kLargestCoefficient = int64_t{1} << 30;
+
+bool isTooLarge(int64_t coefficient) { return coefficient > kLargestCoefficient || coefficient < -kLargestCoefficient; }
+
+MaybeSum constant(int64_t value) {
+  return isTooLarge(value) ? MaybeSum() : (value == 0 ? Sum{} : Sum{{Product{}, value}});
+}
+
+Sum single(Factor factor) { return {{{factor}, 1}}; }
+
+// Returns whether the sum is still within the limits.
+bool addTerm(Sum& sum, Product product, int64_t coefficient) {
+  std::sort(product.begin(), product.end());
+  const int64_t total = sum[product] += coefficient;
+  if (total == 0) {
+    sum.erase(product);
+  }
+  return !isTooLarge(total) && sum.size() <= kMostTerms && product.size() <= kMostFactors;
+}
+
+MaybeSum plus(MaybeSum a, const MaybeSum& b) {
+  const auto add = [&](const auto& term) { return addTerm(*a, term.first, term.second); };
+  return a && b && std::all_of(b->begin(), b->end(), add) ? a : std::nullopt;
+}
+
+MaybeSum times(const MaybeSum& a, const MaybeSum& b) {
+  if (!a || !b) {
+    return std::nullopt;
+  }
+  Sum sum;
+  for (const auto& [left, leftCoefficient] : *a) {
+    for (const auto& [right, rightCoefficient] : *b) {
+      Product product = left;
+      product.insert(product.end(), right.begin(), right.end());
+      if (!addTerm(sum, std::move(product), leftCoefficient * rightCoefficient)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return sum;
+}
+
+bool neverWraps(DType type) { return type == DType::I32 || type == DType::I64 || type == DType::Ptr; }
+
+// For each axis of a view's operand, the result's axis that it becomes. Nothing if a reshape cuts or merges axes.
+std::optional<std::vector<int32_t>> axesAfter(const Op& view, const Shape& from, const Shape& to) {
+  std::vector<int32_t> axes(from.size());
+  size_t next = 0;
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    if (view.code == Opcode::Permute) {
+      axes[view.dims[axis]] = static_cast<int32_t>(axis);
+    } else if (from[axis] > 1) {
+      while (next < to.size() && to[next] == 1) {
+        ++next;
+      }
+      if (next == to.size() || to[next] != from[axis]) {
+        return std::nullopt;
+      }
+      axes[axis] = static_cast<int32_t>(next++);
+    }
+  }
+  return axes;
+}
+
+}  // namespace
+
+AddressSums::AddressSums(const Function& function) : function_(function) {
+  noteLoops(function.body, false);
+  for (const ValueId parameter : function[function.body].arguments) {
+    if (isInteger(function.type(parameter).element)) {
+      known_[parameter] = single({Factor::Kind::Stride, parameter});
+    }
+  }
+}
+
+void AddressSums::noteLoops(RegionId region, bool inLoop) {
+  for (const ValueId argument : function_[region].arguments) {
+    inLoop_.at(argument) = inLoop ? 1 : 0;
+  }
+  for (const OpId id : function_[region].ops) {
+    const Op& op = function_[id];
+    for (const ValueId result : op.results) {
+      inLoop_.at(result) = inLoop ? 1 : 0;
+    }
+    for (const RegionId inner : op.regions) {
+      noteLoops(inner, inLoop || op.code != Opcode::If);
+      for (const ValueId argument : function_[inner].arguments) {
+        loops_.at(argument) = op.code == Opcode::For ? &op : nullptr;
+      }
+    }
+  }
+}
+
+const MaybeSum& AddressSums::of(ValueId value) {
+  const auto [entry, isNew] = known_.try_emplace(value);
+  if (!isNew) {
+    return entry->second;
+  }
+  // This is also what a loop's step finds if it depends on the value itself.
+  if (function_.type(value).isScalar()) {
+    entry->second = single({Factor::Kind::Scalar, value});
+  }
+  if (depth_ < kDeepest && neverWraps(function_.type(value).element)) {
+    ++depth_;
+    if (MaybeSum sum = derive(value)) {
+      entry->second = std::move(sum);
+    }
+    --depth_;
+  }
+  return entry->second;
+}
+
+MaybeSum AddressSums::derive(ValueId value) {
+  if (function_[value].definition == OpId::None) {
+    return loops_[value] != nullptr ? deriveCarried(value, *loops_[value]) : std::nullopt;
+  }
+  const Op& op = function_[function_[value].definition];
+  const Type& type = function_.type(value);
+  switch (op.code) {
+    case Opcode::Constant:
+      return constant(integerValue(op.bits, type.element));
+    case Opcode::Arange:
+      return plus(constant(signExtend(op.bits, 32)), type.shape[0] > 1 ? single({Factor::Kind::Position}) : Sum{});
+    case Opcode::Splat:
+    case Opcode::Broadcast:
+    case Opcode::Hint:
+    case Opcode::ConvertLayout:
+      return of(op.operands[0]);
+    case Opcode::Reshape:
+    case Opcode::Permute:
+      return deriveView(op);
+    case Opcode::AddPointer:
+      return plus(of(op.operands[0]), times(of(op.operands[1]), constant(byteWidth(type.pointee))));
+    case Opcode::Elementwise:
+      return deriveElementwise(op);
+    default:
+      return std::nullopt;
+  }
+}
+
+MaybeSum AddressSums::deriveElementwise(const Op& op) {
+  const auto operand = [&](size_t position) -> const MaybeSum& { return of(op.operands[position]); };
+  switch (op.scalarOp) {
+    case ScalarOp::Add:
+      return plus(operand(0), operand(1));
+    case ScalarOp::Sub:
+      return plus(operand(0), times(operand(1), constant(-1)));
+    case ScalarOp::Mul:
+      return times(operand(0), operand(1));
+    case ScalarOp::Shl: {
+      const Bits amount = constantBits(function_, op.operands[1]).value_or(64);
+      return amount < 30 ? times(operand(0), constant(int64_t{1} << amount)) : std::nullopt;
+    }
+    case ScalarOp::Convert:
+    case ScalarOp::Bitcast:
+      return neverWraps(function_.type(op.operands[0]).element) ? operand(0) : std::nullopt;
+    case ScalarOp::Div:
+    case ScalarOp::Rem: {
+      const bool bySize = function_.definedBy(op.operands[1], Opcode::Splat) != nullptr;
+      return bySize ? times(operand(0), single({Factor::Kind::Quotient, op.results[0]})) : std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+MaybeSum AddressSums::deriveView(const Op& op) {
+  const MaybeSum& source = of(op.operands[0]);
+  const auto axes = axesAfter(op, function_.type(op.operands[0]).shape, function_.type(op.results[0]).shape);
+  if (!source || !axes) {
+    return std::nullopt;
+  }
+  Sum sum;
+  for (const auto& [original, coefficient] : *source) {
+    Product product = original;
+    for (Factor& factor : product) {
+      factor.axis = factor.kind == Factor::Kind::Position ? (*axes)[factor.axis] : factor.axis;
+    }
+    addTerm(sum, std::move(product), coefficient);
+  }
+  return sum;
+}
+
+// The first value plus some number of steps. Where a step varies, only its strides and its coefficient are left.
+MaybeSum AddressSums::deriveCarried(ValueId argument, const Op& loop) {
+  const Region& body = function_[loop.regions[0]];
+  const auto position =
+      static_cast<size_t>(std::find(body.arguments.begin(), body.arguments.end(), argument) - body.arguments.begin());
+  MaybeSum step = position == 0 ? of(loop.operands[2]) : Sum{};
+  for (ValueId next = position == 0 ? argument : body.yields[position - 1]; next != argument;) {
+    const Op* advance = function_.definedBy(next, Opcode::AddPointer);
+    const Op* add = advance != nullptr ? advance : function_.definedBy(next, Opcode::Elementwise);
+    if (add == nullptr || (advance == nullptr && add->scalarOp != ScalarOp::Add)) {
+      return std::nullopt;
+    }
+    const int64_t unit = advance != nullptr ? byteWidth(function_.type(next).pointee) : 1;
+    step = plus(std::move(step), times(of(add->operands[1]), constant(unit)));
+    next = add->operands[0];
+  }
+  if (!step || !function_.type(argument).isScalar()) {
+    return std::nullopt;
+  }
+  MaybeSum sum = of(loop.operands[position == 0 ? 0 : 2 + position]);
+  int32_t term = 0;
+  for (const auto& [product, coefficient] : *step) {
+    Product kept = {{Factor::Kind::Count, argument, term++}};
+    std::copy_if(product.begin(), product.end(), std::back_inserter(kept),
+                 [](const Factor& factor) { return factor.kind == Factor::Kind::Stride; });
+    sum = plus(std::move(sum), Sum{{kept, coefficient}});
+  }
+  return sum;
+}
+
+}  // namespace tk

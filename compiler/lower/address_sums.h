@@ -1,0 +1,60 @@
+// Addresses as sums of products, so that two accesses can be subtracted. In a loop over rows of float32,
+//
+//   out + row * stride + tl.arange(0, 64)    is    out + 4 * row * stride + 4 * (the position along axis 0)
+//
+// As everywhere, arithmetic that leads to an address is taken not to overflow.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "compiler/passes/editing.h"
+
+namespace tk {
+
+struct Factor {
+  enum class Kind : uint8_t {
+    Stride,    ///< The integer parameter `value`.
+    Quotient,  ///< Stands for dividing by a run-time number, in the operation that gives `value`.
+    Scalar,    ///< Any other scalar.
+    Count,     ///< How often the term numbered `axis` of its step has been added to the loop's argument `value`.
+    Position,  ///< The element's index along `axis`.
+  };
+
+  Kind kind;
+  tile::ValueId value = tile::ValueId::None;
+  int32_t axis = 0;
+
+  auto operator<=>(const Factor&) const = default;
+};
+
+using Product = std::vector<Factor>;  ///< Sorted.
+/// Coefficients, none of them zero. A pointer counts bytes.
+using Sum = std::map<Product, int64_t>;
+
+class AddressSums {
+ public:
+  explicit AddressSums(const tile::Function& function);
+
+  /// Nothing for a tile that is not such a sum, as one that was loaded is not.
+  const std::optional<Sum>& of(tile::ValueId value);
+  /// Whether the value is defined within some loop.
+  bool isInLoop(tile::ValueId value) const { return inLoop_[value] != 0; }
+
+ private:
+  void noteLoops(tile::RegionId region, bool inLoop);
+  std::optional<Sum> derive(tile::ValueId value);
+  std::optional<Sum> deriveElementwise(const tile::Op& op);
+  std::optional<Sum> deriveView(const tile::Op& op);
+  std::optional<Sum> deriveCarried(tile::ValueId argument, const tile::Op& loop);
+
+  const tile::Function& function_;
+  tile::ValueTable<uint8_t> inLoop_;
+  tile::ValueTable<const tile::Op*> loops_{nullptr};  ///< By argument of a For.
+  std::map<tile::ValueId, std::optional<Sum>> known_;
+  int depth_ = 0;
+};
+
+}  // namespace tk
