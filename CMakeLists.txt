@@ -154,3 +154,11 @@ foreach(source ${fuzzer_sources})
   target_compile_options(${name} PRIVATE ${fast_code})
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# ---- The kernel generator: docs/differential.md
+
+file(GLOB_RECURSE differential_sources CONFIGURE_DEPENDS tests/differential/*.cpp)
+add_executable(differential EXCLUDE_FROM_ALL ${differential_sources})
+target_compile_options(differential PRIVATE ${runtime_flags})
+target_link_libraries(differential PRIVATE ${runtime_library} pthread ${CMAKE_DL_LIBS})
+add_dependencies(unit_tests differential)

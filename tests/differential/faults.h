@@ -1,0 +1,23 @@
+// Faults planted in a compiled kernel, which show that the comparison notices a wrong compiler.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "compiler/execute/device.h"
+
+namespace tk::differential {
+
+enum class Fault : uint8_t {
+  Barrier,  ///< One barrier is dropped.
+  Wait,     ///< One wait for asynchronous copies or dots is dropped.
+  Swizzle,  ///< One xor in a shared address leaves its first operand as it is.
+};
+
+/// Throws an Input error that lists the faults.
+Fault parseFault(std::string_view name);
+
+/// A copy of a simulator's kernel with the fault in one place, or null if it has no such place.
+std::unique_ptr<LoadedKernel> plantFault(LoadedKernel& kernel, Fault fault, uint64_t seed);
+
+}  // namespace tk::differential

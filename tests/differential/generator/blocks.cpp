@@ -1,0 +1,163 @@
+// Blocks of a matrix, reached in each of the ways that kernels use: pointers, block pointers and descriptors.
+#include <bit>
+
+#include "tests/differential/generator/generator.h"
+
+namespace tk::differential {
+namespace {
+
+enum class Style : uint8_t { CarriedPointers, Offsets, BlockPointer, Descriptor };
+
+// A row-major matrix, and where its first block lies. Its buffer ends with its last element.
+struct Matrix {
+  std::string base;
+  Shape block;
+  std::array<Index, 2> extents;
+  std::array<Index, 2> origin;
+  Index stride;
+  std::array<bool, 2> ragged = {};  // Whether blocks may reach past the extent.
+
+  std::string extentsText() const { return listText({extents[0].text, extents[1].text}); }
+  std::string descriptor() const {
+    return concat("tl.make_tensor_descriptor(", base, ", ", extentsText(), ", [", stride.text, ", 1], ",
+                  shapeText(block), ')');
+  }
+  std::string blockPointer() const {
+    return concat("tl.make_block_ptr(", base, ", ", extentsText(), ", [", stride.text, ", 1], ",
+                  listText({origin[0].text, origin[1].text}), ", ", shapeText(block), ", [1, 0])");
+  }
+  std::string boundaryCheck() const {
+    return concat("boundary_check=(", ragged[0] ? "0, " : "", ragged[1] ? "1, " : "", ')');
+  }
+  int64_t size() const { return ((extents[0].high - 1) * stride.high) + extents[1].high; }
+};
+
+// Blocks go `trips` times along `axis`, and programs lie along the other.
+Matrix planMatrix(Generator& g, const Shape& block, size_t axis, int64_t trips, int64_t alignment) {
+  Matrix matrix{.block = block};
+  for (size_t i = 0; i < 2; ++i) {
+    matrix.origin[i] = i != axis && g.random.oneIn(2) ? anyCount(g, 1) * literal(block[i]) : literal(0);
+    const int64_t covered = matrix.origin[i].high + (block[i] * (i == axis ? std::max<int64_t>(trips, 1) : 1));
+    const int64_t cut = g.random.pick<int64_t>({0, 0, 0, 16, i == 0 || alignment == 1 || g.random.oneIn(3) ? 3 : 0});
+    matrix.extents[i] = fixed(g, covered > cut ? covered - cut : covered);
+    matrix.ragged[i] = matrix.extents[i].high < covered || g.random.oneIn(3);
+  }
+  matrix.stride = fixed(g, roundUp(matrix.extents[1].high, alignment) + (g.random.oneIn(4) ? alignment : 0));
+  return matrix;
+}
+
+bool suitsDescriptor(const Shape& block, DType type) { return block[1] * byteWidth(type) % 16 == 0; }
+
+// The pointers of the first block, and for each axis the positions that need a mask, or "".
+std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, const Matrix& matrix, size_t axis) {
+  std::array<std::string, 2> rows;
+  std::array<std::string, 2> masked;
+  for (size_t i = 0; i < 2; ++i) {
+    const std::string positions = (matrix.origin[i] + arange(matrix.block[i])).text;
+    const bool wraps = matrix.ragged[i] && i != axis && g.random.oneIn(2);
+    rows[i] = along(g.draft.assign("o", wraps ? concat(positions, " % ", matrix.extents[i].text) : positions), i, 2);
+    masked[i] = matrix.ragged[i] && !wraps ? rows[i] : "";
+  }
+  return {concat(matrix.base, " + ", rows[0], " * ", matrix.stride.text, " + ", rows[1]), masked};
+}
+
+// Gives the expression that loads an iteration's block.
+using Loader = std::function<std::string(const std::string& iteration)>;
+
+Loader pointerLoader(Generator& g, const Matrix& matrix, size_t axis, bool carried, bool tidy, Stream& stream) {
+  const auto [first, masked] = firstPointers(g, matrix, axis);
+  const std::string name = g.draft.assign("p", first);
+  const std::string step = (literal(matrix.block[axis]) * (axis == 0 ? matrix.stride : literal(1))).text;
+  stream.advance = carried ? concat(name, " += ", step) : "";
+  const char* other = tidy || g.random.oneIn(2) ? "0.0" : "1.0";
+  return [=, masked = masked](const std::string& iteration) {
+    std::vector<std::string> tests;
+    for (size_t i = 0; i < 2; ++i) {
+      if (!masked[i].empty()) {
+        tests.push_back(concat('(', masked[i], " < ", matrix.extents[i].text,
+                               i == axis ? concat(" - ", iteration, " * ", matrix.block[i]) : "", ')'));
+      }
+    }
+    return concat("tl.load(", name, carried ? "" : concat(" + ", iteration, " * ", step),
+                  tests.empty() ? "" : concat(", mask=", join(tests, " & "), ", other=", other), ')');
+  };
+}
+
+Loader blockLoader(Generator& g, const Matrix& matrix, size_t axis, Stream& stream) {
+  const std::string name = g.draft.assign("b", matrix.blockPointer());
+  Shape step = {0, 0};
+  step[axis] = matrix.block[axis];
+  stream.advance = concat(name, " = tl.advance(", name, ", ", shapeText(step), ')');
+  return [=](const std::string&) {
+    const bool checks = matrix.ragged[0] || matrix.ragged[1];
+    return concat("tl.load(", name, checks ? concat(", ", matrix.boundaryCheck(), ", padding_option='zero'") : "", ')');
+  };
+}
+
+Loader descriptorLoader(Generator& g, const Matrix& matrix, size_t axis) {
+  const std::string descriptor = g.random.oneIn(8) ? matrix.descriptor() : g.draft.assign("d", matrix.descriptor());
+  // A block may also start before the matrix.
+  const std::string before = g.random.oneIn(8) ? " - 16" : "";
+  return [=](const std::string& iteration) {
+    std::vector<std::string> offsets = {matrix.origin[0].text, matrix.origin[1].text};
+    offsets[axis] = concat(iteration, " * ", matrix.block[axis], before);
+    return concat(descriptor, ".load(", listText(offsets), ')');
+  };
+}
+
+}  // namespace
+
+Stream openStream(Generator& g, const StreamPlan& plan) {
+  const bool transposed = g.random.oneIn(3);
+  const Shape block = transposed ? Shape{plan.block[1], plan.block[0]} : plan.block;
+  const size_t axis = transposed ? 1 - plan.axis : plan.axis;
+  Style style = g.random.pick({Style::CarriedPointers, Style::CarriedPointers, Style::Offsets, Style::BlockPointer,
+                               Style::Descriptor, Style::Descriptor});
+  style = style == Style::Descriptor && !suitsDescriptor(block, plan.type) ? Style::Offsets : style;
+  const bool aligned = plan.tidy || style == Style::Descriptor;
+  Matrix matrix = planMatrix(g, block, axis, plan.trips, aligned ? 16 : g.random.pick({1, 2, 4}));
+
+  Stream stream;
+  Buffer& buffer = g.draft.addBuffer(plan.writable ? Buffer::Role::Scratch : Buffer::Role::Input, plan.type, plan.bound,
+                                     aligned ? 0 : g.random.pick({0, 0, 1, 4}));
+  buffer.reach(0, matrix.size() - 1);
+  stream.buffer = &buffer;
+  matrix.base =
+      plan.writable ? g.draft.assign("p", concat(buffer.name, " + pid * ", buffer.name, "_part")) : buffer.name;
+  stream.clobber = plan.writable ? matrix.base : "";
+  const Loader loader = style == Style::Descriptor ? descriptorLoader(g, matrix, axis)
+                        : style == Style::BlockPointer
+                            ? blockLoader(g, matrix, axis, stream)
+                            : pointerLoader(g, matrix, axis, style == Style::CarriedPointers, plan.tidy, stream);
+  stream.load = [&g, plan, loader, transposed](const std::string& iteration) {
+    return Value{g.draft.assign("v", loader(iteration)) + (transposed ? ".T" : ""), plan.type, plan.block, plan.bound};
+  };
+  return stream;
+}
+
+// Each visit has a matrix of its own, which may cut the block short.
+void addBlockStore(Generator& g) {
+  Value value = anyValue(g, 2, 2);
+  const bool described = suitsDescriptor(value.shape, value.type) && !g.random.oneIn(3);
+  const bool adds = described && g.random.oneIn(4) && (bitWidth(value.type) == 32 || value.type == DType::F16);
+  value = adds ? convert(g, value, value.type, capacity(value.type) - 1) : value;
+  Matrix matrix = planMatrix(g, value.shape, g.random.below(2), 1, described || g.random.oneIn(2) ? 16 : 1);
+  Buffer& buffer = g.draft.addBuffer(Buffer::Role::Output, value.type, 1, 0);
+  const Index start = g.visit * literal(roundUp(matrix.size(), 16));
+  buffer.reach(0, start.high + matrix.size() - 1);
+  matrix.base = concat(buffer.name, " + ", start.text);
+  if (!described) {
+    g.draft.line("tl.store(", matrix.blockPointer(), ", ", value.text, ", ", matrix.boundaryCheck(), ')');
+    return;
+  }
+  const std::string descriptor = g.draft.assign("d", matrix.descriptor());
+  const std::string offsets = listText({matrix.origin[0].text, matrix.origin[1].text});
+  g.draft.line(descriptor, adds ? ".atomic_add(" : ".store(", offsets, ", ", value.text, ')');
+  if (g.random.oneIn(3)) {
+    const std::string back = listText({concat(matrix.origin[0].text, " + ", g.random.below(2)), matrix.origin[1].text});
+    define(g, result(concat(descriptor, ".load(", back, ')'), value.type, value.shape,
+                     std::max(1.0, value.bound + (adds ? 1 : 0))));
+  }
+}
+
+}  // namespace tk::differential

@@ -1,0 +1,49 @@
+"""Generated kernels give the interpreter's results on every simulator, and a wrong compiler would be noticed."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.commands.support import BIN
+
+
+def differential(*options: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([BIN / "differential", *map(str, options)], capture_output=True, text=True)
+
+
+def counts(output: str) -> dict[str, int]:
+    return {word: int(count) for count, word in re.findall(r"(\d+) (\w+)[,;]", output.splitlines()[-1])}
+
+
+@pytest.mark.parametrize(
+    ("first", "count"),
+    [(0, 1000), (1000, 1000), *(pytest.param(2000 + 5000 * i, 5000, marks=pytest.mark.slow) for i in range(6))],
+)
+def test_generated_kernels_match_the_interpreter(first: int, count: int) -> None:
+    done = differential("--first", first, "--count", count)
+    assert done.returncode == 0, done.stdout[:20_000] + done.stderr
+    assert counts(done.stdout)["match"] >= 0.99 * count
+
+
+@pytest.mark.parametrize("fault", ["barrier", "wait", "swizzle"])
+def test_a_planted_fault_is_caught(fault: str) -> None:
+    done = differential("--plant", fault, "--count", 120, "--device", "sim:sm_80", "--device", "sim:sm_90a")
+    seen = counts(done.stdout)
+    assert done.returncode == 0
+    assert seen["differ"] + seen["fail"] >= seen["match"] / 2
+
+
+def test_a_finding_has_its_source_and_a_link_that_runs() -> None:
+    output = differential("--plant", "swizzle", "--count", 20, "--device", "sim:sm_80").stdout
+    assert "def kernel(" in output
+    link = re.findall(r"^http\S+", output, re.MULTILINE)[0]
+    done = subprocess.run([BIN / "tkrun", link, "--device", "sim:sm_80", "--against", "cpu"], capture_output=True)
+    assert done.returncode == 0 and b"matches" in done.stdout
+
+
+def test_a_seed_gives_one_kernel(tmp_path: Path) -> None:
+    for name, seed in (("a", 7), ("b", 7), ("c", 8)):
+        differential("--first", seed, "-o", tmp_path / name)
+    assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text() != (tmp_path / "c").read_text()
