@@ -109,3 +109,14 @@ def test_a_large_histogram(tmp_path: Path, device: str, length: int, bins: int, 
     values = (np.arange(length) ** 2 % 1201 - 4).astype(dtype).astype(np.int64)
     counted = values[(values >= 0) & (values < bins) & (values != 5)]
     np.testing.assert_array_equal(result, np.bincount(counted, minlength=bins))
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:sm_90a"])
+def test_a_combiner_may_make_a_tile_that_it_does_not_use(tmp_path: Path, device: str) -> None:
+    combiner = """
+        @triton.jit
+        def combine(a, b):
+            return a * b if (a + tl.zeros((1,), tl.int1)).dtype.is_floating() else a + b
+    """
+    source = kernel("tl.store(out, tl.reduce(tl.arange(0, 8), 0, combine))", "out", combiner)
+    assert run(tmp_path, source, "k[(1,)](torch.zeros(1))", device) == [28]

@@ -1,6 +1,7 @@
 // Reductions and scans.
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "compiler/frontend/builtins/arguments.h"
 #include "compiler/ir/tile_print.h"
@@ -62,6 +63,23 @@ ValueIds scan(Emitter& em, const ValueIds& tiles, Value axis, Value reverse, con
 
 // ---- With the program's own combiner
 
+/// A combiner may make a tile only to ask for its type, as PyTorch's do.
+void dropUnusedValues(Emitter& em, RegionId region, std::set<ValueId>& used) {
+  used.insert(em.function[region].yields.begin(), em.function[region].yields.end());
+  std::vector<tile::OpId> kept;
+  const std::vector<tile::OpId>& ops = em.function[region].ops;
+  for (auto id = ops.rbegin(); id != ops.rend(); ++id) {
+    const tile::Op& op = em.function[*id];
+    const auto isUsed = [&](ValueId value) { return used.contains(value); };
+    if (op.code > Opcode::Extern || std::any_of(op.results.begin(), op.results.end(), isUsed)) {
+      kept.push_back(*id);
+      used.insert(op.operands.begin(), op.operands.end());
+      std::for_each(op.regions.begin(), op.regions.end(), [&](RegionId inner) { dropUnusedValues(em, inner, used); });
+    }
+  }
+  em.function[region].ops.assign(kept.rbegin(), kept.rend());
+}
+
 void checkScalarCode(Emitter& em, RegionId region) {
   for (const tile::OpId id : em.function[region].ops) {
     const tile::Op& op = em.function[id];
@@ -89,6 +107,8 @@ ValueIds callCombiner(Emitter& em, Value function, const ValueIds& arguments) {
   for (const Value result : results) {
     yields.push_back(cast(em, toScalar(em, result, "what the combine_fn returns"), em.type(arguments[yields.size()])));
   }
+  std::set<ValueId> used(yields.begin(), yields.end());
+  dropUnusedValues(em, em.region, used);
   checkScalarCode(em, em.region);
   return yields;
 }

@@ -8,9 +8,8 @@ namespace tk::python {
 
 void bindCache(nb::module_& module) {
   module.def("cache_find", [](const std::string& key) { return DiskCache::fromEnvironment().find(key); });
-  module.def("cache_store", [](const std::string& key, const std::string& value) {
-    DiskCache::fromEnvironment().store(key, value);
-  });
+  module.def("cache_store",
+             [](const std::string& key, const std::string& value) { DiskCache::fromEnvironment().store(key, value); });
 }
 
 }  // namespace tk::python

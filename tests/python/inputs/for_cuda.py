@@ -1,0 +1,84 @@
+"""A program for "cuda", which test_stand_in.py runs without a GPU. Each assertion holds on a real one too."""
+
+import threading
+
+import numpy as np
+import torch
+import triton
+import triton.language as tl
+
+DEVICE = triton.runtime.driver.active.get_active_torch_device()
+
+
+@triton.jit
+def double(x, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(x + at, 2 * tl.load(x + at, at < n), at < n)
+
+
+def doubled(x):
+    assert x.is_cuda and x.device == DEVICE
+    out = torch.empty(x.shape, device="cuda").copy_(x)
+    with torch.cuda.device(x.device):
+        double[(triton.cdiv(x.numel(), 8),)](out, x.numel(), 8)
+    return out
+
+
+class Double(torch.autograd.Function):
+    forward = backward = staticmethod(lambda context, x: doubled(x))
+
+
+def tensors_know_their_device():
+    host = torch.ones(3)
+    for x in (host.cuda(), host.to("cuda:0"), host.to(DEVICE, torch.half), host.to(0), torch.as_tensor(host, device=0)):
+        assert x.is_cuda and x.device == DEVICE and x.get_device() == 0
+        assert (x + 1)[1:].is_cuda and torch.cat([x, x]).is_cuda and x.new_zeros(2).is_cuda and x.cuda() is x
+        assert not x.cpu().float().is_cuda and host.type_as(x).is_cuda
+    assert host.device.type == "cpu" and host.cpu() is host and not torch.from_numpy(np.ones(2)).is_cuda
+    with torch.device("cuda"):
+        assert torch.zeros(2).is_cuda and torch.as_tensor([1]).is_cuda and not torch.zeros(2, device="cpu").is_cuda
+    assert torch.randn(2, device="cuda", generator=torch.Generator("cuda").manual_seed(1)).is_cuda
+
+
+def moving_copies():
+    array = np.ones(4, np.float32)
+    host = torch.from_numpy(array)
+    x = host.cuda()
+    before = x.cpu()
+    double[(1,)](x[1:], 2, 4)
+    assert x.tolist() == [1, 2, 2, 1] and before.tolist() == host.tolist() == array.tolist() == [1] * 4
+
+
+def modules_train():
+    model = torch.nn.Linear(4, 3).to("cuda")
+    optimizer = torch.optim.Adam(model.parameters())
+    Double.apply(model(torch.ones(5, 4, device="cuda"))).sum().backward()
+    torch.testing.assert_close(model.bias.grad, torch.full((3,), 10.0, device="cuda"))
+    optimizer.step()
+    with torch.autocast("cuda"):
+        assert model(torch.ones(4, device="cuda")).dtype == torch.float16
+
+
+def threads_see_it_too():
+    results = []
+    thread = threading.Thread(target=lambda: results.append(doubled(torch.ones(2, device="cuda")).tolist()))
+    thread.start()
+    thread.join()
+    assert results == [[2, 2]]
+
+
+def the_device_answers():
+    assert torch.cuda.is_available() and torch.cuda.get_device_properties("cuda").multi_processor_count > 0
+    major, minor = torch.cuda.get_device_capability()
+    assert triton.runtime.driver.active.get_current_target().arch == 10 * major + minor
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        start.record()
+        end.record()
+    torch.cuda.synchronize()
+    assert start.elapsed_time(end) >= 0
+
+
+for check in (tensors_know_their_device, moving_copies, modules_train, threads_see_it_too, the_device_answers):
+    check()
+print("ok")

@@ -1,0 +1,121 @@
+"""`python -m tilekern`: the alias, child processes, and bad usage."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ADD = """
+import numpy as np
+import triton
+import triton.language as tl
+
+@triton.jit
+def add(x, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(x + at, tl.load(x + at, at < n) + 1, at < n)
+
+def three():
+    x = np.arange(3, dtype=np.int32)
+    add[(1,)](x, 3, 4)
+    return x.tolist()
+"""
+
+
+@pytest.fixture
+def tilekern(tmp_path):
+    """Runs the command beside an installed Triton that cannot be imported, and a `sitecustomize` of the user's."""
+    site = tmp_path / "site"
+    (site / "triton").mkdir(parents=True)
+    (site / "triton/__init__.py").write_text("raise SystemExit('the installed Triton')")
+    (site / "sitecustomize.py").write_text("customized = True")
+
+    def run(*arguments, **files):
+        for name, text in files.items():
+            Path(tmp_path, f"{name}.py").write_text(textwrap.dedent(text))
+        environment = {**os.environ, "PYTHONPATH": f"{site}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"}
+        command = [sys.executable, "-m", "tilekern", *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
+
+    return run
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:sm_80", "sim:gfx942"])
+@pytest.mark.parametrize("program", [["main.py"], ["-m", "main"]])
+def test_a_script_or_a_module_runs_with_its_own_arguments(tilekern, device, program):
+    main = ADD + "import sys\nprint(__name__, sys.argv[1:], three(), triton.runtime.driver.active.name)"
+    result = tilekern("--device", device, *program, "--device", "-m", main=main)
+    assert result.stdout == f"__main__ ['--device', '-m'] [1, 2, 3] {device}\n", result.stderr
+
+
+def test_a_kernel_in_the_command_line(tilekern):
+    assert tilekern("--device=cpu", "-c", ADD + "print(three())").stdout == "[1, 2, 3]\n"
+
+
+def test_triton_and_tilekern_are_the_same_modules(tilekern):
+    main = """
+    import importlib.metadata, importlib.util
+    assert importlib.util.find_spec("triton") and not importlib.util.find_spec("triton.nothing")
+    import triton.runtime.driver, triton.language.extra.cuda.libdevice as libdevice, tilekern
+    from triton.runtime.driver import driver
+    assert triton is tilekern and libdevice is tilekern.language.extra.cuda.libdevice
+    assert triton.runtime.driver is driver
+    assert importlib.metadata.version("triton") == triton.__version__
+    try:
+        import triton.nothing
+    except ModuleNotFoundError as error:
+        print(error.name)
+    """
+    result = tilekern("--device", "cpu", "main.py", main=main)
+    assert result.stdout == "triton.nothing\n", result.stderr
+
+
+def test_child_processes_get_the_alias_and_keep_their_sitecustomize(tilekern):
+    main = """
+    import multiprocessing, subprocess, sys
+    import kernels
+
+    if __name__ == "__main__":
+        child = "import kernels, sitecustomize; print(kernels.three(), sitecustomize.customized)"
+        subprocess.run([sys.executable, "-c", child], check=True)
+        kernels.three()
+        for method in ("fork", "spawn"):
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                print(pool.apply(kernels.three))
+    """
+    result = tilekern("--device", "cpu", "main.py", main=main, kernels=ADD)
+    assert result.stdout == "[1, 2, 3] True\n[1, 2, 3]\n[1, 2, 3]\n", result.stderr
+
+
+def test_the_programs_exit_status_and_traceback_are_its_own(tilekern):
+    assert tilekern("--device", "cpu", "main.py", main="raise SystemExit(7)").returncode == 7
+    failed = tilekern("--device", "cpu", "main.py", main="1 / 0")
+    assert failed.returncode == 1 and "ZeroDivisionError" in failed.stderr
+    assert failed.stderr.count("File ") == 1
+
+
+def test_strict_refuses_what_triton_refuses(tilekern):
+    main = ADD + "add[(1,)](np.zeros(3, np.int32), 3, 3)"
+    assert tilekern("--device", "cpu", "main.py", main=main).returncode == 0
+    assert "Triton refuses a length of 3" in tilekern("--device", "cpu", "--strict", "main.py").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "name a script"),
+        (["absent.py"], "cannot read 'absent.py'"),
+        (["-m"], "-m needs an argument"),
+        (["-m", "absent"], "no module named 'absent'"),
+        (["--devise", "cpu"], "unrecognized arguments: --devise"),
+        (["--device", "gpu", "x.py"], "unknown device 'gpu'"),
+        (["--device", "sim:sm_1", "x.py"], "sm_1"),
+        (["--device", "cuda", "--check", "x.py"], "checking needs the interpreter"),
+    ],
+)
+def test_bad_usage(tilekern, arguments, message):
+    result = tilekern(*arguments)
+    assert result.returncode == 2 and message in result.stderr and "Traceback" not in result.stderr
