@@ -32,11 +32,13 @@ constexpr std::array kEarlyPasses = {
 
 constexpr std::array kLatePasses = {
     Pass{"choose group dots", chooseGroupDots},  // The pipeline's schedule depends on them.
+    Pass{"specialise warps", specialiseWarps},   // Where this applies, it takes the place of the next.
     Pass{"pipeline loads", pipelineLoads},       // Before layouts, so that copies and reads each get their own.
     Pass{"simplify", simplify},                  // Folds the first iterations' addresses and masks.
     Pass{"remove dead code", removeDeadCode},
-    Pass{"assign layouts", assignLayouts},     // Passes that add values come before, since it places them all.
-    Pass{"remove dead code", removeDeadCode},  // A buffer that nothing came to read has no layout.
+    Pass{"assign layouts", assignLayouts},      // Passes that add values come before, since it places them all.
+    Pass{"remove dead code", removeDeadCode},   // A buffer that nothing came to read has no layout.
+    Pass{"release channels", releaseChannels},  // Once every read has its place.
 };
 
 // Every register is unrolled, so this bounds the size of the code, and the assembler's time.
@@ -45,9 +47,13 @@ constexpr int64_t kMostElementsPerThread = 1 << 14;
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
                Insight& insight) {
   for (const Pass& pass : passes) {
-    pass.run(compilation);
-    if (options.verify) {
-      tile::verify(compilation.function, pass.name);
+    for (Compilation* side : {&compilation, compilation.producer.get()}) {
+      if (side != nullptr) {
+        pass.run(*side);
+      }
+      if (side != nullptr && options.verify) {
+        tile::verify(side->function, pass.name);
+      }
     }
     if (options.explain) {
       insight.stages.push_back({std::string(pass.name), tile::printWithOrigins(compilation.function)});
@@ -85,14 +91,19 @@ void checkTileSizes(const Compilation& compilation) {
 
 std::string printLayouts(const Compilation& compilation) {
   const tile::Function& function = compilation.function;
-  return tile::print(function, [&](tile::ValueId value) -> std::string {
-    if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr) {
-      return describe(compilation.placement.buffers[value]);
-    }
-    return function.type(value).isScalar() || function.definedBy(value, tile::Opcode::SharedView) != nullptr
-               ? ""
-               : describe(compilation.placement.layouts[value], function.type(value).shape);
-  });
+  const std::string producer =
+      compilation.producer ? "\n# The producer warps\n" + printLayouts(*compilation.producer) : "";
+  return tile::print(function,
+                     [&](tile::ValueId value) -> std::string {
+                       if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr) {
+                         return describe(compilation.placement.buffers[value]);
+                       }
+                       return function.type(value).isScalar() ||
+                                      function.definedBy(value, tile::Opcode::SharedView) != nullptr
+                                  ? ""
+                                  : describe(compilation.placement.layouts[value], function.type(value).shape);
+                     }) +
+         producer;
 }
 
 std::vector<Insight::NamedValue> namedValues(const Compilation& compilation) {
@@ -126,15 +137,28 @@ int32_t stagesAskedFor(const Compilation& compilation) {
   return stages;
 }
 
+bool convertsLayouts(const tile::Function& function) {
+  bool converts = false;
+  walk(function, function.body,
+       [&](tile::OpId id) { converts = converts || function[id].code == tile::Opcode::ConvertLayout; });
+  return converts;
+}
+
 // Stages are the first thing to give up when shared memory runs out, and resident dot operands the second.
 CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions& options, const Insight& sofar) {
   constexpr int32_t kMostStages = 16;
   const Target& target = prepared.target;
+  std::string_view obstacleToProducer = prepared.obstacleToProducer;
   for (int32_t stageLimit = kMostStages;;) {
     Compilation attempt = prepared;
+    attempt.obstacleToProducer = obstacleToProducer;
     attempt.stageLimit = stageLimit;
     Insight insight = sofar;
     runPasses(kLatePasses, attempt, options, insight);
+    if (attempt.producer && convertsLayouts(attempt.producer->function)) {
+      obstacleToProducer = "its addresses would have to pass between threads";
+      continue;
+    }
     checkTileSizes(attempt);
     thread::Program program = lowerToThreads(attempt, options.explain ? &insight : nullptr);
     if (program.sharedBytes <= target.maxSharedBytes) {
@@ -159,6 +183,10 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
            "use smaller tiles");
     }
     stageLimit = attempt.stagesUsed - 1;
+    if (attempt.producer && stageLimit == 1) {
+      obstacleToProducer = "its channels do not fit in shared memory";
+      stageLimit = kMostStages;
+    }
   }
 }
 
@@ -175,6 +203,10 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
     insight.stages.push_back({"frontend", tile::printWithOrigins(function)});
   }
   Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
+  compilation.mayUseTensorMaps = options.useTensorMaps;
+  if (target.groupMatrix.warps == 0 || options.maxRegisters > 0) {
+    compilation.obstacleToProducer = options.maxRegisters > 0 ? "maxnreg is set" : "the target has no warp groups";
+  }
   runPasses(kEarlyPasses, compilation, options, insight);
   CompiledKernel kernel = fitSharedMemory(compilation, options, insight);
   kernel.program.name = target.backend->entryName(kernel.program.name);
@@ -182,6 +214,7 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   kernel.launch.parameters = kernel.program.parameters;
   kernel.launch.threads = kernel.program.threads;
   kernel.launch.sharedBytes = kernel.program.sharedBytes;
+  kernel.launch.tensorMaps = kernel.program.tensorMaps;
   kernel.assembly = target.backend->emit(kernel.program, target, options, sources);
   return kernel;
 }

@@ -19,6 +19,7 @@ struct CompileOptions {
   int32_t wavesPerUnit = 0;  ///< Triton's `waves_per_eu`: how many warps should fit one SIMD; 0 leaves it to us.
   MatrixHints matrixHints = {};
   bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
+  bool useTensorMaps = true;    ///< False for a launcher that cannot pass them.
   bool verify = false;          ///< Check the IR after every pass.
   bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.
   bool explain = false;         ///< Fill in CompiledKernel::insight.
@@ -32,6 +33,7 @@ struct LaunchRecord {
   int32_t sharedBytes = 0;  ///< Dynamic shared memory.
   int32_t numWarps = 0;     ///< Those that hold the tiles, which may be more than were asked for.
   int32_t numStages = 0;    ///< Of the deepest pipeline; 1 without any.
+  std::vector<TensorMap> tensorMaps = {};  ///< Each is one more parameter, of 128 bytes, after the others.
 };
 
 struct CompiledKernel {

@@ -13,6 +13,28 @@ namespace {
 
 using tk::toJson;
 
+Json tensorMapsJson(const std::vector<TensorMap>& maps) {
+  Json all = Json::array();
+  for (const TensorMap& map : maps) {
+    Json terms = Json::array();
+    for (const TensorMap::Term& term : map.rowStride) {
+      Json factors = Json::array();
+      for (const TensorMap::Term::Factor factor : term.factors) {
+        factors.push(factor.parameter);
+      }
+      terms.push(
+          Json::object().set("constant", static_cast<int64_t>(term.constant)).set("parameters", std::move(factors)));
+    }
+    all.push(Json::object()
+                 .set("base", map.base)
+                 .set("row_stride", std::move(terms))
+                 .set("rows", map.rows)
+                 .set("box_rows", map.boxRows)
+                 .set("box_bytes", map.boxBytes));
+  }
+  return all;
+}
+
 // ---- Diagnostics and listings
 
 Json toJson(const Diagnostic& diagnostic, const Sources& sources) {
@@ -174,7 +196,8 @@ Json toJson(const CompiledLaunch& compiled, const Job& job) {
     json.set("record", Json::object()
                            .set("entry", compiled.record->entry)
                            .set("threads", compiled.record->threads)
-                           .set("shared_bytes", compiled.record->sharedBytes));
+                           .set("shared_bytes", compiled.record->sharedBytes)
+                           .set("tensor_maps", tensorMapsJson(compiled.record->tensorMaps)));
     json.set("used",
              Json::object().set("num_warps", compiled.record->numWarps).set("num_stages", compiled.record->numStages));
   }

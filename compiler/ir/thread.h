@@ -8,6 +8,7 @@
 
 #include "compiler/ir/dtype.h"
 #include "compiler/ir/scalar_op.h"
+#include "compiler/ir/tensor_map.h"
 #include "compiler/support/diagnostic.h"
 
 namespace tk::thread {
@@ -75,8 +76,9 @@ enum class Opcode : uint8_t {
   /// (a words, b words, accumulator words) -> accumulator words: the target's MatrixInstruction numbered `index`.
   /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.
   Matrix,
-  /// Waits for every thread of the program, and orders their memory accesses: with `flag`, only the shared ones.
+  /// Waits for every thread but the producer's, and orders their memory accesses: with `flag`, only the shared ones.
   Barrier,
+  BarrierAll,  ///< The same, with the producer's.
 
   // ---- Asynchronous matrix work, executed by a group of four consecutive warps together
   /// (accumulator words, a's 4 words or 64-bit descriptor, b's descriptor) -> the same accumulator registers: starts
@@ -89,8 +91,27 @@ enum class Opcode : uint8_t {
   GroupCommit,  ///< Closes a group of GroupMatrix instructions. With `flag`, it may stay in flight past a branch.
   GroupWait,    ///< Waits until at most `index` groups are unfinished.
   /// Must come between this thread's finished writes to shared memory and the barrier after which a GroupMatrix reads
-  /// them.
+  /// them, or anywhere between a signalled copy and that read. With `flag`, it also orders global writes before a
+  /// BoxStore.
   PublishShared,
+
+  // ---- Signals. Each is 8 bytes at a shared address plus `offset`. It completes a phase whenever it has counted its
+  // number of arrivals, and all the bytes that it was told to expect have landed.
+  SignalInit,    ///< (address): a phase has `index` arrivals.
+  SignalExpect,  ///< (address): this phase also waits for `index` bytes.
+  /// (address): `index` arrivals, after the whole warp's earlier accesses. `flag` marks the end of a group's turn.
+  SignalArrive,
+  SignalAfterCopies,  ///< (address): one arrival, when this thread's copies have finished.
+  /// (address, parity): waits, as a warp, while the current phase has that parity. `flag` marks the start of a turn.
+  SignalWait,
+  /// (shared address, three 32-bit coordinates, signal's address): starts copying a box of the tensor map `index` to
+  /// the shared address plus `offset`.
+  BoxLoad,
+  BoxStore,  ///< (shared address, three coordinates): starts the reverse.
+  BoxWait,   ///< Waits until this thread's box stores have read shared memory; with `flag`, until they have finished.
+  /// Each thread of this group of four warps has `index` registers from now on. With `flag` that is more than before,
+  /// and it waits until other groups have given them up.
+  SetRegisters,
 
   Call,  ///< (arguments) -> result: the device library function whose symbol is the string `index`.
   /// (inputs) -> outputs: the string `index`, where $n is the nth of the outputs followed by the inputs. With `flag`
@@ -114,8 +135,8 @@ struct Instr {
   Space space = Space::Global;
   bool flag = false;
   MemoryAttrs memory = {};
-  /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print
-  /// and Branch.
+  /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print,
+  /// Branch, and those on signals and boxes that are not for a whole warp.
   Reg guard = Reg::None;
   int32_t index = 0;
   int32_t offset = 0;
@@ -136,7 +157,10 @@ struct Parameter {
 struct Program {
   std::string name;
   std::vector<Parameter> parameters;
+  std::vector<TensorMap> tensorMaps;  ///< Passed after the parameters.
   int32_t threads = 0;
+  int32_t producerThreads = 0;  ///< The last of `threads`.
+  int32_t entryRegisters = 0;   ///< What each thread must start with, or 0.
   int32_t sharedBytes = 0;
   int32_t labelCount = 0;
 

@@ -85,12 +85,14 @@ enum class Opcode : uint8_t {
   // ---- Control flow. Conditions and bounds are scalars.
   /// (start, stop, step, initial...) -> final...; the bounds share an integer type. The region takes (index,
   /// carried...) and yields the next carried values. It runs as Python's range does, for a step of either sign, and
-  /// not at all for a step of zero. `count` is the loop's own num_stages, or 0.
+  /// not at all for a step of zero. `count` is the loop's own num_stages, or 0, and `flag` its warp_specialize.
   For,
   /// (initial...) -> final...; both regions take the carried values. The first yields one I1, whether to go on; the
   /// second yields the next carried values.
   While,
-  If,  ///< (condition) -> results; two regions without arguments, which each yield the results.
+  /// (condition) -> results; two regions without arguments, which each yield the results. With `flag`, the second
+  /// seldom runs.
+  If,
 
   // ---- Effects
   Barrier,  ///< Orders the program's global accesses before it with those after it.
@@ -102,9 +104,12 @@ enum class Opcode : uint8_t {
 
   // ---- Made by passes only, so the interpreter never sees them
   ConvertLayout,  ///< (tile): the same tile in the result's layout.
-  SharedAlloc,    ///< A buffer of `count` stages in shared memory, each a tile of the result's type.
-  SharedWrite,    ///< (buffer, I32 stage, tile)
-  SharedRead,     ///< (buffer, I32 stage) -> tile
+  /// A buffer of `count` stages in shared memory, each a tile of the result's type. If `dims` names a dimension, it is
+  /// laid out as the box copier would, with neighbours along that one. With `flag` it is a channel: the producer warps
+  /// fill its stages in turn, and the consumers read them in the same order.
+  SharedAlloc,
+  SharedWrite,  ///< (buffer, I32 stage, tile); with `flag`, for a BoxStore.
+  SharedRead,   ///< (buffer, I32 stage) -> tile
   /// (buffer, I32 stage) -> the tile left where it is, transposed with `flag`, as an operand of the next Dot. Its
   /// neighbours in memory lie along the result's `axis`.
   SharedView,
@@ -114,6 +119,17 @@ enum class Opcode : uint8_t {
   CopyCommit,  ///< Closes the group of copies started since the last commit.
   CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.
   DotWait,     ///< Waits until at most `count` dots are in flight.
+
+  // ---- Made by passes, for kernels with producer warps
+  Acquire,  ///< (channel) -> its next I32 stage, once that is free for the producer, or filled for the consumers.
+  /// (channel, stage): hands the stage to the other side, when this one's copies or reads have finished. With `flag`, a
+  /// negative stage is none.
+  Release,
+  /// (channel, stage, U64 bytes): fills and releases the stage, with the box at that offset in tensor map `count`.
+  BoxLoad,
+  BoxStore,  ///< (buffer, stage, U64 bytes): starts the reverse.
+  BoxWait,   ///< (buffer): waits until every BoxStore has read its buffer; with `flag`, until it has finished.
+  Turn,      ///< Waits until it is this group's turn, of two; with `flag`, passes the turn on.
 };
 
 /// How passes have decided to run a Dot.

@@ -98,7 +98,13 @@ std::string attributeText(const Function& function, const Op& op) {
       return concat(flag(" transposed"), " fastest=", op.axis);
     case Opcode::For:
     case Opcode::SharedAlloc:
-      return op.count != 0 ? concat(" stages=", op.count) : "";
+      return concat(op.count != 0 ? concat(" stages=", op.count) : "",
+                    flag(op.code == Opcode::For ? " specialised" : " channel"));
+    case Opcode::BoxLoad:
+    case Opcode::BoxStore:
+      return concat(" map=", op.count);
+    case Opcode::Turn:
+      return op.flag ? " pass" : " take";
     case Opcode::CopyWait:
     case Opcode::DotWait:
       return concat(" pending=", op.count, flag(" all_warps"));

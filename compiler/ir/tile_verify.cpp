@@ -418,6 +418,19 @@ class Verifier {
         require(in(2).shape == in(0).shape && in(2).pointee == in(0).element, "a copy's pointers match its buffer");
         require(op_->operands.size() == 3 || in(3) == Type{DType::I1, in(0).shape}, "a copy's mask matches its buffer");
         break;
+      case Opcode::Acquire:
+      case Opcode::BoxWait:
+        counts(1, 1, op_->code == Opcode::Acquire ? 1 : 0);
+        require(function_.definedBy(op_->operands[0], Opcode::SharedAlloc) != nullptr, "a buffer is a shared_alloc");
+        return;
+      case Opcode::Release:
+        counts(2, 2, 0);
+        break;
+      case Opcode::BoxLoad:
+      case Opcode::BoxStore:
+        counts(3, 3, 0);
+        require(in(2) == Type{DType::U64}, "a box's offset is a U64 scalar");
+        break;
       default:
         counts(0, 0, 0);
         return;

@@ -80,7 +80,7 @@ Reg Builder::findOrPlace(Instr instr, int resultWidth, size_t resultCount, std::
   if (known != Reg::None && depths_[origin(known).block] >= 0) {
     return known;
   }
-  size_t depth = 0;
+  size_t depth = rareDepth_;
   for (const Reg operand : operands) {
     ensure(depths_[origin(operand).block] >= 0, "a register is used only within its block");
     depth = std::max<size_t>(depth, depths_[origin(operand).block]);
@@ -229,6 +229,7 @@ void Builder::closeBlock() {
   const Block block = std::move(blocks_.back());
   blocks_.pop_back();
   depths_[block.id] = -1;
+  rareDepth_ = rareDepth_ < blocks_.size() ? rareDepth_ : 0;
   blocks_.back().code.insert(blocks_.back().code.end(), block.code.begin(), block.code.end());
 }
 

@@ -68,6 +68,8 @@ class Builder {
   /// A block is code that may be skipped or repeated, including the branches that do so. Nothing defined inside it is
   /// reused after it.
   void openBlock(bool isLoop);
+  /// The current block seldom runs, so its work stays in it rather than taking time and registers outside.
+  void markRare() { rareDepth_ = blocks_.size() - 1; }
   void closeBlock();
   /// Declares that these variables take their values in the current block.
   void adopt(std::span<const Reg> variables);
@@ -117,6 +119,7 @@ class Builder {
 
   Program& program_;
   Loc loc_;
+  size_t rareDepth_ = 0;
   std::vector<Origin> origins_;
   std::vector<Block> blocks_;    // The open ones, outermost first.
   std::vector<int32_t> depths_;  // By block id: its place in blocks_, or -1 once closed.

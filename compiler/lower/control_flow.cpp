@@ -181,6 +181,9 @@ void lowerIf(Lowering& lowering, const tile::Op& op) {
   builder.branch(ends[0], builder.negate(lowering[op.operands[0]][0]));
   for (size_t side = 0; side < (hasElse ? 2 : 1); ++side) {
     builder.openBlock(false);
+    if (side == 1 && op.flag) {
+      builder.markRare();
+    }
     lowerRegion(lowering, op.regions[side]);
     builder.setLoc(op.loc);
     carried.assign(lowering.function[op.regions[side]].yields);

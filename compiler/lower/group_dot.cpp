@@ -27,14 +27,7 @@ class SharedOperand {
     }
     // This announces the read again, since the other operand's view may have brought a barrier after this one's.
     const Reg base = stageAddress(lowering, view, false);
-    // The shuffle shows the assembler that the group's number is the same in every lane.
-    const int groupShift = log2Floor(lowering.target.warpSize * lowering.target.groupMatrix.warps);
-    const Reg own =
-        builder_.binary(ScalarOp::Shr, builder_.special(thread::Special::ThreadId), static_cast<Bits>(groupShift));
-    const Reg group =
-        builder_.pure({.code = Opcode::Shuffle, .index = static_cast<int32_t>(thread::ShuffleMode::Index)}, 32,
-                      std::array{own, builder_.constant(0)});
-
+    const Reg group = lowering.groupNumber();
     const Reg address =
         builder_.binary(ScalarOp::Add, base, lowering.imageOf(group, SharedLayout{bytes_}.offsetsOf(groupBits)));
     fields_ = lowering.target.groupMatrix.descriptor(panels.widthBytes, panels.panelBytes);

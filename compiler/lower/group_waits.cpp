@@ -1,5 +1,6 @@
 // Waits for each group of matrix instructions as late as possible: at the first use of its registers, or before control
-// flow or a barrier. A group that the pipeliner left in flight has its waits already.
+// flow or a barrier. A group that the pipeliner left in flight has its waits already. A stage of a channel is
+// released at the wait for the groups before its release.
 
 #include <algorithm>
 
@@ -18,8 +19,13 @@ class WaitPlacer {
       if (instr.code == Opcode::GroupFence) {
         waitForInputs(&instr + 1);
       }
+      if (instr.code == Opcode::SignalArrive && !instr.flag && lastToFinishHere_ > finished_) {
+        releases_.emplace_back(lastToFinishHere_, instr);
+        continue;
+      }
       visit(instr);
       code_.push_back(instr);
+      releaseFinished();
     }
     waitFor(lastToFinishHere_, code_.back().loc);
     program_.code = std::move(code_);
@@ -30,9 +36,17 @@ class WaitPlacer {
   void waitFor(int32_t group, Loc loc) {
     if (group > finished_) {
       code_.push_back({.code = Opcode::GroupWait, .index = committed_ - group, .loc = loc});
-
       finished_ = group;
+      releaseFinished();
     }
+  }
+
+  void releaseFinished() {
+    auto release = releases_.begin();
+    for (; release != releases_.end() && release->first <= finished_; ++release) {
+      code_.push_back(release->second);
+    }
+    releases_.erase(releases_.begin(), release);
   }
 
   // A group may read the accumulators of an earlier one, which must then finish before the fence.
@@ -63,6 +77,8 @@ class WaitPlacer {
       case Opcode::GroupWait:
         finished_ = std::max(finished_, committed_ - instr.index);
         return;
+      case Opcode::SignalWait:  // The producer may be waiting for one of the releases.
+        return waitFor(releases_.empty() ? 0 : releases_.back().first, instr.loc);
       case Opcode::Barrier:
       case Opcode::Label:
       case Opcode::Branch:
@@ -81,6 +97,7 @@ class WaitPlacer {
   std::vector<int32_t> owners_;   // By register: the last group to use it.
   std::vector<int32_t> writers_;  // And the last to write it.
 
+  std::vector<std::pair<int32_t, Instr>> releases_;  // Each with the group that must finish first.
   int32_t committed_ = 0;
   int32_t finished_ = 0;
   int32_t lastToFinishHere_ = 0;

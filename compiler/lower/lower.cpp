@@ -91,14 +91,7 @@ void lowerPrint(Lowering& lowering, const Op& op) {
 
 void lowerBufferOp(Lowering& lowering, const Op& op) {
   if (op.code == Opcode::SharedAlloc) {
-    const tile::Type& type = lowering.function.type(op.results[0]);
-    const bool viewed = lowering.placement.viewed[op.results[0]] != 0;
-    lowering.bufferOffsets.at(op.results[0]) =
-        lowering.shared.allocate(op.count * tile::elementCount(type.shape) * byteWidth(type.element), viewed);
-    lowering.shared.blocks.back().name = lowering.function[op.results[0]].name;
-    lowering.shared.blocks.back().stages = op.count;
-    lowering.hasViewedRing = lowering.hasViewedRing || (viewed && op.count > 1);
-    return;
+    return op.flag ? enterChannels(lowering, op) : allocateBuffer(lowering, op);
   }
   const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
   const Reg base = stageAddress(lowering, op, op.code == Opcode::SharedWrite);
@@ -106,8 +99,8 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
     const Layout& layout = lowering.layout(op.operands[2]);
     writeShared(lowering, lowering.tileOf(op.operands[2]), layout, shared, base,
                 lowering.threadBitsAre(layout.copyBits(), 0));
-    if (lowering.placement.viewed[op.operands[0]] != 0) {
-      lowering.builder.emit({.code = thread::Opcode::PublishShared});
+    if (op.flag || lowering.placement.viewed[op.operands[0]] != 0) {
+      lowering.builder.emit({.code = thread::Opcode::PublishShared, .flag = op.flag});
     }
   } else if (op.code == Opcode::SharedRead) {
     lowering[op.results[0]] =
@@ -199,6 +192,13 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::DotWait:
       builder.emit({.code = thread::Opcode::GroupWait, .index = op.count});
       return;
+    case Opcode::Acquire:
+    case Opcode::Release:
+    case Opcode::BoxLoad:
+    case Opcode::BoxStore:
+    case Opcode::BoxWait:
+    case Opcode::Turn:
+      return lowerChannelOp(lowering, op);
   }
 }
 
@@ -211,9 +211,8 @@ std::vector<std::pair<ValueId, size_t>> bufferLifetimes(const tile::Function& fu
       lifetimes.emplace_back(op.results[0], position);
     }
     const auto extend = [&](OpId user) {
-      const Opcode code = function[user].code;
-      if (code != Opcode::SharedWrite && code != Opcode::SharedRead && code != Opcode::SharedView &&
-          code != Opcode::CopyStart) {
+      if (function[user].operands.empty() ||
+          function.definedBy(function[user].operands[0], Opcode::SharedAlloc) == nullptr) {
         return;
       }
       for (auto& [buffer, last] : lifetimes) {
@@ -241,12 +240,11 @@ void nameResults(Lowering& lowering, const Op& op) {
   }
 }
 
-void readParameters(Lowering& lowering, thread::Program& program) {
+void readParameters(Lowering& lowering) {
   const tile::Function& function = lowering.function;
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const ValueId argument = function[function.body].arguments[i];
     const DType type = lowering.element(argument);
-    program.parameters.push_back({function.parameters[i].name, type});
     const Reg reg = lowering.builder.pure({.code = thread::Opcode::Parameter, .index = static_cast<int32_t>(i)},
                                           8 * byteWidth(type));
     lowering.builder.suggestName(reg, lowering.builder.intern(function.parameters[i].name));
@@ -254,11 +252,57 @@ void readParameters(Lowering& lowering, thread::Program& program) {
   }
 }
 
+Lowering startLowering(const Compilation& side, const std::vector<TensorMap>& tensorMaps, thread::Builder& builder) {
+  Lowering lowering{side.function,
+                    side.placement,
+                    side.target,
+                    tensorMaps,
+                    builder,
+                    SharedAllocator(side.target.maxSharedBytes),
+                    static_cast<int32_t>(side.counts.threads()),
+                    side.isProducer};
+  lowering.values.resize(side.function.values.size());
+  lowering.uses = countUses(side.function, side.function.body);
+  return lowering;
+}
+
+void lowerKernel(Lowering& lowering) {
+  lowering.builder.setLoc(lowering.function.loc);
+  readParameters(lowering);
+  lowerRegion(lowering, lowering.function.body);
+}
+
+// The producer's threads follow the consumers'.
+void lowerSides(Lowering& consumers, Lowering& producer, RegisterBudget registers) {
+  thread::Builder& builder = consumers.builder;
+  openChannels(consumers, producer);
+  const int32_t consume = builder.newLabel();
+  const int32_t done = builder.newLabel();
+  const Reg group = consumers.groupNumber();
+  builder.branch(consume, builder.binary(ScalarOp::Lt, group, static_cast<Bits>(consumers.threads / producer.threads)));
+  for (Lowering* side : {&producer, &consumers}) {
+    builder.openBlock(false);
+    if (registers.consumer != registers.entry) {
+      builder.emit({.code = thread::Opcode::SetRegisters,
+                    .flag = !side->isProducer,
+                    .index = side->isProducer ? registers.producer : registers.consumer});
+    }
+    lowerKernel(*side);
+    if (side->isProducer) {
+      builder.emit({.code = thread::Opcode::CopyCommit});
+      builder.emit({.code = thread::Opcode::CopyWait});
+      builder.branch(done);
+    }
+    builder.label(side->isProducer ? consume : done);
+    builder.closeBlock();
+  }
+}
+
 }  // namespace
 
 void lowerRegion(Lowering& lowering, tile::RegionId region) {
   const std::vector<OpId>& ops = lowering.function[region].ops;
-  auto lifetimes = bufferLifetimes(lowering.function, ops);
+  auto lifetimes = bufferLifetimes(lowering.function, lowering.isProducer ? std::vector<OpId>() : ops);
   for (size_t position = 0; position < ops.size(); ++position) {
     const Op& op = lowering.function[ops[position]];
     lowering.builder.setLoc(op.loc);
@@ -277,15 +321,24 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   const tile::Function& function = compilation.function;
   thread::Program program;
   program.name = function.name;
-  program.threads = static_cast<int32_t>(compilation.counts.threads());
-  lower::Lowering lowering{function, compilation.placement, compilation.target, thread::Builder(program),
-                           SharedAllocator(compilation.target.maxSharedBytes)};
-  lowering.values.resize(function.values.size());
-  lowering.uses = countUses(function, function.body);
-  lowering.builder.setLoc(function.loc);
-  lower::readParameters(lowering, program);
-  lower::lowerRegion(lowering, function.body);
-  lowering.builder.finish();
+  program.tensorMaps = compilation.tensorMaps;
+  program.producerThreads = compilation.producer ? static_cast<int32_t>(compilation.producer->counts.threads()) : 0;
+  program.threads = static_cast<int32_t>(compilation.counts.threads()) + program.producerThreads;
+  program.entryRegisters = compilation.registers.entry;
+  for (size_t i = 0; i < function.parameters.size(); ++i) {
+    program.parameters.push_back(
+        {function.parameters[i].name, function.type(function[function.body].arguments[i]).element});
+  }
+  thread::Builder builder(program);
+  builder.setLoc(function.loc);
+  lower::Lowering lowering = lower::startLowering(compilation, program.tensorMaps, builder);
+  if (compilation.producer) {
+    lower::Lowering producer = lower::startLowering(*compilation.producer, program.tensorMaps, builder);
+    lower::lowerSides(lowering, producer, compilation.registers);
+  } else {
+    lower::lowerKernel(lowering);
+  }
+  builder.finish();
   program.sharedBytes = lowering.shared.peak();
   if (insight != nullptr) {
     insight->steps = std::move(lowering.shared.steps);
@@ -295,6 +348,7 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   thread::removeDeadInstructions(program);
   ProgramOrder order(function, compilation.placement);
   placeBarriers(program, lowering.memoryUses, order);
+  lower::dropBlockedTurns(program);
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
   thread::updateInPlace(program);    // Late: it makes variables of values.
   thread::placeGroupWaits(program);

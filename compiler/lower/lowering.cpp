@@ -31,7 +31,18 @@ Reg Lowering::threadBitsAre(Index mask, Index value) {
                         value);
 }
 
+// The shuffle shows the assembler that the number is the same in every lane.
+Reg Lowering::groupNumber() {
+  const auto shift = static_cast<Bits>(log2Floor(target.warpSize * target.groupMatrix.warps));
+  const Reg own = builder.binary(ScalarOp::Shr, builder.special(thread::Special::ThreadId), shift);
+  return builder.pure({.code = thread::Opcode::Shuffle, .index = static_cast<int32_t>(thread::ShuffleMode::Index)}, 32,
+                      std::array{own, builder.constant(0)});
+}
+
 void Lowering::announce(const MemoryUse& use) {
+  if (isProducer) {
+    return;  // It writes only to channels, and reads only what nothing writes.
+  }
   builder.emit({.code = thread::Opcode::Access, .index = static_cast<int32_t>(memoryUses.size())});
   memoryUses.push_back(use);
 }

@@ -20,17 +20,31 @@ struct Tile {
   DType type;
 };
 
+struct Channel {
+  int32_t firstSignal = 0;
+  Reg stage = Reg::None;  ///< Both are variables.
+  Reg parity = Reg::None;
+};
+
+/// Of a whole kernel, or of its producer or its consumers.
 struct Lowering {
   const tile::Function& function;
   const Placement& placement;
   const Target& target;
-  thread::Builder builder;
+  const std::vector<TensorMap>& tensorMaps;
+  thread::Builder& builder;
   SharedAllocator shared;
+  int32_t threads;
+  bool isProducer;
   std::vector<Regs> values = {};
   tile::ValueTable<int> uses = {};
   tile::ValueTable<int32_t> bufferOffsets = {};
   bool hasViewedRing = false;  ///< Whether a dot reads some ring of copies in place.
   std::vector<MemoryUse> memoryUses = {};
+  tile::ValueTable<Channel> channels = {};
+  tile::ValueTable<uint8_t> readByThreads = {};  ///< By channel.
+  int32_t signalsOffset = 0;
+  Reg turnParity = Reg::None;
 
   Regs& operator[](tile::ValueId value) { return values[tile::slot(value)]; }
   const Layout& layout(tile::ValueId value) const { return placement.layouts[value]; }
@@ -42,6 +56,8 @@ struct Lowering {
   Reg threadPart(const Basis& threads) { return imageOf(builder.special(thread::Special::ThreadId), threads); }
   /// Whether the bits `mask` of this thread's number equal `value`.
   Reg threadBitsAre(Index mask, Index value);
+  /// Which group of warps this thread is in, for matrix instructions.
+  Reg groupNumber();
   /// Tells barrier placement about the accesses that follow.
   void announce(const MemoryUse& use);
 };
@@ -100,12 +116,23 @@ class SharedAddresses {
   Reg base_;
 };
 Reg sharedAddress(Lowering& lowering, int32_t offset);
+void allocateBuffer(Lowering& lowering, const tile::Op& alloc);
+void announceBuffer(Lowering& lowering, tile::ValueId buffer, bool writes);
 /// Announces the access too.
 Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes);
 void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, const SharedLayout& shared, Reg base,
                  Reg guard);
 Regs readShared(Lowering& lowering, DType type, const Layout& layout, const SharedLayout& shared, Reg base);
 void lowerGather(Lowering& lowering, const tile::Op& op);
+
+// channels.cpp
+/// Before the two sides part: places the channels, and initialises their signals.
+void openChannels(Lowering& consumers, Lowering& producer);
+/// On each side, for each channel.
+void enterChannels(Lowering& lowering, const tile::Op& alloc);
+void lowerChannelOp(Lowering& lowering, const tile::Op& op);
+/// A group that waited at a barrier during its turn would wait for ever, so then there are no turns.
+void dropBlockedTurns(thread::Program& program);
 
 // conversion.cpp
 Reg shuffle(Lowering& lowering, Reg value, thread::ShuffleMode mode, Reg lane);

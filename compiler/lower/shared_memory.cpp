@@ -11,6 +11,11 @@ using thread::Opcode;
 // A boolean takes a byte.
 DType storedType(DType type) { return type == DType::I1 ? DType::U8 : type; }
 
+int32_t stageBytes(const Lowering& lowering, tile::ValueId buffer) {
+  return static_cast<int32_t>(tile::elementCount(lowering.function.type(buffer).shape)) *
+         byteWidth(lowering.element(buffer));
+}
+
 }  // namespace
 
 SharedAddresses::SharedAddresses(Lowering& lowering, const SharedLayout& shared, const Basis& threads, DType type,
@@ -37,18 +42,32 @@ Reg sharedAddress(Lowering& lowering, int32_t offset) {
                                  static_cast<Bits>(offset));
 }
 
-Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes) {
-  const tile::ValueId buffer = op.operands[0];
+void allocateBuffer(Lowering& lowering, const tile::Op& alloc) {
+  const tile::ValueId buffer = alloc.results[0];
+  const tile::Type& type = lowering.function.type(buffer);
+  const bool viewed = lowering.placement.viewed[buffer] != 0;
+  lowering.bufferOffsets.at(buffer) = lowering.shared.allocate(
+      alloc.count * tile::elementCount(type.shape) * byteWidth(type.element), viewed || !alloc.dims.empty());
+  lowering.shared.blocks.back().name = lowering.function[buffer].name;
+  lowering.shared.blocks.back().stages = alloc.count;
+  lowering.hasViewedRing = lowering.hasViewedRing || (viewed && alloc.count > 1);
+}
+
+void announceBuffer(Lowering& lowering, tile::ValueId buffer, bool writes) {
   const int32_t stages = lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->count;
-  const auto bytes = static_cast<int32_t>(tile::elementCount(lowering.function.type(buffer).shape)) *
-                     byteWidth(lowering.element(buffer));
   const int32_t offset = lowering.bufferOffsets[buffer];
   lowering.announce({.begin = offset,
-                     .end = offset + (stages * bytes),
+                     .end = offset + (stages * stageBytes(lowering, buffer)),
                      .writes = writes,
                      .family = stages > 1 ? static_cast<int32_t>(buffer) : -1});
-  const Reg stageOffset = lowering.builder.binary(ScalarOp::Mul, lowering[op.operands[1]][0], static_cast<Bits>(bytes));
-  return lowering.builder.binary(ScalarOp::Add, sharedAddress(lowering, offset), stageOffset);
+}
+
+Reg stageAddress(Lowering& lowering, const tile::Op& op, bool writes) {
+  const tile::ValueId buffer = op.operands[0];
+  announceBuffer(lowering, buffer, writes);
+  const Reg stageOffset = lowering.builder.binary(ScalarOp::Mul, lowering[op.operands[1]][0],
+                                                  static_cast<Bits>(stageBytes(lowering, buffer)));
+  return lowering.builder.binary(ScalarOp::Add, sharedAddress(lowering, lowering.bufferOffsets[buffer]), stageOffset);
 }
 
 void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, const SharedLayout& shared, Reg base,

@@ -108,7 +108,9 @@ class Assigner {
       rewriteControlFlow(id, op);
     } else if (op.code == Opcode::Dot) {
       rewriteDot(id, op);
-    } else if (op.code != Opcode::SharedAlloc) {
+    } else if (op.code == Opcode::SharedAlloc) {
+      placeAsBox(op);
+    } else if (!isChannelOp(op)) {
       const bool byResult = isView(op) || (isElementwise(op) && !op.results.empty());
       const Layout& layout = byResult ? choice_.of(op.results[0]) : choice_.of(id);
       if (accessesGlobalMemory(op)) {
@@ -124,6 +126,17 @@ class Assigner {
           place(result, resultLayout(function_, op, layout));
         }
       }
+    }
+  }
+
+  void placeAsBox(const Op& alloc) {
+    if (!alloc.dims.empty()) {
+      const ValueId buffer = alloc.results[0];
+      const Type& type = function_.type(buffer);
+      fastest_.at(buffer) = alloc.dims[0];
+      placement_.buffers.at(buffer) = type.rank() == 1
+                                          ? SharedLayout::rowMajor(allBits(type.shape))
+                                          : Panels(type.shape, alloc.dims[0], byteWidth(type.element)).swizzled();
     }
   }
 
@@ -256,6 +269,9 @@ class Assigner {
     const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .count = 1}, function_.type(value));
     function_[buffer].name = function_[value].name;
     at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
+    if (compilation_.producer != nullptr && &scope != &scopes_.back()) {
+      at.add({.code = Opcode::Barrier}, {});  // Or it would be placed at the first read, within the loop.
+    }
     copies_.at(value).push_back({buffer, scope.region, true});
     return buffer;
   }

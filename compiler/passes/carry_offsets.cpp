@@ -81,25 +81,19 @@ void carryOffset(Function& function, OpId loop, size_t position, std::vector<OpI
   redefine(function, Inserter(function, after, loc), result, initial, finalOffset);
 }
 
+}  // namespace
+
 // Inner loops go first: their results become sums, which the outer loop can then follow.
-void carryOffsetsIn(Function& function, RegionId region) {
-  std::vector<OpId> ops;
-  for (const OpId id : std::vector<OpId>(function[region].ops)) {
-    for (const RegionId inner : std::vector<RegionId>(function[id].regions)) {
-      carryOffsetsIn(function, inner);
-    }
+void carryOffsets(Compilation& compilation) {
+  Function& function = compilation.function;
+  rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
     std::vector<OpId> after;
     for (size_t i = 0; function[id].code == Opcode::For && i < function[id].results.size(); ++i) {
       carryOffset(function, id, i, ops, after);
     }
     ops.push_back(id);
     ops.insert(ops.end(), after.begin(), after.end());
-  }
-  function[region].ops = std::move(ops);
+  });
 }
-
-}  // namespace
-
-void carryOffsets(Compilation& compilation) { carryOffsetsIn(compilation.function, compilation.function.body); }
 
 }  // namespace tk

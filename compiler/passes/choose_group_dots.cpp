@@ -1,8 +1,8 @@
 // Marks the dots that will use the target's group matrix instructions, so that the pipeliner can schedule round them.
 
+#include "compiler/passes/choose_group_dots.h"
+
 #include "compiler/layout/standard_layouts.h"
-#include "compiler/passes/alignment.h"
-#include "compiler/passes/passes.h"
 
 namespace tk {
 namespace {
@@ -38,22 +38,26 @@ bool arrivesAcrossK(const Function& function, const FactTable& facts, ValueId b)
 
 }  // namespace
 
+bool canRunAsGroup(const Compilation& compilation, const Op& dot, std::optional<FactTable>& facts) {
+  const Function& function = compilation.function;
+  if (compilation.target.groupMatrix.warps == 0 || !suitsGroups(compilation, dot)) {
+    return false;
+  }
+  if (bitWidth(function.type(dot.operands[1]).element) == 16) {
+    return true;
+  }
+  if (!facts) {
+    facts = analyseAlignment(function);
+  }
+  return !arrivesAcrossK(function, *facts, dot.operands[1]);
+}
+
 void chooseGroupDots(Compilation& compilation) {
   Function& function = compilation.function;
-  if (compilation.target.groupMatrix.warps == 0 || compilation.stageLimit == 0) {
-    return;
-  }
   std::optional<FactTable> facts;
   walk(function, function.body, [&](OpId id) {
     Op& op = function[id];
-    if (op.code != Opcode::Dot || !suitsGroups(compilation, op)) {
-      return;
-    }
-    const bool anyOrder = bitWidth(function.type(op.operands[1]).element) == 16;
-    if (!anyOrder && !facts) {
-      facts = analyseAlignment(function);
-    }
-    if (anyOrder || !arrivesAcrossK(function, *facts, op.operands[1])) {
+    if (op.code == Opcode::Dot && compilation.stageLimit > 0 && canRunAsGroup(compilation, op, facts)) {
       op.dotMode = DotMode::Group;
     }
   });

@@ -183,7 +183,7 @@ void LayoutChoice::connect(OpId id) {
     for (size_t i = 1; i < op.results.size(); ++i) {
       link(op.results[i], slot(op.results[0]));
     }
-  } else if (!op.operands.empty() && op.code != Opcode::Splat && op.code != Opcode::SharedRead) {
+  } else if (!op.operands.empty() && op.code != Opcode::Splat && op.code != Opcode::SharedRead && !isChannelOp(op)) {
     connectAcrossElements(id);
   }
 }

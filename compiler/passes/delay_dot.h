@@ -7,7 +7,7 @@
 //     acc = dot(p, v[i], c)           p, c = work(s, acc)
 //                                   acc = dot(p, v[last], c)
 //
-// In the first iteration p and v are zero.
+// With rings of copies, p and v are zero in the first iteration. With channels, that iteration is peeled off.
 #pragma once
 
 #include <vector>
@@ -26,5 +26,8 @@ tile::OpId findDotToDelay(const Compilation& compilation, const tile::Op& loop, 
 /// `after` receive what goes round the loop.
 void delayDot(tile::Function& function, tile::OpId loop, const PipelinePlan& plan, tile::ValueId lastStage,
               tile::Inserter& before, tile::Inserter& after);
+
+/// In each loop that has one to delay, of consumers that read their channels.
+void delayDotsOnChannels(Compilation& compilation);
 
 }  // namespace tk

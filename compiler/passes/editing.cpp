@@ -17,6 +17,17 @@ void walk(const Function& function, RegionId region, const std::function<void(Op
   }
 }
 
+void rewrite(Function& function, RegionId region, const std::function<void(OpId, std::vector<OpId>&)>& replace) {
+  std::vector<OpId> ops;
+  for (const OpId id : std::vector<OpId>(function[region].ops)) {
+    for (const RegionId inner : std::vector<RegionId>(function[id].regions)) {
+      rewrite(function, inner, replace);
+    }
+    replace(id, ops);
+  }
+  function[region].ops = std::move(ops);
+}
+
 ValueTable<int> countUses(const Function& function, RegionId region) {
   ValueTable<int> uses;
   const auto count = [&](const std::vector<ValueId>& values) {
@@ -54,7 +65,7 @@ bool hasEffects(const Op& op) {
     case Opcode::InlineAsm:
       return !op.flag;
     default:
-      return false;
+      return isChannelOp(op);
   }
 }
 
@@ -111,6 +122,20 @@ OpId Inserter::clone(OpId original, Substitution& values) {
     types.push_back(function_.type(result));
   }
   values.apply(op.operands);
+  for (RegionId& id : op.regions) {
+    Region region = function_[id];
+    id = function_.addRegion();
+    for (const ValueId argument : region.arguments) {
+      values.set(argument, function_.addArgument(id, function_.type(argument)));
+    }
+    std::vector<OpId> ops;
+    for (const OpId inner : region.ops) {
+      Inserter(function_, ops, loc_).clone(inner, values);
+    }
+    values.apply(region.yields);
+    function_[id].ops = std::move(ops);
+    function_[id].yields = std::move(region.yields);
+  }
   const OpId copy = add(std::move(op), types);
   for (size_t i = 0; i < results.size(); ++i) {
     const ValueId result = function_[copy].results[i];

@@ -50,6 +50,9 @@ class Substitution {
 /// Visits each operation of a region in order, and after it those of its own regions. `visit` may not add any.
 void walk(const Function& function, RegionId region, const std::function<void(OpId)>& visit);
 
+/// Rebuilds each list of operations in a region, inner ones first: `replace` appends what takes an operation's place.
+void rewrite(Function& function, RegionId region, const std::function<void(OpId, std::vector<OpId>&)>& replace);
+
 /// How often each value is an operand or a yield within a region, at any depth.
 ValueTable<int> countUses(const Function& function, RegionId region);
 
@@ -61,6 +64,7 @@ bool isElementwise(const Op& op);
 bool accessesGlobalMemory(const Op& op);
 /// Whether its first two operands are a buffer and the stage that it writes.
 inline bool fillsBuffer(const Op& op) { return op.code == Opcode::CopyStart || op.code == Opcode::SharedWrite; }
+inline bool isChannelOp(const Op& op) { return op.code >= Opcode::Acquire; }
 /// The pointer and the mask of a global access. The mask may be None.
 ValueId pointerOf(const Op& op);
 ValueId maskOf(const Op& op);
@@ -78,7 +82,7 @@ class Inserter {
 
   OpId add(Op op, const std::vector<Type>& resultTypes);
   ValueId make(Op op, const Type& type) { return function_[add(std::move(op), {type})].results[0]; }
-  /// Copies an operation without regions, reading its operands through `values` and recording its results there.
+  /// Copies an operation, reading its operands through `values` and recording its results there.
   OpId clone(OpId original, Substitution& values);
 
   ValueId constant(const Type& type, Bits bits);

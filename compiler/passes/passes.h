@@ -1,8 +1,10 @@
 // The passes from tile IR to tile IR. Their order is in driver/compile.cpp.
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "compiler/ir/tensor_map.h"
 #include "compiler/ir/tile.h"
 #include "compiler/layout/layout.h"
 #include "compiler/passes/editing.h"
@@ -25,6 +27,14 @@ struct Placement {
   tile::ValueTable<uint8_t> viewed;                         ///< Whether a dot reads the buffer in place.
 };
 
+/// For each thread of a kernel with producer warps. All start with `entry`; the producer then gives up what the
+/// consumers take.
+struct RegisterBudget {
+  int32_t entry = 0;
+  int32_t producer = 0;
+  int32_t consumer = 0;
+};
+
 /// One kernel on its way through the passes.
 struct Compilation {
   tile::Function function;
@@ -36,6 +46,14 @@ struct Compilation {
   int32_t stagesUsed = 1;
   Placement placement = {};
   std::vector<Diagnostic> remarks = {};
+
+  std::string_view obstacleToProducer = {};  ///< Why the warps may not be specialised, if they may not.
+  bool mayUseTensorMaps = true;
+  /// The other half of a kernel whose warps are specialised. Later passes run on both.
+  std::shared_ptr<Compilation> producer = {};
+  bool isProducer = false;
+  RegisterBudget registers = {};
+  std::vector<TensorMap> tensorMaps = {};
 
   void remark(Loc loc, std::string message, std::string help = {}) {
     remarks.push_back({DiagnosticKind::Remark, loc, std::move(message), std::move(help)});
@@ -50,7 +68,9 @@ void carryOffsets(Compilation& compilation);
 void checkSigns(Compilation& compilation);
 void addWarps(Compilation& compilation);
 void chooseGroupDots(Compilation& compilation);
+void specialiseWarps(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);
+void releaseChannels(Compilation& compilation);
 
 }  // namespace tk

@@ -175,6 +175,9 @@ bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId regio
 
 void pipelineLoads(Compilation& compilation) {
   Function& function = compilation.function;
+  if (compilation.producer != nullptr || compilation.isProducer) {
+    return;
+  }
   if (!compilation.target.hasMatrixLoad && !compilation.target.matrixInstructions.empty()) {
     markSummedDimensions(function);
   }

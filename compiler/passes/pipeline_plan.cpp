@@ -48,7 +48,8 @@ class Planner {
       Slice slice = plan.slice;
       const Type& type = function_.type(load.results[0]);
       const int64_t bytes = elementCount(type.shape) * byteWidth(type.element);
-      std::string_view obstacle = copies_ ? copyObstacle(load) : prefetchObstacle(load, stageBytes + bytes);
+      std::string_view obstacle =
+          copies_ ? copyObstacle(function_, facts_, load) : prefetchObstacle(load, stageBytes + bytes);
       if (obstacle.empty() && !mayRunEarly(load)) {
         obstacle = "the loop writes or synchronises memory that it may read";
       }
@@ -102,26 +103,12 @@ class Planner {
 
   // The loads of the body itself that feed a dot, or all that can be copied if the loop asks for stages.
   std::vector<OpId> candidates() const {
-    ValueTable<uint8_t> feedsDot;
-    std::vector<OpId> all;
-    walk(function_, loop_.regions[0], [&](OpId id) { all.push_back(id); });
+    const ValueTable<uint8_t> feedsDot = findDotInputs(function_, loop_.regions[0]);
     std::vector<OpId> loads;
-    for (auto id = all.rbegin(); id != all.rend(); ++id) {
-      const Op& op = function_[*id];
-      const bool wanted = op.results.size() == 1 && feedsDot[op.results[0]] != 0;
-      if (op.code == Opcode::Dot) {
-        feedsDot.at(op.operands[0]) = 1;
-        feedsDot.at(op.operands[1]) = 1;
-      } else if (wanted && isPure(op) && op.code != Opcode::Broadcast && op.code != Opcode::Splat) {
-        for (const ValueId operand : op.operands) {
-          feedsDot.at(operand) = 1;
-        }
-      } else if (op.code == Opcode::Load && positions_[op.results[0]] >= 0 &&
-                 (wanted || (copies_ && loop_.count > 1 && fillsWarp(op)))) {
-        loads.push_back(*id);
-      }
-    }
-    std::reverse(loads.begin(), loads.end());
+    std::copy_if(body_.ops.begin(), body_.ops.end(), std::back_inserter(loads), [&](OpId id) {
+      const Op& op = function_[id];
+      return op.code == Opcode::Load && (feedsDot[op.results[0]] != 0 || (copies_ && loop_.count > 1 && fillsWarp(op)));
+    });
     return loads;
   }
 
@@ -129,13 +116,8 @@ class Planner {
   // nothing else sees its accumulator.
   bool canStayInFlight(const Op& dot, const PipelinePlan& plan) const {
     const auto isCopied = [&](ValueId operand) { return copiedLoad(function_, plan, operand) != OpId::None; };
-    if (dot.dotMode != DotMode::Group || !isCopied(dot.operands[0]) || !isCopied(dot.operands[1])) {
-      return false;
-    }
-    const auto yielded = std::find(body_.yields.begin(), body_.yields.end(), dot.results[0]);
-    const ValueTable<int> uses = countUses(function_, loop_.regions[0]);
-    return yielded != body_.yields.end() && body_.arguments[1 + (yielded - body_.yields.begin())] == dot.operands[2] &&
-           uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
+    return dot.dotMode == DotMode::Group && isCopied(dot.operands[0]) && isCopied(dot.operands[1]) &&
+           onlyAccumulates(function_, loop_.regions[0], dot);
   }
 
   // Dots in flight get a stage of their own where that does not keep another program off the multiprocessor.
@@ -157,16 +139,6 @@ class Planner {
       }
       return effect->code != Opcode::Assume && effect->code != Opcode::Assert && effect->code != Opcode::Print;
     });
-  }
-
-  std::string_view copyObstacle(const Op& load) const {
-    if (load.operands.size() == 3 && constantBits(function_, load.operands[2]) != Bits{0}) {
-      return "an asynchronous copy can fill masked elements only with zero";
-    }
-    if (accessPattern(function_, facts_, load).vectorBytes() < kSmallestCopyBytes) {
-      return "its elements are not known to lie in aligned runs of 4 bytes or more with one mask value";
-    }
-    return "";
   }
 
   std::string_view prefetchObstacle(const Op& load, int64_t stageBytes) const {
@@ -228,6 +200,43 @@ class Planner {
 };
 
 }  // namespace
+
+ValueTable<uint8_t> findDotInputs(const Function& function, RegionId region) {
+  ValueTable<uint8_t> feedsDot;
+  std::vector<OpId> all;
+  walk(function, region, [&](OpId id) { all.push_back(id); });
+  for (auto id = all.rbegin(); id != all.rend(); ++id) {
+    const Op& op = function[*id];
+    const bool wanted = op.results.size() == 1 && feedsDot[op.results[0]] != 0;
+    if (op.code == Opcode::Dot) {
+      feedsDot.at(op.operands[0]) = 1;
+      feedsDot.at(op.operands[1]) = 1;
+    } else if (wanted && isPure(op) && op.code != Opcode::Broadcast && op.code != Opcode::Splat) {
+      for (const ValueId operand : op.operands) {
+        feedsDot.at(operand) = 1;
+      }
+    }
+  }
+  return feedsDot;
+}
+
+std::string_view copyObstacle(const Function& function, const FactTable& facts, const Op& load) {
+  if (load.operands.size() == 3 && constantBits(function, load.operands[2]) != Bits{0}) {
+    return "an asynchronous copy can fill masked elements only with zero";
+  }
+  if (accessPattern(function, facts, load).vectorBytes() < kSmallestCopyBytes) {
+    return "its elements are not known to lie in aligned runs of 4 bytes or more with one mask value";
+  }
+  return "";
+}
+
+bool onlyAccumulates(const Function& function, RegionId body, const Op& dot) {
+  const std::vector<ValueId>& yields = function[body].yields;
+  const auto yielded = std::find(yields.begin(), yields.end(), dot.results[0]);
+  const ValueTable<int> uses = countUses(function, body);
+  return yielded != yields.end() && function[body].arguments[1 + (yielded - yields.begin())] == dot.operands[2] &&
+         uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
+}
 
 PipelinePlan planPipeline(Compilation& compilation, const FactTable& facts, const Op& loop) {
   return Planner(compilation, facts, loop).plan();

@@ -22,6 +22,13 @@ struct PipelinePlan {
   tile::OpId delayedDot = tile::OpId::None;   ///< See delay_dot.h.
 };
 
+/// The values of a region that reach the first two operands of its dots, element by element.
+tile::ValueTable<uint8_t> findDotInputs(const tile::Function& function, tile::RegionId region);
+/// Why a load cannot be an asynchronous copy. Empty if it can.
+std::string_view copyObstacle(const tile::Function& function, const FactTable& facts, const tile::Op& load);
+/// Whether the dot adds to a carried value of the loop, which nothing else in the body sees.
+bool onlyAccumulates(const tile::Function& function, tile::RegionId body, const tile::Op& dot);
+
 /// Leaves a remark for each load or stage that it gives up.
 PipelinePlan planPipeline(Compilation& compilation, const FactTable& facts, const tile::Op& loop);
 

@@ -227,7 +227,9 @@ class Simplifier {
     for (size_t side = 0; op.scalarOp == ScalarOp::Add && side < 2; ++side) {
       const ValueId product = op.operands[side];
       const Op* dot = function_.definedBy(product, Opcode::Dot);
-      if (dot != nullptr && uses_[product] == 1 && constantBits(function_, dot->operands[2]) == Bits{0} &&
+      // Adding an imprecise dot's result apart is how a kernel keeps the sum precise.
+      if (dot != nullptr && dot->count == 0 && uses_[product] == 1 &&
+          constantBits(function_, dot->operands[2]) == Bits{0} &&
           std::find(ops_->rbegin(), ops_->rend(), function_[product].definition) != ops_->rend()) {
         Op fused = *dot;
         fused.operands[2] = op.operands[1 - side];

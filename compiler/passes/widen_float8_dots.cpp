@@ -3,33 +3,41 @@
 //   dot(a: fp8e4nv, b: fp8e5, c)   =>   dot(convert(a): fp16, convert(b): fp16, c)
 
 #include "compiler/layout/standard_layouts.h"
-#include "compiler/passes/passes.h"
+#include "compiler/passes/choose_group_dots.h"
 
 namespace tk {
 namespace {
 
 using namespace tile;
 
-bool needsWidening(const Compilation& compilation, const Op& op) {
+// Matrix instructions sum 8-bit floats with less precision, over all the dots that share an accumulator.
+constexpr int32_t kAnyLength = 1 << 30;
+
+bool needsWidening(const Compilation& compilation, const Op& op, std::optional<FactTable>& facts) {
   const Function& function = compilation.function;
   if (op.code != Opcode::Dot || !isFloat8(function.type(op.operands[0]).element)) {
     return false;
   }
   const Type& a = function.type(op.operands[0]);
   const Type& b = function.type(op.operands[1]);
-  return a.element != b.element ||
-         chooseMatrixInstruction(compilation.target, DotShape::of(a.shape, b.shape), a.element,
-                                 function.type(op.results[0]).element, false) == nullptr;
+  const DType sum = function.type(op.results[0]).element;
+  if (a.element != b.element || op.count < kAnyLength || sum != DType::F32) {
+    return true;
+  }
+  // Where there are group instructions, only they multiply 8-bit floats faster than F16.
+  return compilation.target.groupMatrix.warps > 0
+             ? !canRunAsGroup(compilation, op, facts)
+             : chooseMatrixInstruction(compilation.target, DotShape::of(a.shape, b.shape), a.element, sum, false) ==
+                   nullptr;
 }
 
-void widenIn(Compilation& compilation, RegionId region) {
+}  // namespace
+
+void widenFloat8Dots(Compilation& compilation) {
   Function& function = compilation.function;
-  std::vector<OpId> ops;
-  for (const OpId id : std::vector<OpId>(function[region].ops)) {
-    for (const RegionId inner : std::vector<RegionId>(function[id].regions)) {
-      widenIn(compilation, inner);
-    }
-    if (needsWidening(compilation, function[id])) {
+  std::optional<FactTable> facts;
+  rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
+    if (needsWidening(compilation, function[id], facts)) {
       Inserter at(function, ops, function[id].loc);
       for (size_t side = 0; side < 2; ++side) {
         const ValueId wide = at.convert(function[id].operands[side], DType::F16);
@@ -38,12 +46,7 @@ void widenIn(Compilation& compilation, RegionId region) {
       function[id].count = 0;
     }
     ops.push_back(id);
-  }
-  function[region].ops = std::move(ops);
+  });
 }
-
-}  // namespace
-
-void widenFloat8Dots(Compilation& compilation) { widenIn(compilation, compilation.function.body); }
 
 }  // namespace tk

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "runtime-native/cuda/ptxas.h"
+#include "runtime-native/cuda/tensor_maps.h"
 #include "runtime-native/kernel_origin.h"
 
 namespace tk {
@@ -138,6 +139,11 @@ void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* strea
   pointers.reserve(arguments.size());
   for (const Bits& argument : arguments) {
     pointers.push_back(const_cast<Bits*>(&argument));
+  }
+  std::vector<CUtensorMap> maps(record_.tensorMaps.size());
+  for (size_t i = 0; i < maps.size(); ++i) {
+    maps[i] = encodeTensorMap(context_.enter(), record_.tensorMaps[i], arguments);
+    pointers.push_back(&maps[i]);
   }
   checkRunning(context_.enter().launchKernel(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1,
                                              record_.sharedBytes, static_cast<CUstream>(stream), pointers.data(),

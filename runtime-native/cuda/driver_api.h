@@ -46,7 +46,8 @@ struct CudaDriver {
   TK_CUDA_FUNCTIONS(TK_DECLARE)
 #undef TK_DECLARE
 
-  int version = 0;  ///< 13000 for CUDA 13.0.
+  decltype(&cuTensorMapEncodeTiled) tensorMapEncodeTiled = nullptr;  ///< Null before CUDA 12.
+  int version = 0;                                                   ///< 13000 for CUDA 13.0.
 
   /// Loaded and initialised. Throws an Unavailable error when there is no driver or no GPU.
   static const CudaDriver& get();

@@ -14,9 +14,11 @@ std::string actor(uint16_t thread, bool withOthers, uint32_t position) {
 
 }  // namespace
 
-SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule)
-    : owner_(owner),
+SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule, int lanes)
+    : signals(program.threads / lanes, program.sharedBytes),
+      owner_(owner),
       program_(program),
+      lanes_(lanes),
       granuleBits_(std::countr_zero(granule)),
       bytes_((program.sharedBytes + 15) / 16 * 16),
       shadow_(bytes_.size() >> granuleBits_),
@@ -26,6 +28,7 @@ void SharedMemory::reset() {
   for (size_t offset = 0; offset < bytes_.size(); offset += sizeof(Bits)) {
     writeWord(&bytes_[offset], sizeof(Bits), kPoison);
   }
+  signals.reset();
   passBarrier();
   firstEpoch_ = epoch_;
   if (copies_ != 0) {
@@ -39,7 +42,7 @@ void SharedMemory::passBarrier() {
   publicationsAtBarrier_ = publications_;
 }
 
-std::span<SharedMemory::Shadow> SharedMemory::shadowOf(const Access& access) {
+std::span<SharedMemory::Shadow> SharedMemory::locate(const Access& access) {
   const uint32_t offset = access.address - kBase;
   const bool inside = uint64_t{offset} + access.size <= static_cast<uint64_t>(program_.sharedBytes);
   if (!inside || (offset & (access.size - 1)) != 0) {
@@ -49,6 +52,32 @@ std::span<SharedMemory::Shadow> SharedMemory::shadowOf(const Access& access) {
                 actor(access.thread, access.forOthers, access.position)));
   }
   return {shadow_.data() + (offset >> granuleBits_), access.size >> granuleBits_};
+}
+
+std::span<SharedMemory::Shadow> SharedMemory::shadowOf(const Access& access, bool byGroup) {
+  const std::span<Shadow> shadows = locate(access);
+  if (signals.inUse()) {
+    checkSignals(access, signals.noteAccess(access.thread / lanes_, access.address - kBase, access.size, byGroup));
+  }
+  return shadows;
+}
+
+void SharedMemory::checkSignals(const Access& access, std::string_view problem) const {
+  if (!problem.empty()) {
+    fail(DiagnosticKind::Internal, program_.code[access.position].loc,
+         concat("race on shared memory in ", owner_.name(), ": the access to byte ", access.address - kBase, " by ",
+                actor(access.thread, access.forOthers, access.position), " ", problem));
+  }
+}
+
+uint8_t* SharedMemory::fill(const Access& access, uint32_t signal, bool byThread) {
+  for (const Shadow& shadow : locate(access)) {
+    if (shadow.groupReads != 0) {
+      failRace(access, true, shadow.read, false);
+    }
+  }
+  checkSignals(access, signals.noteCopy(access.thread / lanes_, signal, access.address - kBase, access.size, byThread));
+  return bytesOf(access);
 }
 
 uint8_t* SharedMemory::read(const Access& access) {
@@ -98,10 +127,15 @@ uint8_t* SharedMemory::finishCopy(const Access& access) {
   return bytesOf(access);
 }
 
-void SharedMemory::publish(uint16_t thread) { ++publications_[thread]; }
+void SharedMemory::publish(uint16_t thread) {
+  ++publications_[thread];
+  if (thread % lanes_ == 0) {
+    signals.publish(thread / lanes_);
+  }
+}
 
 const uint8_t* SharedMemory::startGroupRead(const Access& access) {
-  for (Shadow& shadow : shadowOf(access)) {
+  for (Shadow& shadow : shadowOf(access, true)) {
     if (conflicts(shadow.write, access)) {
       failRace(access, false, shadow.write, true);
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/execute/cpu_device.h"
+#include "compiler/execute/simulator/signals.h"
 #include "compiler/ir/thread.h"
 
 namespace tk::execute {
@@ -25,7 +26,7 @@ class SharedMemory {
     bool forOthers = false;  ///< The data is other threads' too, so not even this thread's own order counts.
   };
 
-  SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule);
+  SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule, int lanes);
   static uint64_t footprint(uint64_t bytes, uint32_t granule) { return bytes + bytes / granule * sizeof(Shadow); }
 
   void reset();
@@ -44,6 +45,11 @@ class SharedMemory {
   const uint8_t* startGroupRead(const Access& access);
   void finishGroupRead(const Access& access);
 
+  /// A copy that the current phase of the signal at this offset covers. Signals order it, and barriers do not.
+  uint8_t* fill(const Access& access, uint32_t signal, bool byThread);
+
+  Signals signals;
+
  private:
   struct Event {
     uint32_t epoch = 0;  ///< How many barriers came before it.
@@ -59,7 +65,10 @@ class SharedMemory {
     uint32_t groupReads = 0;    ///< How many are unfinished.
   };
 
-  std::span<Shadow> shadowOf(const Access& access);
+  std::span<Shadow> locate(const Access& access);
+  /// Also checks the access against signalled copies.
+  std::span<Shadow> shadowOf(const Access& access, bool byGroup = false);
+  void checkSignals(const Access& access, std::string_view problem) const;
   uint8_t* bytesOf(const Access& access) { return bytes_.data() + (access.address - kBase); }
   bool conflicts(const Event& earlier, const Access& access) const {
     return earlier.isUnfinished ||
@@ -71,6 +80,7 @@ class SharedMemory {
 
   const RunningProgram& owner_;
   const thread::Program& program_;
+  int lanes_;
   int granuleBits_;
   std::vector<uint8_t> bytes_;
   std::vector<Shadow> shadow_;

@@ -8,7 +8,7 @@
 namespace tk::execute {
 
 ThreadBlock::ThreadBlock(Launch& launch, ThreadKernel& code)
-    : RunningProgram(launch), kernel(code), shared(*this, code.program, code.sharedGranule) {
+    : RunningProgram(launch), kernel(code), shared(*this, code.program, code.sharedGranule, code.lanes) {
   warps_.reserve(kernel.program.threads / kernel.lanes);
   for (int first = 0; first < kernel.program.threads; first += kernel.lanes) {
     warps_.emplace_back(*this, first);
@@ -31,12 +31,12 @@ uint32_t ThreadBlock::random() {
 }
 
 Turn ThreadBlock::resume() {
-  while (!ready_.empty() || passBarrier()) {
+  while (!ready_.empty() || wake()) {
     const size_t chosen = random() % ready_.size();
     Warp& warp = *ready_[chosen];
     // From 1 to 2048 instructions, so that warps both interleave finely and drift far apart.
     const Warp::Stop reason = warp.run(1U << (random() % 12));
-    if (reason == Warp::Stop::Barrier || reason == Warp::Stop::End) {
+    if (reason == Warp::Stop::Barrier || reason == Warp::Stop::Signal || reason == Warp::Stop::End) {
       ready_[chosen] = ready_.back();
       ready_.pop_back();
     } else if (reason == Warp::Stop::Loop) {
@@ -57,29 +57,45 @@ Turn ThreadBlock::turnInLoop() {
   return isSpinning() ? Turn::Waiting : Turn::Paused;
 }
 
-bool ThreadBlock::passBarrier() {
-  const auto waiting = std::find_if(warps_.begin(), warps_.end(), [](const Warp& warp) { return !warp.hasEnded(); });
-  if (waiting == warps_.end()) {
-    return false;
+bool ThreadBlock::wake() {
+  for (Warp& warp : warps_) {
+    if (warp.isAt(thread::Opcode::SignalWait) && warp.tryWait()) {
+      ready_.push_back(&warp);
+    }
   }
-  for (const Warp& other : warps_) {
-    if (other.position() != waiting->position()) {
-      Diagnostic deadlock = {DiagnosticKind::Internal, waiting->loc(),
-                             concat("deadlock in ", name(), ": warp ", waiting - warps_.begin(),
-                                    " waits at a barrier (instruction ", waiting->position(), "), but warp ",
-                                    &other - warps_.data(), other.hasEnded() ? " has ended" : " waits at another")};
+  const auto waiting = std::find_if(warps_.begin(), warps_.end(), [](const Warp& warp) { return !warp.hasEnded(); });
+  if (ready_.empty() && waiting != warps_.end()) {
+    passBarrier(*waiting);
+  }
+  return !ready_.empty();
+}
+
+void ThreadBlock::passBarrier(const Warp& waiting) {
+  const thread::Program& program = kernel.program;
+  const int threads = program.threads - (waiting.isAt(thread::Opcode::BarrierAll) ? 0 : program.producerThreads);
+  const std::span<Warp> members = std::span(warps_).first(threads / kernel.lanes);
+  const auto deadlock = [&] { return concat("deadlock in ", name(), ": warp ", &waiting - warps_.data()); };
+  if (waiting.isAt(thread::Opcode::SignalWait)) {
+    fail(DiagnosticKind::Internal, waiting.loc(),
+         concat(deadlock(), " waits for a signal that never comes (instruction ", waiting.position(), ")"));
+  }
+  for (const Warp& other : members) {
+    if (other.position() != waiting.position()) {
+      Diagnostic error = {DiagnosticKind::Internal, waiting.loc(),
+                          concat(deadlock(), " waits at a barrier (instruction ", waiting.position(), "), but warp ",
+                                 &other - warps_.data(), other.hasEnded() ? " has ended" : " waits at another")};
       if (!other.hasEnded()) {
-        deadlock.notes.push_back({other.loc(), "the other barrier is here"});
+        error.notes.push_back({other.loc(), "the other barrier is here"});
       }
-      throw Error(std::move(deadlock));
+      throw Error(std::move(error));
     }
   }
   shared.passBarrier();
-  for (Warp& warp : warps_) {
+  shared.signals.join(static_cast<uint32_t>(members.size()));
+  for (Warp& warp : members) {
     warp.passBarrier();
     ready_.push_back(&warp);
   }
-  return true;
 }
 
 }  // namespace tk::execute

@@ -32,8 +32,9 @@ class ThreadBlock final : public RunningProgram {
   uint32_t random();
   /// How a turn that ends in a loop went. Only variables carry state from one trip to the next.
   Turn turnInLoop();
-  /// With no warp ready: lets all pass their barrier, or says false when all have ended.
-  bool passBarrier();
+  /// With no warp ready: lets those go on whose signal has come, or else those at a barrier. False when all have ended.
+  bool wake();
+  void passBarrier(const Warp& waiting);
 
   std::vector<Warp> warps_;
   std::vector<Warp*> ready_;

@@ -37,6 +37,7 @@ void Warp::reset() {
   if (kernel_.usesGroups()) {
     groups_.reset();
   }
+  boxStores_.clear();
   position_ = 0;
   active_ = allLanes_;
 }
@@ -59,13 +60,17 @@ Warp::Stop Warp::run(uint32_t count) {
     }
     if (hasEnded()) {
       groups_.checkEnd();
+      ensure(boxStores_.empty(), "a program waits for its box stores");
       return Stop::End;
     }
     instr_ = &program_.code[position_];
     block_.charge(kStepsPerInstruction + lanes_);
-    if (instr_->code == Opcode::Barrier) {
+    if (instr_->code == Opcode::Barrier || instr_->code == Opcode::BarrierAll) {
       requireWholeWarp("a barrier");
       return Stop::Barrier;
+    }
+    if (instr_->code == Opcode::SignalWait && !tryWait()) {
+      return Stop::Signal;
     }
     if (instr_->code != Opcode::Branch) {
       execute();
@@ -186,6 +191,18 @@ void Warp::execute() {
       return groups_.wait(instr_->index);
     case Opcode::PublishShared:
       return forEachLane(active_, [&](int lane) { block_.shared.publish(static_cast<uint16_t>(firstThread_ + lane)); });
+    case Opcode::SignalInit:
+    case Opcode::SignalExpect:
+    case Opcode::SignalArrive:
+    case Opcode::SignalAfterCopies:
+      return signal();
+    case Opcode::BoxLoad:
+    case Opcode::BoxStore:
+      return copyBox();
+    case Opcode::BoxWait:
+      return waitForBoxes();
+    case Opcode::SetRegisters:
+      return requireWholeWarp("a change of registers");
     case Opcode::Call:
     case Opcode::InlineAsm:
       return call();
@@ -204,6 +221,8 @@ void Warp::execute() {
     case Opcode::Label:
     case Opcode::Branch:
     case Opcode::Barrier:
+    case Opcode::BarrierAll:
+    case Opcode::SignalWait:
     case Opcode::Access:
       return;
   }

@@ -31,6 +31,7 @@ class Warp {
     Count,  ///< It ran as many instructions as it was given.
     Loop,   ///< It went round a loop while the program was spinning or over its budget.
     Barrier,
+    Signal,
     End,
   };
 
@@ -39,6 +40,9 @@ class Warp {
   void reset();
   Stop run(uint32_t count);
   void passBarrier() { ++position_; }
+  /// At a SignalWait: whether it may go on.
+  bool tryWait();
+  bool isAt(thread::Opcode code) const { return !hasEnded() && program_.code[position_].code == code; }
 
   uint32_t position() const { return position_; }
   bool hasEnded() const { return position_ == program_.code.size(); }
@@ -61,6 +65,14 @@ class Warp {
     std::vector<Copy> unfinished;
     uint64_t committed = 0;
   };
+  struct BoxStore {
+    SharedMemory::Access access;
+    const uint8_t* source;
+    uint8_t* target;
+  };
+
+  uint32_t number() const { return static_cast<uint32_t>(firstThread_ / lanes_); }
+  bool isProducer() const { return firstThread_ >= program_.threads - program_.producerThreads; }
 
   // warp.cpp
   void branch();
@@ -102,6 +114,12 @@ class Warp {
   void commitFragment(const std::vector<uint16_t>& positions, DType type, const Bits* elements);
   void matrix();
 
+  // warp_signals.cpp
+  uint32_t signalOffset(int lane) const;
+  void signal();
+  void copyBox();
+  void waitForBoxes();
+
   // warp_groups.cpp
   /// Which rows of A or columns of B to read, and how far apart to put them and their elements.
   struct Lines {
@@ -142,6 +160,7 @@ class Warp {
   LaneMask active_ = 0;
   std::vector<Path> parked_;  ///< The earliest is last.
   std::vector<CopyQueue> copies_;
+  std::vector<BoxStore> boxStores_;
   GroupQueue groups_;
 };
 

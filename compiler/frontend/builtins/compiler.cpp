@@ -28,7 +28,7 @@ Value range(Call& call) {
   }
   const int64_t stages =
       call[3].given() ? std::clamp<int64_t>(py::toInt(call.ev, call[3], "num_stages"), 1, kMaxStages) : 0;
-  return call.ev.make<LoopRange>(std::move(bounds), static_cast<int32_t>(stages));
+  return call.ev.make<LoopRange>(std::move(bounds), static_cast<int32_t>(stages), toFlag(call.ev, call[7]));
 }
 
 Value staticRange(Call& call) { return py::call(call.ev, py::findBuiltinName(call.ev, "range"), {boundsOf(call)}); }

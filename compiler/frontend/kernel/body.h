@@ -15,7 +15,8 @@ namespace tk::frontend {
 /// What `range` and `tl.range` give in a kernel: the bounds of a run-time loop, as tiles or numbers.
 class LoopRange final : public py::Object {
  public:
-  LoopRange(py::Values values, int32_t numStages) : bounds(std::move(values)), stages(numStages) {}
+  LoopRange(py::Values values, int32_t numStages, bool warpSpecialize = false)
+      : bounds(std::move(values)), stages(numStages), specialises(warpSpecialize) {}
 
   std::string typeName() const override { return "range"; }
   /// For a comprehension, which needs known bounds.
@@ -23,6 +24,7 @@ class LoopRange final : public py::Object {
 
   const py::Values bounds;  ///< Start, stop and step.
   const int32_t stages;
+  const bool specialises;
 };
 
 /// An I1 scalar.

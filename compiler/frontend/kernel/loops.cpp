@@ -314,7 +314,11 @@ void Body::runFor(const ast::For& statement) {
       const RegionGuard guard(em_, region);
       loop.close(region, {});
     }
-    loop.emit({.code = Opcode::For, .operands = bounds, .regions = {region}, .count = range->stages});
+    loop.emit({.code = Opcode::For,
+               .operands = bounds,
+               .regions = {region},
+               .flag = range->specialises,
+               .count = range->stages});
     return finishLoop(statement.orElse);
   }
   // A loop that may stop early is a While over (exit, more, index, carried...).

@@ -60,9 +60,12 @@ class ModuleEmitter {
              type == DType::Ptr ? "u64 .ptr .global .align 1" : concat('b', 8 * byteWidth(type)), ' ', program_.name,
              "_param_", i);
     }
+    for (size_t i = 0; i < program_.tensorMaps.size(); ++i) {
+      append(text, ",\n\t.param .align 64 .b8 ", tensorMapName(program_, i), "[128]");
+    }
     append(text, "\n)\n.reqntid ", program_.threads, '\n');
-    if (out_.options.maxRegisters > 0) {
-      append(text, ".maxnreg ", out_.options.maxRegisters, '\n');
+    if (const int32_t registers = std::max(out_.options.maxRegisters, program_.entryRegisters); registers > 0) {
+      append(text, ".maxnreg ", registers, '\n');
     }
     return text;
   }
@@ -128,10 +131,26 @@ class ModuleEmitter {
       case Opcode::GroupWait:
         return out_.line("wgmma.wait_group.sync.aligned ", instr.index);
       case Opcode::PublishShared:
-        return out_.line("fence.proxy.async.shared::cta");
+        return out_.line(instr.flag ? "fence.proxy.async" : "fence.proxy.async.shared::cta");
+      case Opcode::SignalInit:
+      case Opcode::SignalExpect:
+      case Opcode::SignalArrive:
+      case Opcode::SignalAfterCopies:
+      case Opcode::SignalWait:
+        return emitSignal(out_, instr);
+      case Opcode::BoxLoad:
+      case Opcode::BoxStore:
+        return emitBoxCopy(out_, instr);
+      case Opcode::BoxWait:
+        return out_.guarded(instr, instr.flag ? "cp.async.bulk.wait_group 0" : "cp.async.bulk.wait_group.read 0");
+      case Opcode::SetRegisters:
+        return out_.line("setmaxnreg.", instr.flag ? "inc" : "dec", ".sync.aligned.u32 ", instr.index);
       case Opcode::Matrix:
         return emitMatrix(instr);
       case Opcode::Barrier:
+        return program_.producerThreads > 0 ? out_.line("bar.sync 1, ", program_.threads - program_.producerThreads)
+                                            : out_.line("bar.sync 0");
+      case Opcode::BarrierAll:
         return out_.line("bar.sync 0");
       case Opcode::Call:
         return library_.emit(instr);
@@ -167,7 +186,7 @@ class ModuleEmitter {
     const std::vector<Operand> operands = out_.inRegisters(program_.operands(instr));
     const std::vector<Operand> results = out_.inRegisters(program_.results(instr));
     const std::span<const Operand> in = operands;
-    out_.requireVersion(65);
+    out_.requireVersion(isFloat8(form.input) ? 84 : 65);
     out_.line(form.mnemonic, ' ', Vector{results}, ", ", Vector{in.first(words(form.a))}, ", ",
               Vector{in.subspan(words(form.a), words(form.b))}, ", ", Vector{in.last(results.size())});
   }

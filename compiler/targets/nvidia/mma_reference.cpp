@@ -42,6 +42,7 @@ constexpr Shape kShapes[] = {
     {16, 32, DType::I8, DType::I32, byteA, byteB},   {16, 16, DType::I8, DType::I32, byteA, byteB},
     {8, 16, DType::I8, DType::I32, byteA, byteB},    {8, 4, DType::F64, DType::F64, wordA, wordB},
     {16, 4, DType::F64, DType::F64, wordA, wordB},   {16, 8, DType::F64, DType::F64, wordA, wordB},
+    {16, 32, DType::F8E4, DType::F32, byteA, byteB}, {16, 32, DType::F8E5, DType::F32, byteA, byteB},
 };
 
 std::vector<uint16_t> tabulate(Formula formula, int rows, int columns) {

@@ -40,7 +40,7 @@ struct MmaForm {
   DType accumulator;
 };
 
-constexpr std::array<MmaForm, 11> kMmaForms = {{
+constexpr std::array<MmaForm, 13> kMmaForms = {{
     {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 80, 16, 16, DType::F16, DType::F32},
     {"mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16", 80, 16, 16, DType::F16, DType::F16},
     {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", 80, 16, 16, DType::BF16, DType::F32},
@@ -48,6 +48,8 @@ constexpr std::array<MmaForm, 11> kMmaForms = {{
     {"mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16", 75, 16, 8, DType::F16, DType::F16},
     {"mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32", 80, 16, 8, DType::BF16, DType::F32},
     {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", 80, 16, 8, DType::F32, DType::F32},
+    {"mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32", 89, 16, 32, DType::F8E4, DType::F32},
+    {"mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e5m2.f32", 89, 16, 32, DType::F8E5, DType::F32},
     {"mma.sync.aligned.m16n8k32.row.col.satfinite.s32.s8.s8.s32", 80, 16, 32, DType::I8, DType::I32},
     {"mma.sync.aligned.m16n8k16.row.col.satfinite.s32.s8.s8.s32", 80, 16, 16, DType::I8, DType::I32},
     {"mma.sync.aligned.m8n8k16.row.col.satfinite.s32.s8.s8.s32", 75, 8, 16, DType::I8, DType::I32},

@@ -1,0 +1,125 @@
+#include "compiler/execute/simulator/signals.h"
+
+#include <algorithm>
+
+#include "compiler/support/diagnostic.h"
+
+namespace tk::execute {
+namespace {
+
+void learn(std::vector<uint32_t>& clock, const std::vector<uint32_t>& other) {
+  clock.resize(std::max(clock.size(), other.size()));
+  std::transform(other.begin(), other.end(), clock.begin(), clock.begin(),
+                 [](uint32_t a, uint32_t b) { return std::max(a, b); });
+}
+
+uint32_t timeOf(const std::vector<uint32_t>& clock, uint32_t entry) { return entry < clock.size() ? clock[entry] : 0; }
+
+}  // namespace
+
+void Signals::reset() { signals_.clear(); }
+
+void Signals::initialise(uint32_t address, int32_t count) {
+  if (signals_.empty()) {
+    const size_t chunks = (sharedBytes_ + kChunkBytes - 1) / kChunkBytes;
+    fills_.assign(chunks, {});
+    accesses_.assign(chunks * warps_, 0);
+    clocks_.assign(warps_, Clock(warps_));
+    published_ = clocks_;
+    for (uint32_t warp = 0; warp < warps_; ++warp) {
+      clocks_[warp][warp] = 1;
+    }
+  }
+  ensure(address % 8 == 0 && address + 8 <= sharedBytes_, "a signal has 8 aligned bytes of shared memory");
+  signals_.push_back({address, count, count});
+}
+
+Signals::Signal& Signals::at(uint32_t address) {
+  const auto found = std::ranges::find(signals_, address, &Signal::address);
+  ensure(found != signals_.end(), "a signal is initialised before it is used");
+  return *found;
+}
+
+void Signals::settle(Signal& signal) {
+  ensure(signal.pending >= 0, "a phase of a signal has no more arrivals than it counts");
+  if (signal.pending == 0 && signal.bytes == 0) {
+    signal.pending = signal.count;
+    signal.gathering.resize(warps_ + signals_.size());
+    signal.gathering[entryOf(signal)] = ++signal.phase;
+    signal.completed = signal.gathering;
+  }
+}
+
+void Signals::expect(uint32_t address, int64_t bytes) {
+  Signal& signal = at(address);
+  signal.bytes += bytes;
+  settle(signal);
+}
+
+void Signals::arrive(uint32_t warp, uint32_t address, int32_t count) {
+  Signal& signal = at(address);
+  learn(signal.gathering, clocks_[warp]);
+  ++clocks_[warp][warp];
+  signal.pending -= count;
+  settle(signal);
+}
+
+bool Signals::tryWait(uint32_t warp, uint32_t address, uint32_t parity) {
+  const Signal& signal = at(address);
+  if (signal.phase % 2 == parity) {
+    return false;
+  }
+  learn(clocks_[warp], signal.completed);
+  return true;
+}
+
+void Signals::join(uint32_t count) {
+  Clock all;
+  for (uint32_t warp = 0; inUse() && warp < count; ++warp) {
+    learn(all, clocks_[warp]);
+  }
+  for (uint32_t warp = 0; inUse() && warp < count; ++warp) {
+    clocks_[warp] = all;
+    ++clocks_[warp][warp];
+  }
+}
+
+void Signals::publish(uint32_t warp) {
+  if (inUse()) {
+    published_[warp] = clocks_[warp];
+  }
+}
+
+std::string_view Signals::noteCopy(uint32_t warp, uint32_t signal, uint32_t address, uint32_t size, bool byThread) {
+  const Signal& covering = at(signal);
+  const Fill fill = {entryOf(covering), covering.phase + 1, byThread};
+  for (uint32_t chunk = address / kChunkBytes; chunk * kChunkBytes < address + size; ++chunk) {
+    const Fill& last = fills_[chunk];
+    if ((last.entry != fill.entry || last.phases != fill.phases) && timeOf(clocks_[warp], last.entry) < last.phases) {
+      return "overtakes another copy";
+    }
+    for (uint32_t other = 0; other < warps_; ++other) {
+      if (accesses_[(size_t{chunk} * warps_) + other] > clocks_[warp][other]) {
+        return "overwrites what a warp has not released";
+      }
+    }
+    fills_[chunk] = fill;
+  }
+  return {};
+}
+
+std::string_view Signals::noteAccess(uint32_t warp, uint32_t address, uint32_t size, bool byGroup) {
+  for (uint32_t chunk = address / kChunkBytes; chunk * kChunkBytes < address + size; ++chunk) {
+    const Fill& fill = fills_[chunk];
+    if (timeOf(clocks_[warp], fill.entry) < fill.phases) {
+      return "follows a copy whose signal has not been waited for";
+    }
+    if (byGroup && fill.byThread && timeOf(published_[warp], fill.entry) < fill.phases) {
+      return "follows a copy that was not published";
+    }
+    accesses_[(size_t{chunk} * warps_) + warp] = clocks_[warp][warp];
+  }
+  return {};
+}
+
+}  // namespace tk::execute

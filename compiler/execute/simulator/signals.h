@@ -1,0 +1,64 @@
+// A program's signals, and what they order: the copies that fill channels, against the accesses of each warp.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace tk::execute {
+
+/// Each warp has a vector clock, with an entry for each warp and each signal. A copy's bytes land at once; the checks
+/// make sure that no program can tell. Addresses are offsets in shared memory. A check returns the problem, or nothing.
+class Signals {
+ public:
+  Signals(uint32_t warps, uint32_t sharedBytes) : warps_(warps), sharedBytes_(sharedBytes) {}
+
+  void reset();
+  bool inUse() const { return !signals_.empty(); }
+
+  void initialise(uint32_t address, int32_t count);
+  void expect(uint32_t address, int64_t bytes);
+  void arrive(uint32_t warp, uint32_t address, int32_t count);
+  /// Whether the phase of this parity has completed. If so, the warp learns all that its arrivals knew.
+  bool tryWait(uint32_t warp, uint32_t address, uint32_t parity);
+  /// The first `count` warps have met at a barrier.
+  void join(uint32_t count);
+  void publish(uint32_t warp);
+
+  /// A copy that the signal's current phase covers.
+  std::string_view noteCopy(uint32_t warp, uint32_t signal, uint32_t address, uint32_t size, bool byThread);
+  std::string_view noteAccess(uint32_t warp, uint32_t address, uint32_t size, bool byGroup);
+
+ private:
+  static constexpr uint32_t kChunkBytes = 16;
+  using Clock = std::vector<uint32_t>;
+
+  struct Signal {
+    uint32_t address;
+    int32_t count;
+    int32_t pending;
+    int64_t bytes = 0;
+    uint32_t phase = 0;  ///< How many have completed.
+    Clock gathering = {};
+    Clock completed = {};
+  };
+  struct Fill {
+    uint32_t entry = 0;  ///< The signal's, in a clock.
+    uint32_t phases = 0;
+    bool byThread = false;
+  };
+
+  Signal& at(uint32_t address);
+  uint32_t entryOf(const Signal& signal) const { return warps_ + static_cast<uint32_t>(&signal - signals_.data()); }
+  void settle(Signal& signal);
+
+  uint32_t warps_;
+  uint32_t sharedBytes_;
+  std::vector<Signal> signals_;
+  std::vector<Clock> clocks_;
+  std::vector<Clock> published_;    ///< Each warp's clock when it last published.
+  std::vector<Fill> fills_;         ///< By chunk: the last copy.
+  std::vector<uint32_t> accesses_;  ///< By chunk and warp: that warp's own time at its last access.
+};
+
+}  // namespace tk::execute

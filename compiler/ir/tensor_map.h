@@ -1,0 +1,58 @@
+// How a launcher describes memory to the GPU's box copier.
+//
+// A map does not describe a tensor. It starts at a pointer parameter and has three dimensions, in bytes: along a row,
+// from row to row, and in steps of kTensorMapStep. A box can thus start at any offset from the pointer, and only the
+// distance between its rows must be known before the launch. Kernels copy only boxes that no mask cuts.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "compiler/ir/dtype.h"
+
+namespace tk {
+
+inline constexpr Bits kTensorMapAlignment = 16;
+inline constexpr int kTensorMapStepBits = 30;
+inline constexpr Bits kTensorMapStep = Bits{1} << kTensorMapStepBits;
+/// Offsets and row strides stay below this.
+inline constexpr Bits kTensorMapReach = Bits{1} << 40;
+
+struct TensorMap {
+  /// A constant times some signed integer parameters.
+  struct Term {
+    struct Factor {
+      int32_t parameter;
+      int32_t bits;
+
+      bool operator==(const Factor&) const = default;
+    };
+
+    Bits constant = 1;
+    std::vector<Factor> factors = {};
+
+    bool operator==(const Term&) const = default;
+  };
+
+  /// What the driver is told.
+  struct Fields {
+    Bits address;
+    std::array<Bits, 3> lengths;
+    std::array<Bits, 2> strides;
+    std::array<uint32_t, 3> box;
+  };
+
+  int32_t base = 0;             ///< A parameter, which is rounded down to kTensorMapAlignment.
+  std::vector<Term> rowStride;  ///< Their sum, in bytes, wrapping at 64 bits.
+  int32_t rows = 0;             ///< Of the tile.
+  int32_t boxRows = 0;          ///< Of one copy.
+  int32_t boxBytes = 0;         ///< Of one copy's row, which is also the width of its swizzle.
+
+  /// A stride that a map cannot hold is replaced. The kernel makes the same test, and then does not use the map.
+  Fields fields(std::span<const Bits> arguments) const;
+  bool operator==(const TensorMap&) const = default;
+};
+
+}  // namespace tk

@@ -1,0 +1,71 @@
+#include "compiler/passes/register_budget.h"
+
+#include <algorithm>
+
+namespace tk {
+namespace {
+
+using namespace tile;
+
+constexpr int32_t kRegisterStep = 8;
+constexpr int32_t kProducerRegisters = 40;
+constexpr int32_t kRegistersBesideDots = 40;
+constexpr int32_t kAmpleBesideDots = 96;
+constexpr int64_t kReservedSharedBytes = 1024;  // The system's, for each program.
+
+int32_t roundDown(int32_t registers) { return registers / kRegisterStep * kRegisterStep; }
+
+int32_t dotRegisters(const Compilation& compilation) {
+  const Function& function = compilation.function;
+  int64_t bytes = 0;
+  walk(function, function.body, [&](OpId id) {
+    bytes = std::max(bytes, function[id].code == Opcode::For ? accumulatorBytes(function, function[id]) : 0);
+  });
+  return static_cast<int32_t>(bytes / 4 / compilation.counts.threads());
+}
+
+}  // namespace
+
+int64_t accumulatorBytes(const Function& function, const Op& loop) {
+  const Region& body = function[loop.regions.back()];
+  int64_t carried = 0;
+  int64_t passing = 0;
+  for (const OpId id : body.ops) {
+    if (const Op& op = function[id]; op.code == Opcode::Dot) {
+      const Type& type = function.type(op.results[0]);
+      const int64_t bytes = elementCount(type.shape) * byteWidth(type.element);
+      const bool isCarried = std::find(body.yields.begin(), body.yields.end(), op.results[0]) != body.yields.end();
+      carried += isCarried ? bytes : 0;
+      passing = std::max(passing, isCarried ? 0 : bytes);
+    }
+  }
+  return carried + passing;
+}
+
+std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int32_t programs) {
+  const Target& target = consumers.target;
+  const auto threads = static_cast<int32_t>(consumers.counts.threads());
+  const int32_t producers = target.groupMatrix.warps * target.warpSize;
+  const int32_t most = roundDown(target.registersPerThread);
+  const int32_t entry = std::min(most, roundDown(target.registersPerProgram / programs / (threads + producers)));
+  const int32_t pool = entry * (threads + producers);
+  const int32_t available = std::min(most, roundDown((pool - (kProducerRegisters * producers)) / threads));
+  const int32_t forDots = dotRegisters(consumers);
+  if (available < forDots + kRegistersBesideDots) {
+    return std::nullopt;
+  }
+  const int32_t consumer = std::clamp(roundDown(forDots + kAmpleBesideDots), entry, available);
+  return RegisterBudget{entry, roundDown((pool - (consumer * threads)) / producers), consumer};
+}
+
+int32_t programsThatFit(const Compilation& consumers, int64_t sharedBytes) {
+  const int64_t byMemory =
+      (consumers.target.maxSharedBytes + kReservedSharedBytes) / (sharedBytes + kReservedSharedBytes);
+  int32_t programs = 0;
+  while (programs < byMemory && budgetRegisters(consumers, programs + 1)) {
+    ++programs;
+  }
+  return programs;
+}
+
+}  // namespace tk

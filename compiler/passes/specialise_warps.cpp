@@ -1,0 +1,201 @@
+// Splits a kernel in two. A group of producer warps follows the kernel's control flow and does nothing but load, as far
+// ahead as the channels have room, across loops and from one tile of a persistent kernel into the next. The warps that
+// the kernel asked for do the rest, and no longer wait for one another:
+//
+//                          producer                              consumers
+//   for i:                 for i:                                for i:
+//     a = load(p(i))  =>     s = acquire(channel)                  s = acquire(channel)
+//     acc = dot(a, ...)      copy p(i) to stage s, and release     acc = dot(read(channel, s), ...)
+//
+// The consumers' releases come later, from release_channels.cpp.
+
+#include <algorithm>
+
+#include "compiler/passes/channel_plan.h"
+#include "compiler/passes/delay_dot.h"
+
+namespace tk {
+namespace {
+
+using namespace tile;
+using Kind = ChannelPlan::Buffer::Kind;
+
+// What both sides do alike.
+class Side {
+ public:
+  Side(Function& function, const ChannelPlan& plan, const std::vector<ValueId>& buffers,
+       std::vector<TensorMap>& tensorMaps)
+      : function_(function), plan_(plan), buffers_(buffers), tensorMaps_(tensorMaps) {}
+
+  void becomeProducer() {
+    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
+      const Opcode code = function_[id].code;
+      if (const ChannelPlan::Transfer* transfer = transferOf(id); transfer != nullptr && code == Opcode::Load) {
+        produce(*transfer, ops);
+      }
+      if (code != Opcode::Store && code != Opcode::Atomic && code != Opcode::Assert && code != Opcode::Print) {
+        ops.push_back(id);
+      }
+    });
+  }
+
+  void becomeConsumers() {
+    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
+      const ChannelPlan::Transfer* transfer = transferOf(id);
+      if (transfer == nullptr) {
+        ops.push_back(id);
+      } else if (function_[id].code == Opcode::Load) {
+        consume(*transfer, ops);
+      } else {
+        send(*transfer, ops);
+      }
+    });
+    Inserter atEnd(function_, function_[function_.body].ops, function_.loc);
+    for (size_t i = 0; i < buffers_.size(); ++i) {
+      if (plan_.buffers[i].kind == Kind::Outgoing) {
+        atEnd.add({.code = Opcode::BoxWait, .operands = {buffers_[i]}}, {});
+      }
+    }
+  }
+
+ private:
+  const ChannelPlan::Transfer* transferOf(OpId id) const {
+    const auto found = std::ranges::find(plan_.transfers, id, &ChannelPlan::Transfer::access);
+    return found != plan_.transfers.end() ? &*found : nullptr;
+  }
+
+  // Appends a copy of the box, with `otherwise` for when the access is none.
+  void copyBox(const ChannelPlan::Transfer& transfer, Opcode code, ValueId stage, const std::vector<OpId>& otherwise,
+               std::vector<OpId>& ops) {
+    if (!transfer.box) {
+      ops.insert(ops.end(), otherwise.begin(), otherwise.end());
+      return;
+    }
+    const Box& box = *transfer.box;
+    const size_t map = std::ranges::find(tensorMaps_, box.map) - tensorMaps_.begin();
+    tensorMaps_.resize(std::max(tensorMaps_.size(), map + 1), box.map);
+    const Loc loc = function_[transfer.access].loc;
+    const std::vector<RegionId> sides = {function_.addRegion(), function_.addRegion()};
+    Inserter(function_, function_[sides[0]].ops, loc)
+        .add({.code = code,
+              .operands = {buffers_[transfer.buffer], stage, box.offset},
+              .count = static_cast<int32_t>(map)},
+             {});
+    function_[sides[1]].ops = otherwise;
+    ops.insert(ops.end(), box.ops.begin(), box.ops.end());
+    Inserter(function_, ops, loc)
+        .add({.code = Opcode::If, .operands = {box.holds}, .regions = sides, .flag = true}, {});
+  }
+
+  void produce(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
+    const Op load = function_[transfer.access];
+    const ValueId channel = buffers_[transfer.buffer];
+    const ValueId stage = Inserter(function_, ops, load.loc).make({.code = Opcode::Acquire, .operands = {channel}}, {});
+    Op copy{.code = Opcode::CopyStart, .operands = {channel, stage, pointerOf(load)}, .memory = load.memory};
+    if (maskOf(load) != ValueId::None) {
+      copy.operands.push_back(maskOf(load));
+    }
+    std::vector<OpId> byThreads;
+    Inserter at(function_, byThreads, load.loc);
+    at.add(std::move(copy), {});
+    at.add({.code = Opcode::Release, .operands = {channel, stage}}, {});
+    copyBox(transfer, Opcode::BoxLoad, stage, byThreads, ops);
+  }
+
+  void consume(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
+    const ValueId channel = buffers_[transfer.buffer];
+    Inserter at(function_, ops, function_[transfer.access].loc);
+    const ValueId stage = at.make({.code = Opcode::Acquire, .operands = {channel}}, {});
+    function_[transfer.access].code = Opcode::SharedRead;
+    function_[transfer.access].operands = {channel, stage};
+    ops.push_back(transfer.access);
+  }
+
+  void send(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
+    const Op store = function_[transfer.access];
+    const ValueId buffer = buffers_[transfer.buffer];
+    Inserter at(function_, ops, store.loc);
+    const ValueId stage = at.int32(0);
+    at.add({.code = Opcode::BoxWait, .operands = {buffer}, .flag = true}, {});
+    at.add({.code = Opcode::SharedWrite, .operands = {buffer, stage, store.operands[1]}, .flag = true}, {});
+    std::vector<OpId> byThreads;
+    const ValueId value =
+        Inserter(function_, byThreads, store.loc)
+            .make({.code = Opcode::SharedRead, .operands = {buffer, stage}}, plan_.buffers[transfer.buffer].type);
+    function_[transfer.access].operands[1] = value;
+    byThreads.push_back(transfer.access);
+    copyBox(transfer, Opcode::BoxStore, stage, byThreads, ops);
+  }
+
+  Function& function_;
+  const ChannelPlan& plan_;
+  const std::vector<ValueId>& buffers_;
+  std::vector<TensorMap>& tensorMaps_;
+};
+
+// The producer may start on any of them at once, so they all come first.
+std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan) {
+  std::vector<OpId> ops;
+  std::vector<ValueId> buffers;
+  for (const ChannelPlan::Buffer& buffer : plan.buffers) {
+    const Op access = function[buffer.firstAccess];
+    buffers.push_back(Inserter(function, ops, access.loc)
+                          .make({.code = Opcode::SharedAlloc,
+                                 .flag = buffer.kind != Kind::Outgoing,
+                                 .count = buffer.kind == Kind::Stream ? plan.stages : 1,
+                                 .dims = {buffer.fastest}},
+                                buffer.type));
+    function[buffers.back()].name = function[access.results.empty() ? access.operands[1] : access.results[0]].name;
+  }
+  std::vector<OpId>& body = function[function.body].ops;
+  body.insert(body.begin(), ops.begin(), ops.end());
+  return buffers;
+}
+
+// Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
+bool canRunAhead(const Function& producer, const Function& whole) {
+  const FactTable facts = analyseAlignment(whole);
+  std::vector<ValueId> written;
+  walk(whole, whole.body, [&](OpId id) {
+    if (whole[id].code == Opcode::Store || whole[id].code == Opcode::Atomic) {
+      written.push_back(pointerOf(whole[id]));
+    }
+  });
+  bool can = true;
+  walk(producer, producer.body, [&](OpId id) {
+    const Op& op = producer[id];
+    const auto disturbs = [&](ValueId pointer) { return facts[pointer].mayAlias(facts[pointerOf(op)]); };
+    can = can && op.code != Opcode::Dot && op.code != Opcode::Reduce && op.code != Opcode::Scan &&
+          op.code != Opcode::Gather && op.code != Opcode::InlineAsm &&
+          (op.code != Opcode::Load || std::ranges::none_of(written, disturbs));
+  });
+  return can;
+}
+
+}  // namespace
+
+void specialiseWarps(Compilation& compilation) {
+  const std::optional<ChannelPlan> plan = planChannels(compilation);
+  if (!plan) {
+    return;
+  }
+  const std::vector<ValueId> buffers = allocateBuffers(compilation.function, *plan);
+  auto producer = std::make_shared<Compilation>(compilation);
+  producer->counts.warpBits = log2Floor(compilation.target.groupMatrix.warps);
+  producer->isProducer = true;
+  std::vector<TensorMap> tensorMaps;
+  Side(producer->function, *plan, buffers, tensorMaps).becomeProducer();
+  removeDeadCode(*producer);
+  if (!canRunAhead(producer->function, compilation.function)) {
+    return explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
+  }
+  Side(compilation.function, *plan, buffers, tensorMaps).becomeConsumers();
+  removeDeadCode(compilation);  // So that an iteration that is peeled holds no addresses.
+  compilation.registers = plan->registers;
+  delayDotsOnChannels(compilation);
+  compilation.producer = std::move(producer);
+  compilation.tensorMaps = std::move(tensorMaps);
+  compilation.stagesUsed = plan->stages;
+}
+
+}  // namespace tk

@@ -1,0 +1,51 @@
+// Signals are mbarriers, and boxes are copied by the tensor memory accelerator.
+
+#include "compiler/targets/nvidia/emit_ptx.h"
+#include "compiler/targets/nvidia/ptx_writer.h"
+
+namespace tk::nvidia {
+
+using thread::Opcode;
+
+std::string tensorMapName(const thread::Program& program, size_t map) {
+  return concat(program.name, "_param_", program.parameters.size() + map);
+}
+
+void emitSignal(PtxWriter& out, const thread::Instr& instr) {
+  const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
+  const Address signal{in[0], instr.offset};
+  switch (instr.code) {
+    case Opcode::SignalInit:
+      return out.guarded(instr, "mbarrier.init.shared::cta.b64 ", signal, ", ", instr.index);
+    case Opcode::SignalExpect:
+      return out.guarded(instr, "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 ", signal, ", ", instr.index);
+    case Opcode::SignalArrive:
+      out.line("bar.warp.sync -1");
+      return out.guarded(instr, "mbarrier.arrive.shared::cta.b64 _, ", signal,
+                         instr.index > 1 ? concat(", ", instr.index) : "");
+    case Opcode::SignalAfterCopies:
+      return out.line("cp.async.mbarrier.arrive.noinc.shared::cta.b64 ", signal);
+    default:
+      return append(out.body,
+                    "\t{\n\t.reg .pred complete;\nwait:\n\tmbarrier.try_wait.parity.shared::cta.b64 complete, ", signal,
+                    ", ", in[1], ";\n\t@!complete bra.uni wait;\n\t}\n");
+  }
+}
+
+void emitBoxCopy(PtxWriter& out, const thread::Instr& instr) {
+  const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
+  const Operand map = out.temporary(64);
+  out.line("mov.b64 ", map, ", ", tensorMapName(out.program, instr.index));
+  out.line("cvta.param.u64 ", map, ", ", map);
+  const std::string box = concat('[', map, ", ", Vector{std::span(in).subspan(1, 3)}, ']');
+  const Address place{in[0], instr.offset};
+  if (instr.code == Opcode::BoxLoad) {
+    out.guarded(instr, "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes ", place, ", ", box,
+                ", ", Address{in[4], 0});
+  } else {
+    out.guarded(instr, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group ", box, ", ", place);
+    out.guarded(instr, "cp.async.bulk.commit_group");
+  }
+}
+
+}  // namespace tk::nvidia

@@ -1,0 +1,31 @@
+#include "runtime-native/cuda/tensor_maps.h"
+
+#include <array>
+
+#include "compiler/support/diagnostic.h"
+
+namespace tk {
+
+CUtensorMap encodeTensorMap(const CudaDriver& driver, const TensorMap& map, std::span<const Bits> arguments) {
+  constexpr std::array<cuuint32_t, 3> kEveryElement = {1, 1, 1};
+  const TensorMap::Fields fields = map.fields(arguments);
+  CUtensorMap encoded{};
+  if (fields.address == 0) {
+    return encoded;  // An empty tensor, of which no box is copied.
+  }
+  if (driver.tensorMapEncodeTiled == nullptr) {
+    fail(DiagnosticKind::Unavailable, {}, "the NVIDIA driver is too old: it lacks cuTensorMapEncodeTiled");
+  }
+  CUtensorMapSwizzle swizzle = map.boxBytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B;
+  swizzle = map.boxBytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : swizzle;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes a device address as a pointer.
+  void* address = reinterpret_cast<void*>(fields.address);
+  driver.check(driver.tensorMapEncodeTiled(&encoded, CU_TENSOR_MAP_DATA_TYPE_UINT8, fields.box.size(), address,
+                                           fields.lengths.data(), fields.strides.data(), fields.box.data(),
+                                           kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                                           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+               "encode a tensor map");
+  return encoded;
+}
+
+}  // namespace tk

@@ -1,0 +1,87 @@
+"""Cases for inputs/channels.py. Operands are small integers, so that every order of sums is exact."""
+
+import numpy as np
+
+from tests.kernels.families.dots import Size, small
+from tests.kernels.harness.case import Case, Type, cases
+
+GROUPS = (4, 8)
+
+
+def launch_product(
+    case: Case, size: Size, block: Size, stages: int, *, dtype: str = "fp16", forms: str = "nt", edges: str = "mask"
+) -> None:
+    m, n, k = size
+    a, b = small(case, m, k), small(case, k, n)
+    inputs, strides = [], []
+    for x, form in zip((a, b), forms):
+        inputs.append(case.input((x if form == "n" else x.T) if k else [0], dtype))
+        strides += [x.shape[1], 1] if form == "n" else [1, x.shape[0]]
+    total = "i32" if dtype == "i8" else "fp32"
+    out = case.output(a @ b, total)
+    case.launch(
+        "channels.product", *inputs, out, *size, *strides, *block, edges, Type(total), grid=2, num_stages=stages
+    )
+
+
+@cases(k=(0, 32, 64, 80, 208), stages=(2, 4), warps=GROUPS)
+def iterations(case: Case, k: int, stages: int) -> None:
+    """Whole boxes and ragged edges, with none, one, two and more iterations for each tile."""
+    launch_product(case, (272, 48, k), (128, 32, 32), stages)
+
+
+@cases(edges=("wrap", "where", "clamp"), warps=GROUPS)
+def edges(case: Case, edges: str) -> None:
+    launch_product(case, (144, 80, 64), (128, 32, 32), 3, edges=edges)
+
+
+@cases(forms=("nn", "tn", "tt"), block=((128, 16, 16), (128, 128, 64)), warps=GROUPS)
+def forms(case: Case, forms: str, block: Size) -> None:
+    launch_product(case, (256, 128, 128), block, 3, forms=forms)
+
+
+@cases(dtype=("bf16", "fp32", "i8"), warps=GROUPS)
+def types(case: Case, dtype: str) -> None:
+    launch_product(case, (128, 96, 144), (128, 32, 64), 3, dtype=dtype)
+
+
+@cases(warps=(8,))
+def taller_than_a_box(case: Case) -> None:
+    launch_product(case, (512, 32, 64), (512, 16, 32), 2)
+
+
+@cases(bounds=((0, 0), (0, 32), (64, 64), (96, 224)), scaled=(False, True), warps=GROUPS)
+def chained(case: Case, bounds: tuple[int, int], scaled: bool) -> None:
+    q, k, v, shift = small(case, 256, 32), small(case, 224, 32), small(case, 224, 32), small(case, 224)
+    total = np.zeros((256, 32))
+    for first in range(0, bounds[1], 32):
+        scores = q * (1 + scaled) @ k[first : first + 32].T
+        total = (scores - scores.max(1, keepdims=True) - shift[first : first + 32]) @ v[first : first + 32] - total
+    inputs = *(case.input(x, "fp16") for x in (q, k, v)), case.input(shift, "fp32")
+    case.launch("channels.chained", *inputs, case.output(total, "fp32"), 2, *bounds, 128, scaled, num_stages=2)
+
+
+@cases(blocks=((-1, -1), (2, -1, 0, 0, -1, 1, 2)), warps=GROUPS)
+def chosen(case: Case, blocks: tuple[int, ...]) -> None:
+    a, b, rows = small(case, 40, 32), small(case, 3, 32, 32), case.integers(0, 39, 128)
+    total = sum((a[rows] @ (b[which] + 1) for which in blocks if which >= 0), np.zeros((128, 32)))
+    inputs = case.input(a, "fp16"), case.input(b, "fp16"), case.input(blocks, "i32"), case.input(rows, "i32")
+    case.launch("channels.chosen", *inputs, case.output(total, "fp32"), len(blocks))
+
+
+@cases(view=((0, 0, 0), (0, 0, 16), (0, 127 * 96, -96), (64, -64, 96)), warps=GROUPS)
+def strided(case: Case, view: tuple[int, int, int]) -> None:
+    """Rows that repeat, overlap, run backwards, or start before the pointer."""
+    pointer, start, stride = view
+    memory, b = small(case, 128 * 96), small(case, 96, 32)
+    a = memory[pointer + start + np.arange(128)[:, None] * stride + np.arange(96)]
+    inputs = case.input(memory, "fp16", start=pointer), case.input(b, "fp16")
+    case.launch("channels.strided", *inputs, case.output(a @ b, "fp32"), start, stride, 3)
+
+
+@cases(warps=GROUPS)
+def fed_back(case: Case) -> None:
+    first, shuffle = small(case, 128, 32), np.eye(32)[case.rng.permutation(32)]
+    expected = np.stack([first @ np.linalg.matrix_power(shuffle, step) for step in range(4)])
+    initial = np.concatenate([first[None], np.zeros((3, 128, 32))])
+    case.launch("channels.fed_back", case.output(expected, "fp16", initial=initial), case.input(shuffle, "fp16"), 3)

@@ -1,0 +1,81 @@
+"""Loops that ask for producer warps. Other targets than Hopper must give the same results without them."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def product(
+    a_ptr, b_ptr, c_ptr, M, N, K, a_m, a_k, b_k, b_n,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, EDGES: tl.constexpr, SUM: tl.constexpr,
+):  # fmt: skip
+    """Persistent. EDGES is how rows and columns past the end are kept inside: by "mask", "wrap", "where" or "clamp"."""
+    across = tl.cdiv(N, BN)
+    for tile in range(tl.program_id(0), tl.cdiv(M, BM) * across, tl.num_programs(0)):
+        m, n = tile // across * BM + tl.arange(0, BM), tile % across * BN + tl.arange(0, BN)
+        rows, columns = m, n
+        if EDGES == "wrap":
+            rows, columns = m % M, n % N
+        elif EDGES == "where":
+            rows, columns = tl.where(m < M, m, 0), tl.where(n < N, n, 0)
+        elif EDGES == "clamp":
+            rows, columns = tl.minimum(m, M - 1), tl.minimum(N - 1, n)
+        total = tl.zeros((BM, BN), SUM)
+        for first in tl.range(0, K, BK, warp_specialize=True):
+            k = first + tl.arange(0, BK)
+            a = tl.load(a_ptr + rows[:, None] * a_m + k * a_k, mask=(rows[:, None] < M) & (k < K), other=0.0)
+            b = tl.load(b_ptr + k[:, None] * b_k + columns * b_n, mask=(k[:, None] < K) & (columns < N), other=0.0)
+            total = tl.dot(a, b, total, out_dtype=SUM)
+        tl.store(c_ptr + m[:, None] * N + n, total, mask=(m[:, None] < M) & (n < N))
+
+
+@triton.jit
+def block(ptr, first, ROWS: tl.constexpr, COLS: tl.constexpr):
+    return ptr + (first + tl.arange(0, ROWS))[:, None] * COLS + tl.arange(0, COLS)
+
+
+@triton.jit
+def chained(q_ptr, k_ptr, v_ptr, shift_ptr, out_ptr, tiles, middle, end, BM: tl.constexpr, SCALED: tl.constexpr):
+    """Two loops of two dots each, like attention's, for one block of rows after another."""
+    for tile in range(tiles):
+        q = tl.load(block(q_ptr, tile * BM, BM, 32))
+        if SCALED:
+            q *= 2
+        total = tl.zeros((BM, 32), tl.float32)
+        for part in tl.static_range(2):
+            for first in tl.range(middle if part else 0, end if part else middle, 32, warp_specialize=True):
+                scores = tl.dot(q, tl.load(block(k_ptr, first, 32, 32)).T)
+                scores -= tl.max(scores, 1)[:, None] + tl.load(shift_ptr + first + tl.arange(0, 32))
+                total = tl.dot(scores.to(tl.float16), tl.load(block(v_ptr, first, 32, 32)), -total)
+        tl.store(block(out_ptr, tile * BM, BM, 32), total)
+
+
+@triton.jit
+def chosen(a_ptr, b_ptr, blocks_ptr, rows_ptr, out_ptr, steps):
+    """Each step takes the block of B that a table names, or none. The rows of A are gathered."""
+    rows = tl.load(rows_ptr + tl.arange(0, 128))
+    total = tl.zeros((128, 32), tl.float32)
+    for step in tl.range(steps, warp_specialize=True):
+        which = tl.load(blocks_ptr + step)
+        if which >= 0:
+            a = tl.load(a_ptr + rows[:, None] * 32 + tl.arange(0, 32))
+            total = tl.dot(a, tl.load(block(b_ptr, which * 32, 32, 32)) + 1, total)
+    tl.store(block(out_ptr, 0, 128, 32), total)
+
+
+@triton.jit
+def strided(a_ptr, b_ptr, out_ptr, start, stride, steps):
+    total = tl.zeros((128, 32), tl.float32)
+    for step in tl.range(steps, warp_specialize=True):
+        a = tl.load(a_ptr + start + tl.arange(0, 128)[:, None] * stride + step * 32 + tl.arange(0, 32))
+        total = tl.dot(a, tl.load(block(b_ptr, step * 32, 32, 32)), total)
+    tl.store(block(out_ptr, 0, 128, 32), total)
+
+
+@triton.jit
+def fed_back(a_ptr, b_ptr, steps):
+    """Each step reads what the last one wrote, so no producer may run ahead."""
+    b = tl.load(block(b_ptr, 0, 32, 32))
+    for step in tl.range(steps, warp_specialize=True):
+        a = tl.load(block(a_ptr, step * 128, 128, 32))
+        tl.store(block(a_ptr, step * 128 + 128, 128, 32), tl.dot(a, b).to(tl.float16))
