@@ -30,9 +30,9 @@ struct LaunchRecord {
   std::string entry;
   std::vector<thread::Parameter> parameters;
   int32_t threads = 0;
-  int32_t sharedBytes = 0;  ///< Dynamic shared memory.
-  int32_t numWarps = 0;     ///< Those that hold the tiles, which may be more than were asked for.
-  int32_t numStages = 0;    ///< Of the deepest pipeline; 1 without any.
+  int32_t sharedBytes = 0;                 ///< Dynamic shared memory.
+  int32_t numWarps = 0;                    ///< Those that hold the tiles, which may be more than were asked for.
+  int32_t numStages = 0;                   ///< Of the deepest pipeline; 1 without any.
   std::vector<TensorMap> tensorMaps = {};  ///< Each is one more parameter, of 128 bytes, after the others.
 };
 

@@ -99,8 +99,8 @@ def test_wgmma_loops_neither_spill_nor_serialise(tmp_path: Path, name: str, call
     assert "serialized" not in report and "injected" not in report
 
 
-@pytest.mark.parametrize(("warps", "threads", "remarks"), [("4", 256, 1), ("8", 256, 0)])
-def test_accumulators_that_cannot_fit_get_more_warps(warps: str, threads: int, remarks: int) -> None:
+@pytest.mark.parametrize(("warps", "remarks"), [("4", 1), ("8", 0)])
+def test_accumulators_that_cannot_fit_get_more_warps(warps: str, remarks: int) -> None:
     response = compile_script(ROOT / "examples/matmul.py", "--config", "2", "--num-warps", warps)
-    assert response["compiled"]["record"]["threads"] == threads
+    assert response["compiled"]["used"]["num_warps"] == 8
     assert sum("using 8 warps" in remark["message"] for remark in response["remarks"]) == remarks
