@@ -5,6 +5,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "compiler/driver/bug_report.h"
 #include "compiler/driver/checked_run.h"
 #include "compiler/driver/footprint.h"
 #include "compiler/ir/printed.h"
@@ -87,6 +88,10 @@ void attempt(Job& job, const std::function<void()>& work) {
     }
   } catch (const Error& error) {
     job.error = error.diagnostic;
+    if (job.error->kind == DiagnosticKind::Internal && !job.input.text.empty()) {
+      std::optional<std::string> help = bugReportHelp(job, LinkHolds::Launches);
+      job.error->help = (help ? help : bugReportHelp(job, LinkHolds::Source)).value_or(job.error->help);
+    }
   }
 }
 
@@ -116,6 +121,7 @@ std::optional<CompiledLaunch> compileLaunch(Job& job, const std::vector<Stage>& 
   const auto wanted = [&](Stage stage) { return std::find(stages.begin(), stages.end(), stage) != stages.end(); };
   const Target& target = targetOf(job);
   checkStages(stages, target);
+  job.command = stages.empty() ? "tkc" : concat("tkc --emit ", name(*std::ranges::max_element(stages)));
   Selection selection = selectFor(job, target);
   if (selection.chosen.empty()) {
     return std::nullopt;
@@ -183,6 +189,11 @@ std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const 
     // A kernel that asks about its target must get the same answer from the interpreter.
     against = platform.openDevice(request.against, request.against == "cpu" ? &device->target() : chosenTarget(job));
   }
+  job.command = concat("tkrun --device ", device->name(), against ? " --against " + against->name() : "",
+                       request.options.checkNan ? " --check-nan"
+                       : checks                 ? " --check"
+                                                : "",
+                       request.options.bench ? " --bench" : "");
   const Selection selection = selectFor(job, device->target());
   if (selection.chosen.empty()) {
     return std::nullopt;

@@ -24,9 +24,11 @@ struct Job {
   std::vector<Diagnostic> remarks;
   std::optional<Diagnostic> error;
   std::vector<Finding> findings = {};
+  /// The program and options that do the same to an input, for the report of an internal error.
+  std::string command = "tkrun --list";
 };
 
-/// Calls `work`, and puts whatever it throws in `job.error`.
+/// Calls `work`, and puts whatever it throws in `job.error`. An internal error gets a link that reproduces it.
 void attempt(Job& job, const std::function<void()>& work);
 
 enum class Stage : uint8_t { Ir, Layouts, Thread, Ptx, Llvm, Amdgcn, Sass, Passes, Variables };

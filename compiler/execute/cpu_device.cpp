@@ -17,9 +17,9 @@ constexpr int kPollsBeforeWaiting = 3;
 /// As on a GPU, so that a launch that passes here is not refused there.
 constexpr Grid kMaxGrid = {0x7FFFFFFF, 65535, 65535};
 
-[[noreturn]] void failStepLimit(const RunningProgram& program, Loc loc) {
+[[noreturn]] void failStepLimit(const RunningProgram& program, Loc loc, uint64_t limit) {
   fail(DiagnosticKind::Limit, loc,
-       concat(program.name(), " has not ended after ", limits::kProgramSteps, " steps, the limit on the CPU"),
+       concat(program.name(), " has not ended after ", limit, " steps, the limit on the CPU"),
        "check that this loop ends, or use a smaller problem");
 }
 
@@ -44,9 +44,10 @@ class GridRunner {
       if (launch_.steps - stuckSince > kStuckLimit) {
         failDeadlock();
       }
-      if (launch_.steps - waitingSince > limits::kProgramSteps) {
-        failStepLimit(*residents_.front(), residents_.front()->stoppedAt());
+      if (launch_.steps - waitingSince > launch_.stepLimit) {
+        failStepLimit(*residents_.front(), residents_.front()->stoppedAt(), launch_.stepLimit);
       }
+      checkProjection();
     }
   }
 
@@ -80,6 +81,17 @@ class GridRunner {
                                 static_cast<uint32_t>(started_ / grid[0] / grid[1])});
     }
     return started_ != before;
+  }
+
+  /// Refuses a grid that would take hours as soon as its first programs show that.
+  void checkProjection() const {
+    if (launch_.steps > kStepsPerProgress && launch_.programsDone > 0 &&
+        launch_.steps / started_ > limits::kLaunchSteps / launch_.programs()) {
+      fail(DiagnosticKind::Limit, {},
+           concat("the grid's ", launch_.programs(), " programs of about ", launch_.steps / started_,
+                  " steps each would pass ", limits::kLaunchSteps, " steps, the limit on the CPU"),
+           "use a smaller problem, or run it on a GPU");
+    }
   }
 
   [[noreturn]] void failDeadlock() const {
@@ -143,8 +155,8 @@ void RunningProgram::report(Loc loc) {
   launch_.steps += steps_ - reportedSteps_;
   reportedSteps_ = steps_;
   nextReport_ = steps_ + kStepsPerReport;
-  if (steps_ > limits::kProgramSteps) {
-    failStepLimit(*this, loc);
+  if (steps_ > launch_.stepLimit) {
+    failStepLimit(*this, loc, launch_.stepLimit);
   }
   if (launch_.steps >= launch_.stepsAtProgress + kStepsPerProgress) {
     launch_.stepsAtProgress = launch_.steps;
@@ -172,6 +184,10 @@ void RunningProgram::failAssertion(Loc loc, std::string_view message, std::strin
        concat("device assertion failed in ", name(), where, message.empty() ? "" : ": ", message));
 }
 
+bool hasWhileLoop(const tile::Function& function) {
+  return std::ranges::any_of(function.ops, [](const tile::Op& op) { return op.code == tile::Opcode::While; });
+}
+
 void runGrid(Launch& launch, uint64_t bytesPerProgram, const std::function<std::unique_ptr<RunningProgram>()>& make) {
   const Grid& grid = launch.grid;
   for (size_t axis = 0; axis < grid.size(); ++axis) {
@@ -180,6 +196,11 @@ void runGrid(Launch& launch, uint64_t bytesPerProgram, const std::function<std::
            concat("the grid has ", grid[axis], " programs along axis ", axis, ", and CUDA allows ", kMaxGrid[axis]));
     }
   }
+  uint64_t openLoopSteps = limits::kOpenLoopSteps;
+  for (const Bits argument : launch.arguments) {
+    openLoopSteps += launch.device.memory.sizeAt(argument) * limits::kOpenLoopStepsPerByte;
+  }
+  launch.stepLimit = launch.hasWhileLoop ? std::min(openLoopSteps, limits::kProgramSteps) : limits::kProgramSteps;
   GridRunner(launch, bytesPerProgram, make).run();
 }
 

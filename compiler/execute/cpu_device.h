@@ -40,12 +40,16 @@ struct Launch {
   CpuDevice& device;
   Grid grid;
   std::span<const Bits> arguments;
+  bool hasWhileLoop = false;
+  uint64_t stepLimit = 0;  ///< Of one program. `runGrid` sets it.
   uint64_t programsDone = 0;
   uint64_t steps = 0;  ///< Of all programs, as far as they have reported them.
   uint64_t stepsAtProgress = 0;
 
   uint64_t programs() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
 };
+
+bool hasWhileLoop(const tile::Function& function);
 
 /// In order of falling progress.
 enum class Turn : uint8_t {

@@ -43,6 +43,8 @@ class Memory {
   std::string describe(uint64_t address, DType element) const;
   /// Of the buffer that the address came from, even if it has strayed; empty when there is none.
   std::string_view labelAt(uint64_t address) const;
+  /// Likewise its size, or 0.
+  uint64_t sizeAt(uint64_t address) const;
 
   /// Writes to a place that `find` returned, and says whether that changed it.
   bool write(uint8_t* place, int size, Bits value);

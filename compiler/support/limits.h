@@ -53,8 +53,10 @@ inline constexpr size_t kTensorRank = 32;
 // ---- Running on the CPU. A step is about the work of one operation on one element.
 
 inline constexpr uint64_t kProgramSteps = uint64_t{1} << 35;
-/// What one program spends within `while` loops, whose end cannot be foreseen.
-inline constexpr uint64_t kOpenLoopSteps = uint64_t{1} << 30;
+/// For a program of a kernel with a `while` loop, whose end cannot be foreseen. One that ends has work in proportion to
+/// its data, so the limit grows with the bytes of the launch's buffers.
+inline constexpr uint64_t kOpenLoopSteps = uint64_t{1} << 29;
+inline constexpr uint64_t kOpenLoopStepsPerByte = 1024;
 inline constexpr uint64_t kLaunchSteps = uint64_t{1} << 41;
 /// Accesses, and also atomics that order programs, that the race check remembers for one launch.
 inline constexpr size_t kCheckedEvents = size_t{1} << 24;

@@ -24,6 +24,8 @@ namespace {
 constexpr std::string_view kEntrySuffix = ".tkcache";
 constexpr std::string_view kTemporarySuffix = ".tkpart";
 constexpr time_t kAbandonedAfterSeconds = 600;
+/// The size of a folder's own index at about a thousand entries.
+constexpr off_t kCrowdedFolderBytes = 64 << 10;
 constexpr uint32_t kDefaultMegabytes = 256;
 
 uint32_t checksum(std::string_view bytes) {
@@ -49,13 +51,13 @@ struct StoredFile {
   timespec used;
 };
 
-std::vector<StoredFile> listFiles(const std::string& folder, std::string_view suffix) {
+std::vector<StoredFile> listFiles(const std::string& folder) {
   std::vector<StoredFile> files;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
   while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
     std::string path = concat(folder, '/', entry->d_name);
     struct stat status = {};
-    if (path.ends_with(suffix) && stat(path.c_str(), &status) == 0) {
+    if ((path.ends_with(kEntrySuffix) || path.ends_with(kTemporarySuffix)) && stat(path.c_str(), &status) == 0) {
       files.push_back({std::move(path), static_cast<uint64_t>(status.st_size), status.st_mtim});
     }
   }
@@ -122,24 +124,29 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
   if (!writeAll(file.get(), entry) || !file.close() || std::rename(temporary.c_str(), entryPath(key).c_str()) != 0) {
     unlink(temporary.c_str());
   }
-  evict();
+  // A crowded folder is slow to list, so that is done about once for each 128th of the capacity that is stored. Freeing
+  // an eighth leaves room for sixteen such intervals.
+  struct stat status = {};
+  if (stat(folder_.c_str(), &status) != 0 || status.st_size <= kCrowdedFolderBytes) {
+    evict(capacityBytes_);
+  } else if (fnv1a(temporary) % (capacityBytes_ / 128 + 1) < entry.size()) {
+    evict(capacityBytes_ - capacityBytes_ / 8);
+  }
 }
 
-void DiskCache::evict() const {
-  for (const StoredFile& file : listFiles(folder_, kTemporarySuffix)) {
-    if (file.used.tv_sec + kAbandonedAfterSeconds < std::time(nullptr)) {
-      unlink(file.path.c_str());
-    }
-  }
-  std::vector<StoredFile> entries = listFiles(folder_, kEntrySuffix);
-  std::sort(entries.begin(), entries.end(), [](const StoredFile& a, const StoredFile& b) {
+void DiskCache::evict(uint64_t keptBytes) const {
+  std::vector<StoredFile> files = listFiles(folder_);
+  std::sort(files.begin(), files.end(), [](const StoredFile& a, const StoredFile& b) {
     return std::pair(a.used.tv_sec, a.used.tv_nsec) > std::pair(b.used.tv_sec, b.used.tv_nsec);
   });
+  // Unfinished files count too. A writer that loses its own only fails to rename it.
   uint64_t total = 0;
-  for (const StoredFile& entry : entries) {
-    total += entry.bytes;
-    if (total > capacityBytes_) {
-      unlink(entry.path.c_str());
+  for (const StoredFile& file : files) {
+    const bool abandoned =
+        file.path.ends_with(kTemporarySuffix) && file.used.tv_sec + kAbandonedAfterSeconds < std::time(nullptr);
+    total += abandoned ? 0 : file.bytes;
+    if (abandoned || total > keptBytes) {
+      unlink(file.path.c_str());
     }
   }
 }

@@ -25,7 +25,7 @@ class DiskCache {
  private:
   bool enabled() const { return !folder_.empty() && capacityBytes_ > 0; }
   std::string entryPath(std::string_view key) const;
-  void evict() const;
+  void evict(uint64_t keptBytes) const;
 
   std::string folder_;
   uint64_t capacityBytes_;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <bit>
 #include <csignal>
 
@@ -10,38 +9,11 @@
 #include "compiler/driver/report_text.h"
 #include "compiler/repro/link.h"
 #include "compiler/support/text.h"
+#include "runtime-native/cli/crash_report.h"
 #include "runtime-native/system/files.h"
 
 namespace tk {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool kSanitized = true;
-#elif defined(__has_feature)
-constexpr bool kSanitized = __has_feature(address_sanitizer);
-#else
-constexpr bool kSanitized = false;
-#endif
-
-void reportCrash(int /*signal*/) {
-  writeAll(STDERR_FILENO,
-           "error: internal error: Tilekern crashed\n"
-           "  help: this is a bug in Tilekern; please report it with a link to the kernel\n");
-  _exit(exitStatus(DiagnosticKind::Internal));
-}
-
-void catchCrashes() {
-  // A stack of its own lets the handler run after an overflow.
-  static std::array<char, size_t{64} << 10> handlerStack;
-  const stack_t stack = {.ss_sp = handlerStack.data(), .ss_flags = 0, .ss_size = handlerStack.size()};
-  sigaltstack(&stack, nullptr);
-  struct sigaction action = {};
-  action.sa_handler = reportCrash;
-  action.sa_flags = SA_ONSTACK;
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) {
-    sigaction(signal, &action, nullptr);
-  }
-}
 
 FileLoader loaderFor(std::vector<std::string> folders) {
   return [folders = std::move(folders)](const std::string& path) -> std::optional<std::string> {
@@ -57,9 +29,8 @@ FileLoader loaderFor(std::vector<std::string> folders) {
 }  // namespace
 
 int runProgram(int argc, char** argv, const std::function<int(const Arguments&)>& command) {
-  if (!kSanitized) {
-    catchCrashes();
-  }
+  catchCrashes();
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past a quota then fails as on a full disk, and does not end the program.
   Job job;
   int status = 0;
   attempt(job, [&] { status = command({argv + 1, argv + argc}); });
@@ -113,6 +84,7 @@ void InputOptions::load(Job& job) const {
     folders.push_back(folder);
   }
   job.input.loader = loaderFor(std::move(folders));
+  watchForCrashes(job);
 }
 
 int listCommand(const InputOptions& options, Job& job) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -21,13 +22,20 @@ namespace tk {
 bool FileDescriptor::close() { return !valid() || ::close(std::exchange(descriptor_, -1)) == 0; }
 
 std::optional<std::string> readAll(int descriptor) {
-  constexpr size_t kMaxBytes = size_t{2} << 30;
+  struct stat status = {};
+  const bool isFile = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+  const size_t size = isFile ? static_cast<size_t>(status.st_size) : 0;
+  const size_t limit = isFile ? limits::kFileBytes : limits::kStreamBytes;
   std::string bytes;
+  bytes.reserve(size <= limit ? size : 0);
   std::vector<char> chunk(size_t{1} << 16);
-  while (bytes.size() <= kMaxBytes) {
+  while (size <= limit) {
     const ssize_t count = read(descriptor, chunk.data(), chunk.size());
     if (count == 0) {
       return bytes;
+    }
+    if (count > 0 && bytes.size() + static_cast<size_t>(count) > limit) {
+      break;
     }
     if (count > 0) {
       bytes.append(chunk.data(), static_cast<size_t>(count));

@@ -24,7 +24,7 @@ class FileDescriptor {
   int descriptor_;
 };
 
-/// Up to the end of the stream. Empty, with errno set, on failure or past 2 GiB.
+/// Up to the end of the stream. Empty, with errno set, on failure or past the limit for a file or a stream.
 std::optional<std::string> readAll(int descriptor);
 bool writeAll(int descriptor, std::string_view bytes);
 

@@ -78,6 +78,9 @@ void compileInput(const Options& options, Job& job, Result& result) {
     result.times = measureCompile(job, stages, stopwatch);
   }
   result.output = result.compiled->output[0].second;
+  if (cubin || hsaco) {
+    job.command = concat("tkc --emit ", options.emit, " -o kernel.", options.emit);
+  }
   if (cubin) {
     assemble(*result.compiled, result);
   } else if (hsaco) {

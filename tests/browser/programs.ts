@@ -33,5 +33,5 @@ def spin_kernel(out, n):
         total = total * 0.5 + i
     tl.store(out + tl.arange(0, 64), total)
 
-spin_kernel[(1000000,)](torch.empty(64, device="cuda"), 100000)
+spin_kernel[(1000000,)](torch.empty(64, device="cuda"), 1000)
 `;

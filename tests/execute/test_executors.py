@@ -62,9 +62,8 @@ def test_a_fault_names_its_line_and_cause(device: str, call: str, comment: str, 
     assert message in errors[0]
 
 
-@pytest.mark.slow
 def test_a_loop_that_never_ends_meets_the_step_limit() -> None:
-    test_a_fault_names_its_line_and_cause(CPU, "wander()", "the endless loop", f"has not ended after {2**35} steps")
+    test_a_fault_names_its_line_and_cause(CPU, "wander()", "the endless loop", "has not ended after")
 
 
 MEANINGS = {

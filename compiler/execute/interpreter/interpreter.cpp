@@ -14,6 +14,7 @@ class InterpretedKernel final : public LoadedKernel {
   InterpretedKernel(CpuDevice& device, Checking* const& checking, tile::Function function)
       : device_(device), checking_(checking) {
     kernel_.function = std::move(function);
+    hasWhileLoop_ = hasWhileLoop(kernel_.function);
     kernel_.plan = makePlan(kernel_.function);
     const std::vector<MatrixInstruction>& instructions = device.target().matrixInstructions;
     kernel_.hasTf32 = std::any_of(instructions.begin(), instructions.end(),
@@ -22,7 +23,7 @@ class InterpretedKernel final : public LoadedKernel {
 
   void launch(Grid grid, std::span<const Bits> arguments) override {
     ensure(arguments.size() == kernel_.plan.parameters.size(), "a launch has one argument for each parameter");
-    Launch launch = {device_, grid, arguments};
+    Launch launch = {device_, grid, arguments, hasWhileLoop_};
     const auto checked =
         checking_ != nullptr ? std::make_unique<CheckedLaunch>(*checking_, kernel_.function, arguments) : nullptr;
     runGrid(launch, uint64_t{kernel_.plan.elements} * sizeof(Bits) * (checked ? 2 : 1),
@@ -33,6 +34,7 @@ class InterpretedKernel final : public LoadedKernel {
   CpuDevice& device_;
   Checking* const& checking_;
   TileKernel kernel_;
+  bool hasWhileLoop_ = false;
 };
 
 class Interpreter final : public CpuDevice {

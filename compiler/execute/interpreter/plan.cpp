@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/execute/cpu_device.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
@@ -200,6 +201,12 @@ class Planner {
     addRegion(op.regions[0], op.results);
     add({Step::Kind::ForNext, &op, {slotOf(op.operands[2])}, counters, 1, start + 1});
     plan_.steps[start].target = here();
+    plan_.steps[start].leastStepsPerTrip = kStepsPerInstruction;
+    for (const OpId id : function_[op.regions[0]].ops) {
+      if (const Op& inner = function_[id]; inner.regions.empty() && !inner.results.empty()) {
+        plan_.steps[start].leastStepsPerTrip += kStepsPerInstruction + countOf(inner.results[0]);
+      }
+    }
   }
 
   void addWhile(const Op& op) {

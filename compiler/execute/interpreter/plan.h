@@ -33,6 +33,7 @@ struct Step {
   uint32_t count = 1;  ///< Elements in the first result, or without results in the first operand.
   /// A step's number; for Reduce and Scan, an index into Plan::combiners.
   uint32_t target = 0;
+  uint64_t leastStepsPerTrip = 0;  ///< Of a ForStart.
 };
 
 /// The region of a Reduce or Scan. Its steps follow that operation's step.

@@ -109,6 +109,13 @@ bool TileProgram::startFor(const Step& step) {
     return false;
   }
   *out(step, 1) = (evaluate(ScalarOp::Sub, type, type, to, from) - 1) / stride + 1;
+  // A loop that cannot end within the limit is refused before it starts.
+  if (*out(step, 1) > launch().stepLimit / step.leastStepsPerTrip) {
+    fail(DiagnosticKind::Limit, step.op->loc,
+         concat("the ", *out(step, 1), " trips of this loop would take ", name(), " past ", launch().stepLimit,
+                " steps, the limit on the CPU"),
+         "check the loop's bounds, or use a smaller problem");
+  }
   return true;
 }
 

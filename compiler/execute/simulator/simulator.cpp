@@ -10,6 +10,7 @@ namespace {
 
 SourceFacts factsOf(const tile::Function& function) {
   SourceFacts facts;
+  facts.hasWhileLoop = hasWhileLoop(function);
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     const tile::Type& type = function.type(function[function.body].arguments[i]);
     const DType pointee = type.element == DType::Ptr ? type.pointee : DType::U8;

@@ -217,7 +217,7 @@ void ThreadKernel::assignRows() {
 
 void ThreadKernel::launch(Grid grid, std::span<const Bits> arguments) {
   ensure(arguments.size() == program.parameters.size(), "a launch has one argument for each parameter");
-  Launch launch = {device, grid, arguments};
+  Launch launch = {device, grid, arguments, facts.hasWhileLoop};
   const uint64_t bytes =
       uint64_t{rowCount} * program.threads * sizeof(Bits) + SharedMemory::footprint(program.sharedBytes, sharedGranule);
   runGrid(launch, bytes, [&] { return std::make_unique<ThreadBlock>(launch, *this); });

@@ -30,6 +30,7 @@ struct SourceFacts {
 
   std::vector<Parameter> parameters;  ///< May be empty.
   bool hasHints = false;
+  bool hasWhileLoop = false;
   bool castsPointers = false;
 };
 
