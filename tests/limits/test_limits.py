@@ -80,7 +80,7 @@ PAST_A_LIMIT = {
     "buffer past the memory": (lambda _: kernel().replace("ones(4)", "ones(2**29)"), "not enough memory"),
     "recipe size": (lambda _: with_buffer(square(100_000)), "8 GiB"),
     "recipe work": (
-        lambda _: with_buffer({"op": "matmul", "dtype": "fp32", "shape": [20_000] * 2, "inputs": [square(20_000)] * 2}),
+        lambda _: with_buffer({"op": "matmul", "dtype": "fp32", "shape": [20_000] * 2, "of": [square(20_000)] * 2}),
         "2^39",
     ),
     "endless loop": (lambda _: kernel("while n != 0: n += 2", grid="(4,)"), "has not ended"),
