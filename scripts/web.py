@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from scripts.common import BUILD, ROOT, digest, has_stamp, jobs, locked, run, say
+from scripts.imgui_source import imgui_source
 from scripts.native import configure, run_ninja
 from scripts.toolchains import NATIVE, WEB, environment
 
@@ -44,13 +45,14 @@ def build_system_libraries() -> None:
 
 
 def build_wasm() -> None:
-    """Builds build/wasm/tilekern.wasm and its loader."""
+    """Builds build/wasm/tilekern.wasm, inspector.wasm and their loaders."""
     install_node_modules()
     build_system_libraries()
     env = web_environment()
     (toolchain,) = WEB.prefix.glob("lib/emscripten-*/cmake/Modules/Platform/Emscripten.cmake")
     with locked(BUILD / "wasm.lock"):
-        configure(WASM_BUILD, {"CMAKE_TOOLCHAIN_FILE": toolchain, "CMAKE_CXX_FLAGS": "", "CMAKE_C_FLAGS": ""}, env)
+        sources = {"CMAKE_TOOLCHAIN_FILE": toolchain, "TK_IMGUI_SOURCE": imgui_source()}
+        configure(WASM_BUILD, {**sources, "CMAKE_CXX_FLAGS": "", "CMAKE_C_FLAGS": ""}, env)
         run_ninja(WASM_BUILD, [], env)
 
 

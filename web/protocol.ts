@@ -109,13 +109,25 @@ export interface Verdict {
   reason: string;
 }
 
+/** docs/inspector.md gives the other members, which only the inspector's C++ reads. */
+export interface Inspection {
+  kernel: string;
+  target: string;
+  grid: [number, number, number];
+  trace: object | null;
+}
+
 /** Each operation's own members, in its request and in its response. */
 interface Operations {
   targets: [unknown, { targets: string[]; default: string }];
   devices: [unknown, { devices: (Device & { gpu: boolean })[]; gpu_problem: string }];
   list: [Subject, { listing: Listing }];
   compile: [Subject & { emit?: Stage[] }, { listing: Listing; compiled: Compiled | null; resources?: AmdResources }];
-  run: [Subject & { device?: string; against?: string }, { listing: Listing; run?: Run; verdict: Verdict }];
+  run: [
+    Subject & { device?: string; against?: string; heat_maps?: boolean },
+    { listing: Listing; run?: Run; verdict: Verdict; heat_maps?: unknown[] },
+  ];
+  inspect: [Subject & { program?: number[] }, { listing: Listing; inspection: Inspection | null }];
   link: [Subject & { base?: string }, { link: string; repro: string; comfortable: boolean }];
   open: [Subject, { files: { name: string; text: string }[]; call: string; target: string; notes: string[] }];
 }

@@ -32,3 +32,5 @@ target_link_options(
   -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
   # The parser and the evaluator recurse. With the stack below the data, an overflow traps and corrupts nothing.
   -sSTACK_SIZE=8MB LINKER:--stack-first)
+
+include(playground/inspector/inspector.cmake)

@@ -1,0 +1,174 @@
+// A run's inputs, outputs and errors as heat maps.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "compiler/repro/base64.h"
+#include "playground/inspector/format.h"
+#include "playground/inspector/grid.h"
+#include "playground/inspector/views/view.h"
+#include "playground/inspector/widgets.h"
+
+namespace tk::ui {
+namespace {
+
+constexpr Colour kNotFinite = IM_COL32(226, 60, 200, 255);
+
+template <typename Element>
+std::vector<Element> decode(const Json& base64) {
+  const repro::Bytes bytes = repro::decodeBase64(base64.asString()).value_or(repro::Bytes());
+  std::vector<Element> elements(bytes.size() / sizeof(Element));
+  std::memcpy(elements.data(), bytes.data(), elements.size() * sizeof(Element));
+  return elements;
+}
+
+struct HeatMap {
+  explicit HeatMap(const Json& json)
+      : name(json.at("name").asString()),
+        role(json.at("role").asString()),
+        with(json.at("with").asString()),
+        shape(numbersOf(json.at("shape"))),
+        type(json.at("dtype").asString() + bracketed(shape)),
+        rowLength(json.at("row_length").asInteger()),
+        cell{json.at("cell_rows").asInteger(), json.at("cell_columns").asInteger()},
+        columns(json.at("columns").asInteger()),
+        mismatches(json.at("mismatches").asInteger()),
+        cells(decode<float>(json.at("cells"))),
+        failed(decode<uint8_t>(json.at("failed"))) {
+    failed.resize(cells.size());
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (!std::isfinite(cells[i])) {
+        allFinite = false;
+      } else if (exists({static_cast<int64_t>(i) / columns, static_cast<int64_t>(i) % columns})) {
+        low = std::min(low, cells[i]);
+        high = std::max(high, cells[i]);
+      }
+    }
+    if (low > high) {
+      low = high = 0;
+    }
+    if (isError()) {
+      low = 0;
+    } else if (isSigned()) {
+      high = std::max(high, -low);
+      low = -high;
+    }
+  }
+
+  bool isError() const { return role == "error"; }
+  bool isSigned() const { return low < 0 && high > 0; }
+  bool wraps() const {
+    return std::count_if(shape.begin(), shape.end(), [](int64_t n) { return n > 1; }) <= 1;
+  }
+  int64_t firstElement(Cell at) const { return at.row * cell.row * rowLength + at.column * cell.column; }
+  /// A wrapped vector may end within its last row.
+  bool exists(Cell at) const { return firstElement(at) < elements; }
+  size_t indexOf(Cell at) const { return static_cast<size_t>(at.row * columns + at.column); }
+  const Ramp& ramp() const { return isError() ? theme().error : isSigned() ? theme().diverging : theme().sequential; }
+
+  Colour colourOf(Cell at) const {
+    const float value = cells[indexOf(at)];
+    if (!exists(at)) {
+      return theme().surface;
+    }
+    if (failed[indexOf(at)] != 0) {
+      return theme().bad;
+    }
+    return std::isfinite(value) ? ramp()(static_cast<float>((double{value} - low) / (double{high} - low))) : kNotFinite;
+  }
+
+  std::string name;
+  std::string role;
+  std::string with;
+  Numbers shape;
+  std::string type;
+  int64_t elements = productOf(shape);
+  int64_t rowLength;
+  Cell cell;  ///< The elements that one stands for.
+  int64_t columns;
+  int64_t mismatches;
+  std::vector<float> cells;
+  std::vector<uint8_t> failed;
+  float low = std::numeric_limits<float>::max();
+  float high = std::numeric_limits<float>::lowest();
+  bool allFinite = true;
+};
+
+class TensorView final : public View {
+ public:
+  void load(const Json& data) override {
+    const size_t before = maps_.size();
+    maps_.clear();
+    items_.clear();
+    for (const Json& json : data.items()) {
+      const HeatMap& map = maps_.emplace_back(json);
+      if (!map.isError()) {
+        items_.push_back({map.name, map.type, map.role});
+      } else if (map.mismatches == 0) {
+        items_.push_back({map.name, "error, within tolerance", "matches", &Theme::good});
+      } else {
+        items_.push_back({map.name, concat("error, ", map.mismatches, " wrong"), "differs", &Theme::bad});
+      }
+    }
+    const auto mattersLess = [](const HeatMap& a, const HeatMap& b) {
+      return std::pair(a.mismatches > 0, a.role == "output") < std::pair(b.mismatches > 0, b.role == "output");
+    };
+    if (maps_.size() != before) {
+      chooser_.choose(static_cast<int>(std::max_element(maps_.begin(), maps_.end(), mattersLess) - maps_.begin()));
+    }
+  }
+
+  void draw() override {
+    if (maps_.empty()) {
+      return emptyView("No tensors", "The launches are given none.");
+    }
+    chooser_.begin(items_);
+    drawMap(maps_[chooser_.chosen()]);
+    chooser_.end();
+  }
+
+ private:
+  void drawMap(const HeatMap& map) {
+    heading(map.name, map.isError() ? "absolute error against " + map.with : concat(map.role, ", ", map.type));
+    if (map.cells.empty()) {
+      return note("It has no elements.");
+    }
+    if (map.isError()) {
+      note(map.mismatches == 0 ? "Every element is within the tolerance."
+                               : concat(map.mismatches, " of ", map.elements, " elements are beyond the tolerance."),
+           map.mismatches == 0 ? theme().good : theme().bad);
+    }
+    if (map.cell != Cell{1, 1}) {
+      note(concat("A cell shows the largest in magnitude of ", map.cell.row, " × ", map.cell.column, " elements."));
+    }
+    rampLegend(map.ramp(), significant(map.low), significant(map.high));
+    if (map.mismatches > 0 || !map.allFinite) {
+      sameLineIfFits(dp(160));
+      legend(
+          {map.isError() ? LegendKey{theme().bad, "beyond the tolerance"} : LegendKey{kNotFinite, "NaN or infinite"}});
+    }
+    grid_.draw({.rows = std::ssize(map.cells) / map.columns,
+                .columns = map.columns,
+                .colour = [&](Cell at) { return map.colourOf(at); },
+                .label = [&](Cell at) { return map.exists(at) ? significant(map.cells[map.indexOf(at)], 2) : ""; },
+                .rowName = [&](int64_t row) { return concat(row * map.cell.row * (map.wraps() ? map.rowLength : 1)); },
+                .columnName = [&](int64_t column) { return concat(column * map.cell.column); }},
+               ImGui::GetContentRegionAvail().y);
+    if (const std::optional<Cell>& at = grid_.hovered(); at && map.exists(*at)) {
+      tooltip(concat(map.name, indexIn(map.shape, map.firstElement(*at)), map.cell != Cell{1, 1} ? " onwards" : ""),
+              {concat(map.isError() ? "off by " : "", significant(map.cells[map.indexOf(*at)], 7))});
+    }
+  }
+
+  std::vector<HeatMap> maps_;
+  std::vector<Chooser::Item> items_;
+  Chooser chooser_;
+  Grid grid_;
+};
+
+}  // namespace
+
+std::unique_ptr<View> makeTensorView() { return std::make_unique<TensorView>(); }
+
+}  // namespace tk::ui
