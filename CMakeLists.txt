@@ -2,18 +2,14 @@
 cmake_minimum_required(VERSION 3.25)
 project(tilekern VERSION 0.1.0 LANGUAGES CXX)
 
-set(TK_TOOLS "$ENV{CONDA_PREFIX}" CACHE PATH "Prefix that holds the libraries, libdevice, opt and llc")
+set(TK_TOOLS "" CACHE PATH "Prefix with the libraries, libdevice, opt and llc, searched before the system")
 set(TK_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Folder for what checkouts can share")
 option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, and add the fuzzers" OFF)
 option(TK_PYTHON_MODULE "Build the extension module of the Python package, for Python_EXECUTABLE" OFF)
 
-find_program(TK_PYTHON python3 REQUIRED)
-find_program(TK_OPT opt HINTS ${TK_TOOLS}/bin REQUIRED)
-find_program(TK_LLC llc HINTS ${TK_TOOLS}/bin REQUIRED)
-find_file(TK_LIBDEVICE libdevice.10.bc HINTS ${TK_TOOLS}/nvvm/libdevice NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+include(scripts/dependencies.cmake)
 include(scripts/fast_compile.cmake)
 
 # ---- Flags
@@ -22,11 +18,17 @@ include(scripts/fast_compile.cmake)
 set(flags -std=c++20 -ffp-contract=off -ffunction-sections -fdata-sections)
 if(EMSCRIPTEN)
   # The prefix is searched last, so that it supplies header-only libraries but none of the host's system headers.
-  list(APPEND flags -fwasm-exceptions -idirafter${TK_TOOLS}/include)
+  list(APPEND flags -fwasm-exceptions -idirafter${TK_JSON_HEADERS})
 else()
-  list(APPEND flags -fPIC -isystem${TK_TOOLS}/include)
+  list(TRANSFORM header_folders PREPEND -isystem)
+  list(APPEND flags -fPIC ${header_folders})
 endif()
 set(optimize -O2)
+set(optimize_lightly -O1)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  set(optimize -O0)
+  set(optimize_lightly -O0)
+endif()
 if(TK_SANITIZE)
   # Calling out for each check, and leaving those of pointers to AddressSanitizer, keeps the code small and quick to build.
   list(APPEND flags -fsanitize=address,undefined -fno-sanitize=vptr,function,null,alignment,object-size,pointer-overflow
@@ -50,9 +52,8 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_custom_command(
   OUTPUT ${generated}/libdevice.inc
-  COMMAND ${TK_PYTHON} -m scripts.embed_libdevice ${generated}/libdevice.inc ${TK_LIBDEVICE} ${TK_OPT} ${TK_LLC}
-          ${TK_CACHE}
-  DEPENDS scripts/embed_libdevice.py scripts/cpp_text.py ${TK_LIBDEVICE}
+  COMMAND ${TK_PYTHON} -m scripts.embed_libdevice ${generated}/libdevice.inc ${TK_CACHE} ${libdevice_inputs}
+  DEPENDS scripts/embed_libdevice.py scripts/cpp_text.py ${libdevice_inputs}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS compiler/*.cpp)
@@ -72,39 +73,52 @@ endif()
 
 target_compile_options(core PRIVATE ${fast_code})
 
-# They are copied to GPU machines, so they need nothing but glibc.
-add_link_options(-static-libstdc++ -static-libgcc -no-pie LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id=fast)
-find_library(TK_ZLIB libz.a HINTS ${TK_TOOLS}/lib REQUIRED)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
+if(TK_TOOLS)
+  # They are copied to GPU machines, so they need nothing but glibc.
+  add_link_options(-static-libstdc++ -static-libgcc $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
+endif()
 target_link_libraries(core PUBLIC ${TK_ZLIB})
 
-tk_flags_with_headers(runtime_flags FLAGS ${flags} -O1 HEADERS ${TK_STANDARD_HEADERS})
-list(APPEND runtime_flags "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
-
+tk_flags_with_headers(runtime_flags FLAGS ${flags} ${optimize_lightly} HEADERS ${TK_STANDARD_HEADERS})
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime-native/*.cpp)
-list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(tkc|tkrun|python)/")
-set(runtime_library core)
-if(runtime_sources)
-  add_library(runtime STATIC ${runtime_sources})
-  target_compile_options(runtime PRIVATE ${runtime_flags})
-  target_link_libraries(runtime PUBLIC core)
-  set(runtime_library runtime)
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(absent|library|python|tkc|tkrun)/")
+file(GLOB_RECURSE tkc_sources CONFIGURE_DEPENDS runtime-native/tkc/*.cpp)
+file(GLOB_RECURSE tkrun_sources CONFIGURE_DEPENDS runtime-native/tkrun/*.cpp)
+if(NOT TK_CUDA_HEADERS)
+  list(FILTER runtime_sources EXCLUDE REGEX "/cuda/(cuda_|driver_)[^/]*$")
+  list(APPEND runtime_sources runtime-native/absent/cuda.cpp)
+elseif(NOT TK_CUDA_HEADERS IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND runtime_flags "SHELL:-isystem ${TK_CUDA_HEADERS}")
+endif()
+if(NOT httplib_is_recent)
+  list(FILTER runtime_sources EXCLUDE REGEX "/http_server.cpp$")
+  list(TRANSFORM tkrun_sources REPLACE "tkrun/serve_command.cpp$" "absent/serve.cpp")
 endif()
 
+add_library(runtime STATIC ${runtime_sources})
+target_compile_options(runtime PRIVATE ${runtime_flags})
+target_link_libraries(runtime PUBLIC core pthread ${CMAKE_DL_LIBS} $<$<BOOL:${TK_HTTPLIB}>:${TK_HTTPLIB}>)
+
 foreach(program tkc tkrun)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime-native/${program}/*.cpp)
-  if(sources)
-    add_executable(${program} ${sources})
-    target_compile_options(${program} PRIVATE ${runtime_flags})
-    target_link_libraries(${program} PRIVATE ${runtime_library} pthread ${CMAKE_DL_LIBS})
-  endif()
+  add_executable(${program} ${${program}_sources})
+  target_compile_options(${program} PRIVATE ${runtime_flags})
+  target_link_libraries(${program} PRIVATE runtime)
 endforeach()
 
+if(NOT SKBUILD)
+  include(runtime-native/library/library.cmake)
+  include(scripts/install.cmake)
+endif()
 if(TK_PYTHON_MODULE)
   include(runtime-native/python/module.cmake)
 endif()
 
 # ---- Unit tests: one program a file, and `unit_tests` for all of them
 
+if(NOT TK_DOCTEST_HEADERS)
+  return()
+endif()
 enable_testing()
 tk_flags_with_headers(test_flags FLAGS ${flags} -O0 HEADERS ${TK_STANDARD_HEADERS} ostream doctest/doctest.h)
 add_library(test_main OBJECT EXCLUDE_FROM_ALL tests/unit/main.cpp)
@@ -116,7 +130,7 @@ foreach(source ${test_sources})
   file(STRINGS ${source} runtime_includes REGEX "#include \"runtime-native/")
   set(library core)
   if(runtime_includes)
-    set(library ${runtime_library})
+    set(library runtime)
   endif()
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_compile_options(${name} PRIVATE ${test_flags})

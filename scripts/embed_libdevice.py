@@ -1,6 +1,8 @@
 """Compiles NVIDIA's libdevice to PTX and writes the tables behind compiler/targets/nvidia/libdevice.h.
 
-python -m scripts.embed_libdevice OUTPUT LIBDEVICE_BC OPT LLC CACHE_FOLDER
+python -m scripts.embed_libdevice OUTPUT CACHE_FOLDER [LIBDEVICE_BC OPT LLC]
+
+Without the last three, the tables hold no function.
 """
 
 from __future__ import annotations
@@ -15,6 +17,8 @@ from scripts.cpp_text import string_literal
 
 TARGET = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_60"]
 DTYPES = {"float": "f32", "double": "f64", "i16": "i16", "i32": "i32", "i64": "i64", "ptr": "ptr", "void": "void"}
+# C++ has no empty arrays.
+NO_FUNCTIONS = 'constexpr char kText[] = "";\nconstexpr uint16_t kNeeds[1] = {};\nconstexpr Entry kEntries[1] = {};\n'
 
 SIGNATURE = re.compile(r"^define .*?(\w+) @(__nv_\w+)\((.*)\)[^()]*\{$", re.MULTILINE)
 FUNCTION = re.compile(r"^(?:\.visible )?(\.func\s+(?:\([^)]*\)\s*)?(\w+)\([^)]*\)\s*\{\n.*?^\}\n)", re.M | re.DOTALL)
@@ -93,13 +97,17 @@ def tables(types: dict[str, tuple[str, str]], texts: dict[str, str]) -> str:
     )
 
 
-def main(output: str, bitcode: str, opt: str, llc: str, cache: str) -> None:
+def library_tables(cache: str, bitcode: str, opt: str, llc: str) -> str:
     key = digest(Path(__file__).read_bytes(), Path(bitcode).read_bytes(), llc)
     cached = Path(cache) / "libdevice" / f"{key}.inc"
     if not cached.exists():
         module, ptx = compile_library(bitcode, opt, llc)
         write_atomically(cached, tables(signatures(module), definitions(ptx)))
-    write_atomically(Path(output), cached.read_text(encoding="utf-8"))
+    return cached.read_text(encoding="utf-8")
+
+
+def main(output: str, cache: str, *inputs: str) -> None:
+    write_atomically(Path(output), library_tables(cache, *inputs) if inputs else NO_FUNCTIONS)
 
 
 if __name__ == "__main__":

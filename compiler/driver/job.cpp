@@ -102,7 +102,7 @@ Stage parseStage(std::string_view text) {
   if (found == kStageNames.end()) {
     fail(DiagnosticKind::Input, {}, concat("cannot emit '", text, "'"),
          "the stages are " + join({kStageNames.begin(), kStageNames.end()}, ", ") +
-             ", and with tkc also cubin and hsaco");
+             ", and with tkc also cubin, hsaco, c and h");
   }
   return static_cast<Stage>(found - kStageNames.begin());
 }

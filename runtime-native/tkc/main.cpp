@@ -8,6 +8,7 @@
 #include "runtime-native/hip/codegen_library.h"
 #include "runtime-native/native_platform.h"
 #include "runtime-native/system/files.h"
+#include "runtime-native/tkc/c_launcher.h"
 #include "runtime-native/tkc/compile_times.h"
 
 namespace tk {
@@ -19,8 +20,10 @@ struct Options {
   InputOptions common;
   std::string emit;  ///< Empty for the target's assembly.
   std::string outputPath;
+  std::string name;
   bool time = false;
 
+  bool emitsC() const { return emit == "c" || emit == "h"; }
   bool toFile() const { return !outputPath.empty() && outputPath != "-"; }
 };
 
@@ -47,12 +50,29 @@ void link(const CompiledLaunch& compiled, Result& result) {
       requireCode(CodegenLibrary::get().link(chip, result.output), compiled.hasInlineAssembly, compiled.loc);
 }
 
+/// With a binary where one can be made, so that loading compiles nothing.
+void wrapInC(const Options& options, const CompiledLaunch& compiled, Result& result) {
+  const CLauncher launcher = {compiled, options.name};
+  const std::string assembly = result.output;
+  if (options.emit == "h") {
+    result.output = launcher.header();
+  } else if (needsCodeGenerator(*compiled.target)) {
+    link(compiled, result);
+    result.output = launcher.source(result.output, "");
+  } else if (const Ptxas* ptxas = Ptxas::find(); ptxas != nullptr && ptxas->knows(*compiled.target)) {
+    assemble(compiled, result);
+    result.output = launcher.source(result.output, assembly);
+  } else {
+    result.output = launcher.source("", assembly);
+  }
+}
+
 /// The stage to print, or to make a binary from.
 Stage textStage(const Options& options, const Job& job) {
   if (options.emit == "cubin" || options.emit == "hsaco") {
     return options.emit == "cubin" ? Stage::Ptx : Stage::Amdgcn;
   }
-  return options.emit.empty() ? assemblyStage(job) : parseStage(options.emit);
+  return options.emit.empty() || options.emitsC() ? assemblyStage(job) : parseStage(options.emit);
 }
 
 void compileInput(const Options& options, Job& job, Result& result) {
@@ -60,6 +80,9 @@ void compileInput(const Options& options, Job& job, Result& result) {
   const bool hsaco = options.emit == "hsaco";
   if ((cubin || hsaco) && !options.toFile() && (options.common.json || isatty(STDOUT_FILENO) != 0)) {
     fail(DiagnosticKind::Input, {}, cubin ? "a cubin is not text" : "a code object is not text", "name a file with -o");
+  }
+  if (!options.name.empty() && !options.emitsC()) {
+    fail(DiagnosticKind::Input, {}, "--name goes with --emit c and --emit h");
   }
   options.common.load(job);
   const std::vector<Stage> stages = {textStage(options, job)};
@@ -85,6 +108,8 @@ void compileInput(const Options& options, Job& job, Result& result) {
     assemble(*result.compiled, result);
   } else if (hsaco) {
     link(*result.compiled, result);
+  } else if (options.emitsC()) {
+    wrapInC(options, *result.compiled, result);
   }
   if (options.toFile()) {
     writeFile(options.outputPath, result.output);
@@ -127,8 +152,10 @@ int compileCommand(const Arguments& arguments) {
   CommandLine commandLine("tkc", "Compiles a Triton kernel, as the file's host code launches it or as --sig says.");
   commandLine.add(
       {"--emit", "STAGE",
-       "ir, passes, layouts, variables, thread; ptx, sass, cubin; llvm, amdgcn, hsaco. By default ptx or amdgcn"},
+       "ir, passes, layouts, variables, thread; ptx, sass, cubin; llvm, amdgcn, hsaco; c, h. By default ptx or amdgcn"},
       options.emit);
+  commandLine.add({"--name", "NAME", "For --emit c and h: what the launcher is called; the kernel's name by default"},
+                  options.name);
   commandLine.add({"--sig", "TYPES", "The arguments that are not constexpr, such as '*fp16:16,i32'"},
                   job.choice.signature);
   commandLine.add({"-o", "FILE", "Write here and not to standard output"}, options.outputPath);

@@ -221,6 +221,10 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   return static_cast<CUresult>(setting("FAKE_CUDA_JIT_ERROR", state()));
 }
 
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
+}
+
 CUresult cuModuleUnload(CUmodule /*module*/) { return state(); }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {

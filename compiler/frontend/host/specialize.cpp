@@ -99,8 +99,10 @@ class ArgumentTyper {
     }
     const Bits bits =
         type == argument.dtype ? argument.bits : evaluate(ScalarOp::Convert, type, argument.dtype, argument.bits);
-    flatten(repro::Argument::of(Kind::Scalar, type, bits));
     const bool hasFacts = isInteger(type) && type != DType::I1 && parameter_.specializeValue;
+    flatten(repro::Argument::of(Kind::Scalar, type, bits));
+    // As in a signature, so that a launcher that takes other values knows to refuse them.
+    flattened_.back().text = hasFacts && bits == 1 ? ":1" : "";
     return {.kind = Typed::Kind::Scalar,
             .type = type,
             .divisibleBy16 = hasFacts && parameter_.specializeAlignment && bits % 16 == 0,

@@ -5,6 +5,9 @@
 #include <iterator>
 #include <span>
 
+#include "compiler/support/diagnostic.h"
+#include "compiler/support/text.h"
+
 namespace tk {
 namespace {
 
@@ -31,6 +34,11 @@ bool isPublic(const Entry& entry) { return entry.result.size != 0; }
 }  // namespace
 
 std::optional<LibdeviceFunction> findLibdeviceFunction(std::string_view symbol) {
+  if (sizeof(kText) == 1) {
+    fail(DiagnosticKind::Unavailable, {},
+         concat("this build of Tilekern leaves out libdevice, and the kernel needs its ", symbol),
+         "configure it again where libdevice.10.bc and LLVM's opt and llc can be found");
+  }
   const Entry* entry = std::partition_point(std::begin(kEntries), std::end(kEntries),
                                             [&](const Entry& other) { return textOf(other.symbol) < symbol; });
   if (entry == std::end(kEntries) || textOf(entry->symbol) != symbol || !isPublic(*entry)) {

@@ -1,0 +1,221 @@
+#include "runtime-native/tkc/c_launcher.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/support/text.h"
+#include "runtime-native/launch_rules.h"
+
+namespace tk {
+namespace {
+
+/// What each `$word` of the texts below stands for.
+using Words = std::map<std::string_view, std::string>;
+
+constexpr std::string_view kDeclarations = R"(/* $entry for $target, written by tkc. */
+#ifndef TILEKERN_KERNEL_$name
+#define TILEKERN_KERNEL_$name
+
+#include <$header>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct $name$_handle {
+  $Module module;
+  $Function function;
+} $name$_handle;
+
+/* Loads the kernel on the current device. Load it once for each device that will run it. */
+$Result $name$_load($name$_handle* kernel);
+$Result $name$_unload($name$_handle* kernel);
+
+/* Queues a launch. An empty grid does nothing. Gives $invalid for an argument that breaks
+ * a promise: ":16" is a multiple of 16, and ":1" is 1.
+$constants */
+$launch;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
+)";
+
+constexpr std::string_view kDefinitions = R"(
+$images
+$Result $name$_load($name$_handle* kernel) {
+  $Result result = $loadModule(&kernel->module, &$name$_$firstImage);
+$fallback  if (result != $success) {
+    return result;
+  }
+  result = $getFunction(&kernel->function, kernel->module, "$entry");
+$allowShared  if (result != $success) {
+    (void)$unloadModule(kernel->module);
+  }
+  return result;
+}
+
+$Result $name$_unload($name$_handle* kernel) { return $unloadModule(kernel->module); }
+
+$launch {
+  void* parameters[] = {$addresses};
+$checks  if (grid_x == 0 || grid_y == 0 || grid_z == 0) {
+    return $success;
+  }
+  return $launchKernel(kernel->function, grid_x, grid_y, grid_z, $threads, 1, 1, $shared, stream, parameters, 0);
+}
+)";
+
+constexpr std::string_view kFallback = R"(  if (result != $success) {
+    result = $loadModule(&kernel->module, &$name$_ptx);
+  }
+)";
+
+constexpr std::string_view kAllowShared = R"(  if (result == $success) {
+    result = cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, $shared);
+  }
+)";
+
+Words vendorWords(const Target& target) {
+  if (needsCodeGenerator(target)) {
+    return {{"header", "hip/hip_runtime_api.h"},
+            {"Result", "hipError_t"},
+            {"Module", "hipModule_t"},
+            {"Function", "hipFunction_t"},
+            {"Stream", "hipStream_t"},
+            {"Pointer", "hipDeviceptr_t"},
+            {"success", "hipSuccess"},
+            {"invalid", "hipErrorInvalidValue"},
+            {"loadModule", "hipModuleLoadData"},
+            {"unloadModule", "hipModuleUnload"},
+            {"getFunction", "hipModuleGetFunction"},
+            {"launchKernel", "hipModuleLaunchKernel"}};
+  }
+  return {{"header", "cuda.h"},
+          {"Result", "CUresult"},
+          {"Module", "CUmodule"},
+          {"Function", "CUfunction"},
+          {"Stream", "CUstream"},
+          {"Pointer", "CUdeviceptr"},
+          {"success", "CUDA_SUCCESS"},
+          {"invalid", "CUDA_ERROR_INVALID_VALUE"},
+          {"loadModule", "cuModuleLoadData"},
+          {"unloadModule", "cuModuleUnload"},
+          {"getFunction", "cuModuleGetFunction"},
+          {"launchKernel", "cuLaunchKernel"}};
+}
+
+bool isLetter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
+
+/// A `$` before anything but a letter only ends the word before it.
+std::string fill(std::string_view text, const Words& words) {
+  std::string filled;
+  for (size_t mark = text.find('$'); mark != std::string_view::npos; mark = text.find('$')) {
+    const auto end =
+        static_cast<size_t>(std::find_if_not(text.begin() + mark + 1, text.end(), isLetter) - text.begin());
+    append(filled, text.substr(0, mark), end > mark + 1 ? words.at(text.substr(mark + 1, end - mark - 1)) : "");
+    text.remove_prefix(end);
+  }
+  return concat(filled, text);
+}
+
+/// A float that C lacks is passed as its bits.
+std::string cType(DType type, const Words& words) {
+  switch (type) {
+    case DType::Ptr:
+      return words.at("Pointer");
+    case DType::F32:
+      return "float";
+    case DType::F64:
+      return "double";
+    default:
+      return concat(isSigned(type) ? "int" : "uint", 8 * byteWidth(type), "_t");
+  }
+}
+
+/// Nothing in it can end or continue a comment.
+std::string commentText(std::string text) {
+  std::replace_if(text.begin(), text.end(), [](char c) { return c < ' ' || c == '/' || c == '\\' || c == '?'; }, ' ');
+  return text;
+}
+
+void addParameters(const CompiledLaunch& compiled, Words& words) {
+  std::string launch = fill("$Result $name$_launch(\n    const $name$_handle* kernel, $Stream stream, ", words) +
+                       "unsigned grid_x, unsigned grid_y, unsigned grid_z";
+  std::set<std::string> taken;
+  std::vector<std::string> addresses;
+  std::vector<std::string> broken;
+  for (const ParameterRule& rule : parameterRules(compiled.parameters, compiled.specialization)) {
+    // The prefix keeps Python's names clear of C's keywords and macros.
+    std::string name = "arg_" + asciiIdentifier(rule.name);
+    while (!taken.insert(name).second) {
+      append(name, '_', addresses.size());
+    }
+    append(launch, ",\n    ", cType(rule.type, words), ' ', name, " /* ", rule.signature, " */");
+    addresses.push_back('&' + name);
+    if (rule.equalsOne || rule.divisibility > 1) {
+      broken.push_back(rule.equalsOne ? name + " != 1" : concat("(uint64_t)", name, " % ", rule.divisibility, " != 0"));
+    }
+  }
+  words["launch"] = launch + ')';
+  words["addresses"] = addresses.empty() ? "0" : join(addresses, ", ");
+  words["checks"] =
+      broken.empty() ? ""
+                     : concat("  if (", join(broken, " ||\n      "), ") {\n    return ", words["invalid"], ";\n  }\n");
+}
+
+Words wordsFor(const CLauncher& launcher) {
+  const CompiledLaunch& compiled = launcher.compiled;
+  const LaunchRecord& record = *compiled.record;
+  const std::string name = launcher.name.empty() ? asciiIdentifier(compiled.launch().kernel.name) : launcher.name;
+  const auto isInName = [](char letter) {
+    return isLetter(letter) || letter == '_' || (letter >= '0' && letter <= '9');
+  };
+  if (!std::all_of(name.begin(), name.end(), isInName) || (name[0] >= '0' && name[0] <= '9')) {
+    fail(DiagnosticKind::Input, {}, concat("--name takes a C identifier, not '", name, "'"));
+  }
+  Words words = vendorWords(*compiled.target);
+  words.insert({{"name", name},
+                {"entry", record.entry},
+                {"target", std::string(compiled.target->name)},
+                {"threads", concat(record.threads)},
+                {"shared", concat(dynamicSharedBytes(compiled))},
+                {"constants", ""}});
+  for (const repro::Argument& argument : compiled.launch().arguments) {
+    if (findArgument(compiled.specialization.parameters, argument.name) == nullptr) {
+      append(words["constants"], " *   ", commentText(concat(argument.name, " = ", describe(argument))), '\n');
+    }
+  }
+  addParameters(compiled, words);
+  return words;
+}
+
+/// Numbers rather than a string, whose length compilers limit. It ends with a zero, and is aligned for an ELF reader.
+std::string imageOf(const std::string& name, std::string_view bytes) {
+  constexpr size_t kPerLine = 32;
+  std::string text = concat("static const union {\n  unsigned char bytes[", bytes.size() + 1,
+                            "];\n  uint64_t align;\n} ", name, " = {{");
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    append(text, i % kPerLine == 0 ? "\n" : "", static_cast<unsigned>(static_cast<uint8_t>(bytes[i])), ',');
+  }
+  return text + "0}};\n";
+}
+
+}  // namespace
+
+std::string CLauncher::header() const { return fill(kDeclarations, wordsFor(*this)); }
+
+std::string CLauncher::source(std::string_view binary, std::string_view ptx) const {
+  Words words = wordsFor(*this);
+  words["images"] = concat(binary.empty() ? "" : imageOf(words["name"] + "_binary", binary),
+                           ptx.empty() ? "" : imageOf(words["name"] + "_ptx", ptx));
+  words["firstImage"] = binary.empty() ? "ptx" : "binary";
+  words["fallback"] = binary.empty() || ptx.empty() ? "" : fill(kFallback, words);
+  words["allowShared"] = !ptx.empty() && compiled.record->sharedBytes > 0 ? fill(kAllowShared, words) : "";
+  return fill(kDeclarations, words) + fill(kDefinitions, words);
+}
+
+}  // namespace tk
