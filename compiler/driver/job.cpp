@@ -191,7 +191,7 @@ std::optional<RunReport> runLaunches(Job& job, const RunRequest& request, const 
   }
   job.command = concat("tkrun --device ", device->name(), against ? " --against " + against->name() : "",
                        request.options.checkNan ? " --check-nan"
-                       : checks                 ? " --check"
+                       : request.options.check  ? " --check"
                                                 : "",
                        request.options.bench ? " --bench" : "");
   const Selection selection = selectFor(job, device->target());
