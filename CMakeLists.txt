@@ -4,6 +4,7 @@ project(tilekern VERSION 0.1.0 LANGUAGES CXX)
 
 set(TK_TOOLS "" CACHE PATH "Prefix with the libraries, libdevice, opt and llc, searched before the system")
 set(TK_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Folder for what checkouts can share")
+set(TK_LINK_BASE "$ENV{TILEKERN_LINK_BASE}" CACHE STRING "The hosted playground that links point to")
 option(TK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer, and add the fuzzers" OFF)
 option(TK_PYTHON_MODULE "Build the extension module of the Python package, for Python_EXECUTABLE" OFF)
 
@@ -63,6 +64,9 @@ add_custom_target(generated_tables DEPENDS ${generated}/embedded_files.inc ${gen
 add_library(core STATIC ${core_sources})
 add_dependencies(core generated_tables)
 target_include_directories(core PRIVATE ${PROJECT_BINARY_DIR})
+if(TK_LINK_BASE)
+  set_property(SOURCE compiler/driver/link_base.cpp PROPERTY COMPILE_DEFINITIONS TK_LINK_BASE="${TK_LINK_BASE}")
+endif()
 
 if(EMSCRIPTEN)
   include(web/wasm.cmake)

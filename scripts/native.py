@@ -23,6 +23,8 @@ def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str
         "TK_CACHE": toolchain_cache(),
         "TK_PYTHON": sys.executable,
     }
+    if link_base := os.environ.get("TILEKERN_LINK_BASE"):
+        shared["TK_LINK_BASE"] = link_base
     options = [f"-D{name}={value}" for name, value in {**shared, **settings}.items()]
     # Which Python runs the generators does not matter. A cache made anew does: its precompiled headers are gone.
     installed = str(NATIVE.marker.stat().st_mtime_ns)

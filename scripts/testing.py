@@ -27,7 +27,9 @@ def project_environment(programs: Path = BUILD / "bin") -> dict[str, str]:
     env["TILEKERN_BIN"] = str(programs)
     env["TILEKERN_OLD_PTXAS"] = str(OLD_PTXAS.install() / "bin/ptxas")
     env["TILEKERN_REAL_HIP"] = str(HIP.install() / "lib/libamdhip64.so")
-    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), str(ROOT / "runtime-native/python"), env.get("PYTHONPATH")]))
+    env["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [str(ROOT), str(ROOT / "runtime-native/python"), env.get("PYTHONPATH")])
+    )
     return env
 
 

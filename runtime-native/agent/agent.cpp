@@ -55,19 +55,19 @@ std::vector<std::string> devicesNeeded(const Json& request) {
 }
 
 /// A request may shorten the agent's deadline, but not lengthen it.
-WorkerLimits limitsFor(const Json& request, WorkerLimits limits) {
-  if (const Json* deadline = request.find("deadline_seconds"); deadline != nullptr && !deadline->isNull()) {
-    if (deadline->asInteger() < 1) {
-      fail(DiagnosticKind::Input, {}, "\"deadline_seconds\" is at least 1");
-    }
-    limits.deadlineSeconds = static_cast<int32_t>(std::min<int64_t>(deadline->asInteger(), limits.deadlineSeconds));
+int32_t deadlineFor(const Json& request, int32_t longest) {
+  const Json* deadline = request.find("deadline_seconds");
+  const int64_t seconds = deadline != nullptr && !deadline->isNull() ? deadline->asInteger() : longest;
+  if (seconds < 1) {
+    fail(DiagnosticKind::Input, {}, "\"deadline_seconds\" is at least 1");
   }
-  return limits;
+  return static_cast<int32_t>(std::min<int64_t>(seconds, longest));
 }
 
 }  // namespace
 
-Agent::Agent(AgentSettings settings) : settings_(std::move(settings)), queue_(kMaxQueuedRuns) {}
+Agent::Agent(AgentSettings settings)
+    : settings_(std::move(settings)), queue_(kMaxQueuedRuns), workers_(settings_.limits) {}
 
 std::optional<HttpResponse> Agent::screen(const HttpRequest& request) const {
   std::optional<HttpResponse> response = refusal(request);
@@ -117,7 +117,8 @@ HttpResponse Agent::callApi(const HttpRequest& request) {
   Job job;
   std::string response;
   attempt(job, [&] {
-    response = askWorker(Json::object().set("op", route), {settings_.limits.deadlineSeconds}, request.clientLeft);
+    response =
+        workers_.ask(Json::object().set("op", route), route, settings_.limits.deadlineSeconds, request.clientLeft);
   });
   return {200, kJson, job.error ? baseResponse(job).dump() : std::move(response)};
 }
@@ -125,14 +126,14 @@ HttpResponse Agent::callApi(const HttpRequest& request) {
 HttpResponse Agent::work(const HttpRequest& request, std::string_view op) {
   Job job;
   Json body;
-  WorkerLimits limits;
+  int32_t deadline = 0;
   JobTable::Ticket ticket;
   attempt(job, [&] {
     body = Json::parse(request.body);
     if (body.at("op").asString() != op) {
       fail(DiagnosticKind::Input, {}, concat("this route takes a request whose op is \"", op, '"'));
     }
-    limits = limitsFor(body, settings_.limits);
+    deadline = deadlineFor(body, settings_.limits.deadlineSeconds);
     const Json* name = body.find("job");
     ticket = jobs_.enter(name != nullptr && !name->isNull() ? name->asString() : "");
   });
@@ -144,8 +145,10 @@ HttpResponse Agent::work(const HttpRequest& request, std::string_view op) {
   }
   const auto cancelled = [&] { return *ticket || request.clientLeft(); };
   std::string response;
-  const bool ran = queue_.run(devicesNeeded(body), cancelled,
-                              [&] { attempt(job, [&] { response = askWorker(std::move(body), limits, cancelled); }); });
+  const std::vector<std::string> devices = devicesNeeded(body);
+  const bool ran = queue_.run(devices, cancelled, [&] {
+    attempt(job, [&] { response = workers_.ask(std::move(body), devices[0], deadline, cancelled); });
+  });
   if (!ran && !*ticket) {
     return refuse(503, concat("the agent is busy with ", kMaxQueuedRuns, " runs"), "try again when some have ended");
   }

@@ -39,6 +39,7 @@ class Agent {
   AgentSettings settings_;
   DeviceQueue queue_;
   JobTable jobs_;
+  Workers workers_;
 };
 
 }  // namespace tk

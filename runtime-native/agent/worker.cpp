@@ -6,7 +6,6 @@
 #include "compiler/driver/summary.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/text.h"
-#include "runtime-native/system/process.h"
 
 namespace tk {
 namespace {
@@ -43,17 +42,6 @@ Diagnostic causeOfDeath(const ProcessResult& result, const WorkerLimits& limits)
       DiagnosticKind::Internal, {}, concat("the worker ended with ", signal != 0 ? "signal " : "status ", result.code)};
 }
 
-/// Takes the numbers of trials off the front of a worker's output, and gives the last.
-std::optional<int64_t> takeLastTrial(std::string& output) {
-  const size_t end = output.find_first_not_of("0123456789\n");
-  const std::string numbers = '\n' + output.substr(0, end);
-  output.erase(0, end);
-  if (numbers.size() == 1) {
-    return std::nullopt;
-  }
-  return std::atoll(numbers.c_str() + numbers.rfind('\n', numbers.size() - 2));
-}
-
 /// Empty unless the response is a fault's.
 std::string faultIn(std::string_view response) {
   const Json json = Json::parse(response);
@@ -65,25 +53,58 @@ std::string faultIn(std::string_view response) {
 
 }  // namespace
 
-std::string askWorker(Json request, const WorkerLimits& limits, const std::function<bool()>& cancelled) {
-  // This path leads to the running program even after a rebuild has replaced its file.
-  const std::vector<std::string> command = {"/proc/self/exe", std::string(kWorkerArgument),
-                                            concat(limits.deadlineSeconds), concat(limits.memoryMiB),
-                                            concat(limits.gpuMemoryMiB)};
+struct Workers::Answer {
+  std::optional<std::string> response;
+  std::optional<int64_t> lastTrial;
+  ProcessResult end;  ///< Without a response.
+};
+
+Workers::Answer Workers::askOnce(const std::string& line, const std::string& kind,
+                                 const std::function<bool()>& cancelled) {
+  std::unique_ptr<Conversation> worker;
+  {
+    const std::lock_guard lock(mutex_);
+    worker = std::move(idle_[kind]);
+  }
+  const bool isOld = worker != nullptr;
+  if (!isOld) {
+    // This path leads to the running program even after a rebuild has replaced its file.
+    worker = std::make_unique<Conversation>(std::vector<std::string>{
+        "/proc/self/exe", std::string(kWorkerArgument), concat(limits_.memoryMiB), concat(limits_.gpuMemoryMiB)});
+  }
+  worker->send(line);
+  Answer answer;
+  bool stays = false;
+  while ((answer.response = worker->receive(cancelled)) && !answer.response->starts_with('{')) {
+    stays = *answer.response == kStaying;
+    answer.lastTrial = stays ? answer.lastTrial : std::atoll(answer.response->c_str());
+  }
+  if (answer.response && stays) {
+    const std::lock_guard lock(mutex_);
+    idle_[kind] = std::move(worker);
+    return answer;
+  }
+  answer.end = worker->finish();
+  const bool hadLeft = isOld && !answer.response && answer.end.succeeded();
+  return hadLeft ? askOnce(line, kind, cancelled) : answer;
+}
+
+std::string Workers::ask(Json request, const std::string& kind, int32_t deadlineSeconds,
+                         const std::function<bool()>& cancelled) {
+  const WorkerLimits limits = {deadlineSeconds, limits_.memoryMiB, limits_.gpuMemoryMiB};
   for (Json lost = Json::array();; request.set("lost", lost)) {
-    ProcessResult result = runProcess(command, request.dump(), cancelled);
-    const std::optional<int64_t> trial = takeLastTrial(result.output);
-    if (trial && lost.items().size() < kMaxLostTrials) {
-      const std::string reason = result.succeeded() ? faultIn(result.output) : causeOfDeath(result, limits).message;
+    Answer answer = askOnce(concat(deadlineSeconds, ' ', request.dump()), kind, cancelled);
+    if (answer.lastTrial && lost.items().size() < kMaxLostTrials && !(cancelled && cancelled())) {
+      const std::string reason = answer.response ? faultIn(*answer.response) : causeOfDeath(answer.end, limits).message;
       if (!reason.empty()) {
-        lost.push(Json::object().set("trial", *trial).set("reason", reason));
+        lost.push(Json::object().set("trial", *answer.lastTrial).set("reason", reason));
         continue;
       }
     }
-    if (!result.succeeded()) {
-      throw Error(causeOfDeath(result, limits));
+    if (!answer.response) {
+      throw Error(causeOfDeath(answer.end, limits));
     }
-    return std::move(result.output);
+    return std::move(*answer.response);
   }
 }
 

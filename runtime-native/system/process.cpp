@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 #include <ctime>
+#include <utility>
 
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/text.h"
@@ -51,25 +53,42 @@ pid_t spawn(const std::vector<std::string>& command, std::array<int, 3> streams,
   return child;
 }
 
+constexpr int kPollMs = 50;
+constexpr size_t kMaxErrorBytes = size_t{64} << 10;
+
+/// Adds what can be read at once, unless `text` has reached `limit`. False at the end of the stream.
+bool readSome(int descriptor, std::string& text, size_t limit) {
+  std::array<char, 16384> chunk = {};
+  const ssize_t count = read(descriptor, chunk.data(), chunk.size());
+  if (count > 0 && text.size() < limit) {
+    text.append(chunk.data(), static_cast<size_t>(count));
+  }
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
 /// Reads until the child closes the pipe, which it does by ending. False if asked to stop first.
 bool collectErrors(int pipe, std::string& errors, const std::function<bool()>& shouldStop) {
-  constexpr size_t kMaxBytes = size_t{64} << 10;
-  constexpr int kPollMs = 50;
   while (!shouldStop || !shouldStop()) {
     pollfd watched = {pipe, POLLIN, 0};
-    if (poll(&watched, 1, kPollMs) <= 0) {
-      continue;
-    }
-    std::array<char, 4096> chunk = {};
-    const ssize_t count = read(pipe, chunk.data(), chunk.size());
-    if (count == 0) {
+    if (poll(&watched, 1, kPollMs) > 0 && !readSome(pipe, errors, kMaxErrorBytes)) {
       return true;
-    }
-    if (count > 0 && errors.size() < kMaxBytes) {
-      errors.append(chunk.data(), static_cast<size_t>(count));
     }
   }
   return false;
+}
+
+/// Kills the child's group first unless it has `finished`.
+void reap(pid_t child, bool finished, ProcessResult& result) {
+  if (!finished) {
+    kill(-child, SIGKILL);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  result.end = !finished             ? ProcessResult::End::Stopped
+               : WIFSIGNALED(status) ? ProcessResult::End::Signalled
+                                     : ProcessResult::End::Exited;
+  result.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 }  // namespace
@@ -100,22 +119,66 @@ ProcessResult runProcess(const std::vector<std::string>& command, std::string_vi
   errorsOut.close();
 
   ProcessResult result;
-  const bool finished = collectErrors(errorsIn.get(), result.errors, shouldStop);
-  if (!finished) {
-    kill(-child, SIGKILL);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (!finished) {
-    result.end = ProcessResult::End::Stopped;
-    return result;
-  }
-  result.end = WIFSIGNALED(status) ? ProcessResult::End::Signalled : ProcessResult::End::Exited;
-  result.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  reap(child, collectErrors(errorsIn.get(), result.errors, shouldStop), result);
   lseek(outputFile.get(), 0, SEEK_SET);
   result.output = readAll(outputFile.get()).value_or("");
   return result;
+}
+
+Conversation::Conversation(const std::vector<std::string>& command) {
+  std::array<int, 2> lineEnds = {-1, -1};
+  std::array<int, 2> errorEnds = {-1, -1};
+  const bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lineEnds.data()) == 0 &&
+                         pipe2(errorEnds.data(), O_CLOEXEC) == 0;
+  lines_.emplace(lineEnds[0]);
+  errors_.emplace(errorEnds[0]);
+  const FileDescriptor theirLines(lineEnds[1]);
+  const FileDescriptor theirErrors(errorEnds[1]);
+  if (!connected) {
+    cannotStart(command[0]);
+  }
+  child_ = spawn(command, {theirLines.get(), theirLines.get(), theirErrors.get()}, true);
+}
+
+void Conversation::send(std::string line) {
+  result_.errors.clear();
+  line += '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t count = ::send(lines_->get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) {
+      return;
+    }
+    rest.remove_prefix(count < 0 ? 0 : static_cast<size_t>(count));
+  }
+}
+
+std::optional<std::string> Conversation::receive(const std::function<bool()>& shouldStop) {
+  size_t end = received_.find('\n');
+  while (end == std::string::npos && !hungUp_ && !(shouldStop && shouldStop())) {
+    std::array<pollfd, 2> watched = {{{errors_->get(), POLLIN, 0}, {lines_->get(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), kPollMs);
+    const size_t searched = received_.size();
+    if (watched[0].revents != 0 && !readSome(errors_->get(), result_.errors, kMaxErrorBytes)) {
+      errors_->close();
+    }
+    hungUp_ = watched[1].revents != 0 && !readSome(lines_->get(), received_, SIZE_MAX);
+    end = received_.find('\n', searched);
+  }
+  if (end == std::string::npos) {
+    return std::nullopt;
+  }
+  std::string line = received_.substr(0, end);
+  received_.erase(0, end + 1);
+  return line;
+}
+
+const ProcessResult& Conversation::finish() {
+  if (const pid_t child = std::exchange(child_, 0); child != 0) {
+    // A program that has hung up has its status already, but its own children may live on.
+    kill(-child, SIGKILL);
+    reap(child, hungUp_, result_);
+  }
+  return result_;
 }
 
 double nowMs() {

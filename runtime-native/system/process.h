@@ -1,11 +1,14 @@
-// Running another program to its end.
+// Running another program to its end, or in conversation.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "runtime-native/system/files.h"
 
 namespace tk {
 
@@ -32,6 +35,31 @@ ProcessResult runProcess(const std::vector<std::string>& command, std::string_vi
 
 /// The `shouldStop` of this thread's calls that give none.
 std::function<bool()>& threadShouldStop();
+
+/// A program that exchanges lines on its standard input and output. It and its own children are killed when this goes.
+class Conversation {
+ public:
+  /// Throws an Unavailable error when the program cannot be started.
+  explicit Conversation(const std::vector<std::string>& command);
+  Conversation(const Conversation&) = delete;
+  Conversation& operator=(const Conversation&) = delete;
+  ~Conversation() { finish(); }
+
+  /// If the program has ended, the next `receive` shows it.
+  void send(std::string line);
+  /// Nothing once the program has ended, or `shouldStop` has said yes.
+  std::optional<std::string> receive(const std::function<bool()>& shouldStop);
+  /// How it ended, with its errors since the last `send`. One that is still running is killed.
+  const ProcessResult& finish();
+
+ private:
+  std::optional<FileDescriptor> lines_;
+  std::optional<FileDescriptor> errors_;
+  int child_ = 0;
+  bool hungUp_ = false;
+  std::string received_;
+  ProcessResult result_;
+};
 
 /// Milliseconds on a clock that never goes back.
 double nowMs();

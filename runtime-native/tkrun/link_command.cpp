@@ -19,7 +19,7 @@ void printLink(const repro::Repro& repro, const std::string& base, bool saved) {
                      " characters the link may be cut where it is pasted; -o FILE.tk.json saves "
                      "the repro as a file"));
   }
-  if (base == kDefaultLinkBase && !saved) {
+  if (base == kAgentLinkBase && !saved) {
     printNote("whoever gets this link needs Tilekern: `tkrun LINK` runs it, and it opens while `tkrun serve` runs");
   }
 }

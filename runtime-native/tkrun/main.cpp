@@ -15,7 +15,7 @@ constexpr Command kCommands[] = {
     {"link", linkCommand},
     {"devices", devicesCommand},
     {"serve", serveCommand},
-    {kWorkerArgument, serveOneRequest},
+    {kWorkerArgument, serveRequests},
 };
 
 int dispatch(const Arguments& arguments) {

@@ -54,6 +54,7 @@ int serveCommand(const Arguments& arguments) {
   settings.guard.token = bound == kDefaultAgentPort ? keptToken(newToken) : makeToken();
   printOutput(concat("Tilekern is at http://127.0.0.1:", bound, "/#token=", settings.guard.token, '\n'));
   printNote("that address lets its holder run kernels here, so keep it to yourself; Ctrl-C stops the agent");
+  printNote(concat("from another machine, run `ssh -L 9000:127.0.0.1:", bound, " HOST` and open it with port 9000"));
   if (!isRegularFile(settings.site + "/index.html")) {
     printNote(concat("there is no playground in ", settings.site, ", so only the API is served; ./dev build makes it"));
   }

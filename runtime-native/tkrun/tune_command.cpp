@@ -76,8 +76,8 @@ int tuneCommand(const Arguments& arguments) {
     common.load(job);
     Json request = Json::object().set("op", "tune").set("input", inputOf(job)).set("choice", choiceOf(job.choice));
     request.set("target", job.target).set("device", device).set("over", arrayOf(axes));
-    response =
-        Json::parse(askWorker(std::move(request), {deadline.value_or(WorkerLimits::kDefaultDeadlineSeconds)}, {}));
+    response = Json::parse(
+        Workers({}).ask(std::move(request), "", deadline.value_or(WorkerLimits::kDefaultDeadlineSeconds), {}));
   });
   if (job.error) {
     response = baseResponse(job);

@@ -14,7 +14,8 @@ from typing import Any
 import pytest
 
 from tests.commands.agent import Agent, AgentDidNotStart, serve
-from tests.commands.support import BIN, SCRIPT, FakeGpu, Json, Shell, hang_repro, increment_repro
+from tests.commands.agent_survival import gives_own_result, keeps_clients_apart
+from tests.commands.support import BIN, SCRIPT, FakeGpu, Json, Shell, hang_repro, increment_repro, literal
 
 PAIRED = "https://play.example.org"
 
@@ -90,7 +91,8 @@ def test_token_host_and_origin_are_all_required(agent: Agent) -> None:
         (401, {"Origin": PAIRED, "Authorization": None}),
     ]
     for status, headers in refusals:
-        for reply in (agent.run(GOOD, **headers), agent.send("POST", "/api/v1/devices", b"", **headers)):
+        for route in ("run", "tune", "compile", "devices", "status", "cancel"):
+            reply = agent.send("POST", f"/api/v1/{route}", json.dumps(GOOD | {"op": route}).encode(), **headers)
             assert (reply.status, reply.json["ok"]) == (status, False), headers
             assert agent.token.encode() not in reply.body
             assert status == 401 or "Access-Control-Allow-Origin" not in reply.headers
@@ -161,11 +163,7 @@ def test_bad_requests(agent: Agent) -> None:
 
 
 def test_each_client_gets_its_own_result(agent: Agent) -> None:
-    def first_element(number: int) -> str:
-        return str(agent.run(request(increment_repro([number, 0]))).json["run"]["tensors"][0]["first"][0])
-
-    with ThreadPoolExecutor(8) as clients:
-        assert list(clients.map(first_element, range(48))) == [str(number + 1) for number in range(48)]
+    assert keeps_clients_apart(agent, "cpu", 48)
 
 
 def test_it_survives_what_a_gpu_run_can_do(shell: Shell, gpu: FakeGpu) -> None:
@@ -184,6 +182,63 @@ def test_it_survives_what_a_gpu_run_can_do(shell: Shell, gpu: FakeGpu) -> None:
         assert workers(agent) == []
 
 
+def test_a_worker_keeps_its_gpu_until_a_run_goes_wrong(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(hang=1)
+    with start(shell) as agent:
+        assert all(gives_own_result(agent, "cuda", number) for number in range(3))
+        (first,) = workers(agent)
+        assert agent.run(request(hang_repro(), device="cuda", deadline_seconds=1)).json["status"] == 1
+        assert workers(agent) == []
+        assert gives_own_result(agent, "cuda", 3)
+        assert workers(agent) not in ([], [first])
+
+
+def test_a_job_is_cancelled_by_name_while_it_runs_or_waits(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(hang=1)
+
+    def cancel(name: str) -> object:
+        return agent.send("POST", "/api/v1/cancel", json.dumps({"job": name}).encode()).json["cancelled"]
+
+    with start(shell) as agent, ThreadPoolExecutor() as clients:
+        running = clients.submit(agent.run, request(hang_repro(), device="cuda", job="a"))
+        eventually(lambda: gpu.log("launch"))
+        waiting = clients.submit(agent.run, request(hang_repro(), device="cuda", job="b"))
+        eventually(lambda: agent.send("POST", "/api/v1/status").json["jobs"] == 2)
+        assert agent.run(GOOD | {"job": "a"}).status == 409
+        assert cancel("b") and "cancelled before its turn" in waiting.result().json["error"]["message"]
+        assert cancel("a") and "cancelled" in running.result().json["error"]["message"]
+        assert not cancel("a") and workers(agent) == [] and len(gpu.log("launch")) == 1
+        assert agent.send("POST", "/api/v1/cancel", b"{}").status == 400
+
+
+def test_a_request_cannot_lengthen_the_deadline(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(hang=1)
+    with start(shell, "--deadline", "1") as agent:
+        response = agent.run(request(hang_repro(), device="cuda", deadline_seconds=1000)).json
+        assert "deadline of 1 second" in response["error"]["message"]
+        assert agent.run(GOOD | {"deadline_seconds": 0}).status == 400
+
+
+def test_memory_is_limited(shell: Shell, gpu: FakeGpu) -> None:
+    large = hang_repro() | {"buffers": [{"name": "flag", "bytes": 1 << 30, "data": literal("i32", [1])}]}
+    # Its buffers are small, but not what its expected result is computed from.
+    greedy = SCRIPT + "torch.testing.assert_close(x[:1].float(), torch.ones(1 << 29).sum().reshape(1))\n"
+    with start(shell, "--memory-limit", "400", "--gpu-memory-limit", "8") as agent:
+        for body, message in [
+            (request(large), "1024 MiB on cpu, and the limit is 400 MiB"),
+            (request(large, device="cuda"), "1024 MiB on cuda:0, and the limit is 8 MiB"),
+            (GOOD | {"input": {"text": greedy}}, "passed its limit of 400 MiB"),
+        ]:
+            assert message in agent.run(body).json["error"]["message"]
+            assert agent.run(GOOD).json["verdict"]["outcome"] == "matches"
+
+
+def test_sass_comes_through_the_compile_route(agent: Agent, ptxas: Path) -> None:
+    body = {"op": "compile", "input": {"text": SCRIPT}, "target": "sm_80", "emit": ["sass"]}
+    sass = agent.send("POST", "/api/v1/compile", json.dumps(body).encode()).json["compiled"]["output"]["sass"]
+    assert "STG.E" in sass and '"kernel.py", line 9' in sass
+
+
 def test_a_worker_ends_with_its_client_or_its_agent(shell: Shell, gpu: FakeGpu) -> None:
     gpu.set(hang=1)
     body = json.dumps(request(hang_repro(), device="cuda")).encode()
@@ -192,7 +247,7 @@ def test_a_worker_ends_with_its_client_or_its_agent(shell: Shell, gpu: FakeGpu) 
         eventually(lambda: gpu.log("launch"))
         second = agent.begin("POST", "/api/v1/run", body)
         assert agent.run(GOOD).json["status"] == 0  # The CPU does not wait for the GPU.
-        assert len(gpu.log("open")) == 1  # The second run does.
+        assert len(gpu.log("launch")) == 1 and len(workers(agent)) == 1  # The second run does.
         first.close()
         eventually(lambda: len(gpu.log("launch")) == 2)
         (worker,) = workers(agent)
