@@ -1,9 +1,12 @@
 // Running a kernel on the interpreter or a simulator, in the memory of its arguments.
 #include <algorithm>
+#include <bit>
 
 #include "compiler/driver/platform.h"
+#include "compiler/execute/checking.h"
 #include "compiler/execute/cpu_device.h"
 #include "runtime-native/python/native/kernel.h"
+#include "runtime-native/system/files.h"
 
 namespace tk::python {
 
@@ -34,14 +37,75 @@ bool makesPointers(const tile::Function& function) {
   });
 }
 
-void borrow(execute::Memory& memory, nb::handle range, std::string label) {
-  memory.borrow(nb::cast<uint64_t>(range[0]), nb::cast<uint64_t>(range[1]), std::move(label));
-}
-
-void forwardPrinted(Device& device) {
-  if (const std::string printed = device.takePrinted(); !printed.empty()) {
-    nb::print(toString(printed), nb::str(""));
+/// The memory of one launch's tensors. Kernels use it in place, unless they are checked: copies lie far apart, so an
+/// access that strays from one cannot land in another.
+class ArgumentMemory {
+ public:
+  ArgumentMemory(execute::Memory& memory, bool makesCopies) : memory_(memory), makesCopies_(makesCopies) {
+    memory_.returnBorrowed();
   }
+
+  /// Gives the address for the kernel.
+  uint64_t add(const TensorArgument& argument, uint64_t address) {
+    const MemoryRange range = toRange(helper("host_memory")(argument.tensor, toString(argument.parameter)));
+    if (!makesCopies_) {
+      memory_.borrow(range.address, range.bytes, std::string(argument.parameter));
+      return address;
+    }
+    auto copy = std::ranges::find_if(copies_, [&](const Copy& made) {
+      return made.original.address == range.address && made.original.bytes == range.bytes;
+    });
+    if (copy == copies_.end()) {
+      copy = copies_.insert(copy, {range, memory_.allocate(range.bytes, std::string(argument.parameter))});
+      std::copy_n(bytesAt(range.address), range.bytes, memory_.find(copy->address, range.bytes));
+    }
+    return copy->address + (address - range.address);
+  }
+
+  void lendOtherTensors() {
+    memory_.onStrayAddress = [&memory = memory_](uint64_t address) {
+      const nb::gil_scoped_acquire locked;
+      if (const nb::object found = helper("find_host_memory")(address); !found.is_none()) {
+        const MemoryRange range = toRange(found);
+        memory.borrow(range.address, range.bytes, "a tensor that is not an argument");
+      }
+    };
+  }
+
+  void copyBack() const {
+    for (const auto& [original, address] : copies_) {
+      // Memory that did not change may be read-only.
+      const uint8_t* copy = memory_.find(address, original.bytes);
+      if (!std::equal(copy, copy + original.bytes, bytesAt(original.address))) {
+        std::copy_n(copy, original.bytes, bytesAt(original.address));
+      }
+    }
+  }
+
+ private:
+  struct Copy {
+    MemoryRange original;
+    uint64_t address;
+  };
+
+  static nb::object helper(const char* name) { return nb::module_::import_("tilekern.runtime.tensors").attr(name); }
+  static MemoryRange toRange(nb::handle pair) { return {nb::cast<uint64_t>(pair[0]), nb::cast<uint64_t>(pair[1])}; }
+  static uint8_t* bytesAt(uint64_t address) { return std::bit_cast<uint8_t*>(address); }
+
+  execute::Memory& memory_;
+  bool makesCopies_;
+  std::vector<Copy> copies_;
+};
+
+[[noreturn]] void raiseFindings(const Checking& checking, const std::optional<Diagnostic>& fault,
+                                const Sources& sources) {
+  std::string text = "\n";
+  for (const Finding& finding : checking.findings) {
+    text += render(finding.diagnostic, sources);
+  }
+  text += fault ? render(*fault, sources) : "";
+  text.pop_back();
+  raiseError(nb::object(nb::module_::import_("tilekern.runtime.errors").attr("KernelFault")).ptr(), text);
 }
 
 }  // namespace
@@ -62,32 +126,39 @@ std::shared_ptr<CpuRunner> Kernel::takeRunner(const std::string& device) {
 
 void Kernel::runOnCpu(const OpenDevice& device, Grid grid, std::vector<Bits> values,
                       std::span<const TensorArgument> tensors) {
-  const nb::module_ helpers = nb::module_::import_("tilekern.runtime.tensors");
   std::shared_ptr<CpuRunner> runner = takeRunner(device.name);
-  execute::Memory& memory = runner->memory();
-  memory.returnBorrowed();
+  const std::string mode = environment("TILEKERN_CHECK");
+  Checking checking = {.nan = mode == "nan"};
+  const bool checks = !mode.empty() && mode != "0" && setChecking(*runner->device, &checking);
+  const bool followsAddresses = makesPointers(function);
+  ArgumentMemory memory(runner->memory(), checks && !followsAddresses);
   for (const TensorArgument& argument : tensors) {
-    borrow(memory, helpers.attr("host_memory")(argument.tensor, toString(argument.parameter)),
-           std::string(argument.parameter));
+    values[argument.position] = memory.add(argument, values[argument.position]);
   }
-  if (makesPointers(function)) {
-    memory.onStrayAddress = [&memory](uint64_t address) {
-      const nb::gil_scoped_acquire locked;
-      const nb::object range = nb::module_::import_("tilekern.runtime.tensors").attr("find_host_memory")(address);
-      if (!range.is_none()) {
-        borrow(memory, range, "a tensor that is not an argument");
-      }
-    };
+  if (followsAddresses) {
+    memory.lendOtherTensors();
   }
+  std::optional<Diagnostic> fault;
   try {
     const nb::gil_scoped_release released;
     runner->kernel->launch(grid, values);
   } catch (const Error& error) {
-    forwardPrinted(*runner->device);
-    raiseDiagnostic("launch", error.diagnostic, sources);
+    fault = error.diagnostic;
   }
-  forwardPrinted(*runner->device);
-  idle_[device.name].push_back(std::move(runner));
+  memory.copyBack();
+  if (const std::string printed = runner->device->takePrinted(); !printed.empty()) {
+    nb::print(toString(printed), nb::str(""));
+  }
+  if (!checking.findings.empty()) {
+    raiseFindings(checking, fault, sources);
+  }
+  if (fault) {
+    raiseDiagnostic("launch", *fault, sources);
+  }
+  // One that checked is full of copies.
+  if (!checks) {
+    idle_[device.name].push_back(std::move(runner));
+  }
 }
 
 }  // namespace tk::python
