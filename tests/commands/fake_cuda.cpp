@@ -254,13 +254,14 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threadsY,
-                        unsigned threadsZ, unsigned shared, CUstream /*stream*/, void** parameters, void** /*extra*/) {
+                        unsigned threadsZ, unsigned shared, CUstream stream, void** parameters, void** /*extra*/) {
   if (x == 0 || y == 0 || z == 0 || y > 65535 || z > 65535 || threads * threadsY * threadsZ > 1024 ||
       shared > static_cast<unsigned>(function->dynamicSharedLimit)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   const CUresult before = state();
   note("launch %s %u %u %u %u %u\n", function->name, x, y, z, threads, shared);
+  note("stream %zu\n", reinterpret_cast<size_t>(stream));
   if (std::strcmp(function->name, "increment") == 0) {
     auto* values = *static_cast<int32_t**>(parameters[0]);
     note("saw %d\n", values[0]);

@@ -244,8 +244,8 @@ def test_classes_of_errors():
     with pytest.raises(KernelFault, match=rf"{square.line + 2}:16: error: out-of-bounds load .* buffer 'out'"):
         square[(1,)](torch.zeros(255), 16)
     driver.select("sim:sm_80")
-    with pytest.raises(triton.OutOfResources, match="shared memory"):
-        square.warmup(torch.float32, 256, grid=(1,), num_warps=16)
+    with pytest.raises(triton.OutOfResources, match="each thread would hold"):
+        square.warmup(torch.float32, 1024, grid=(1,), num_warps=1)
     with pytest.raises(RuntimeError, match=r"square\[grid\]"):
         square(1, 2)
 

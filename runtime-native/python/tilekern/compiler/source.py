@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from tilekern import _native
-from tilekern.language.types import _unwrap_if_constexpr
 
 if TYPE_CHECKING:
     from tilekern.compiler.reader import Reader
@@ -89,7 +88,7 @@ class ASTSource:
 
         def convert(path: Path, name: str, kind: Any) -> _native.Argument:
             if path in self.constants:
-                return _native.Argument.constant(reader.keep(_unwrap_if_constexpr(self.constants[path])))
+                return _native.Argument.constant(reader.keep(self.constants[path]))
             if isinstance(kind, (tuple, list)):
                 items = [convert((*path, i), name, item) for i, item in enumerate(kind)]
                 return _native.Argument.tuple(items, reader.keep(type(kind)) if hasattr(kind, "_fields") else None)

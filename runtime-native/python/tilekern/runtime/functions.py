@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
-from types import MethodType
+from types import CodeType, MethodType
 from typing import Any
 
 from tilekern.compiler.dependencies import ABSENT, place_of, reachable, read
@@ -22,6 +22,8 @@ def _stable_text(value: Any) -> str:
     value = _unwrap_if_constexpr(value)
     if isinstance(value, (tuple, list, dict)):
         return f"({','.join(map(_stable_text, value.items() if isinstance(value, dict) else value))})"
+    if isinstance(value, CodeType):
+        return value.co_code.hex() + _stable_text((value.co_consts, value.co_names))
     return repr(value) if value is None or isinstance(value, (int, float, str, Named)) else ""
 
 

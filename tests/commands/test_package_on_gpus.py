@@ -1,0 +1,133 @@
+"""The Python package's GPU path, against the test double for the CUDA driver."""
+
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.commands.support import KERNELS, FakeGpu, Outcome, Shell
+
+PRELUDE = (
+    KERNELS.replace("import torch\n", "import ctypes, os, sys, types\n")
+    .replace("import triton\n", "import tilekern as triton\n")
+    .replace("triton.language", "tilekern.language")
+    + """
+
+class Buffer:
+    def __init__(self, interface="__cuda_array_interface__"):
+        self.values = (ctypes.c_int32 * 4)(1, 2, 3, 4)
+        setattr(self, interface, {"shape": (4,), "typestr": "<i4", "data": (ctypes.addressof(self.values), False)})
+
+
+x = Buffer()
+"""
+)
+
+
+def start(shell: Shell, program: str) -> "subprocess.Popen[str]":
+    command = [sys.executable, shell.write("program.py", PRELUDE + program)]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, cwd=shell.folder, env=shell.environment, stdout=pipe, stderr=pipe, text=True)
+
+
+def run(shell: Shell, program: str) -> Outcome:
+    with start(shell, program) as process:
+        stdout, stderr = process.communicate(timeout=120)
+    return Outcome(process.returncode, stdout, stderr)
+
+
+def test_launches_are_queued_and_a_kernel_loads_once(shell: Shell, gpu: FakeGpu, ptxas_calls: Path) -> None:
+    program = """
+kernel = increment[(2, 3)](x, 3, BLOCK=64)
+increment[(0,)](x, 3, BLOCK=64)
+increment[(5,)](x, 2, BLOCK=64)
+kernel[(1, 1, 1)](x, 1, 64, stream=77)
+print(list(x.values), kernel.n_regs, kernel.n_spills, triton.runtime.driver.active.get_current_target())
+"""
+    for _ in range(2):
+        printed = run(shell, program).expect(0).stdout
+        assert printed == "[4, 4, 4, 4] 40 6 GPUTarget(backend='cuda', arch=90, warp_size=32)\n"
+    assert gpu.log("load", "launch", "stream")[:7] == [
+        "load cubin",
+        *("launch increment 2 3 1 128 0", "stream 0"),
+        *("launch increment 5 1 1 128 0", "stream 0"),
+        *("launch increment 1 1 1 128 0", "stream 77"),
+    ]
+    assert ptxas_calls.read_text().count("--verbose") == 1
+
+
+def test_pytorchs_device_and_stream_are_followed(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(gpus=3)
+    program = """
+current = 2
+cuda = types.SimpleNamespace(is_available=lambda: True, init=lambda: None)
+raw = types.SimpleNamespace(_cuda_getDevice=lambda: current, _cuda_getCurrentRawStream=lambda device: 10 + device)
+sys.modules["torch"] = types.SimpleNamespace(cuda=cuda, _C=raw)
+kernel = increment[(1,)](x, 2, BLOCK=4)
+current = 1
+kernel[(1,)](x, 2, 4)
+increment[(1,)](x, 2, BLOCK=4)
+"""
+    run(shell, program).expect(0)
+    assert gpu.log("open", "stream") == ["open 2", "stream 12", "open 1", "stream 11", "stream 11"]
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        ("increment[(1,)](Buffer('__array_interface__'), 2, 4)", "ValueError: the argument 'values' is a CPU tensor"),
+        ("increment[(1, 70000)](x, 2, 4)", "70000 programs along axis 1, and CUDA allows 65535"),
+        ("triton.runtime.driver.select('cuda:1')", "DeviceError: there is no cuda:1"),
+    ],
+)
+def test_bad_launches(shell: Shell, gpu: FakeGpu, program: str, words: str) -> None:
+    run(shell, program).expect(1, words)
+    assert gpu.log("launch") == []
+
+
+def test_a_forked_child_is_told_why_it_cannot_launch(shell: Shell, gpu: FakeGpu) -> None:
+    program = """
+increment[(1,)](x, 2, BLOCK=4)
+if os.fork() != 0:
+    os.wait()
+increment[(1,)](x, 2, BLOCK=4)
+"""
+    run(shell, program).expect(0, "a forked process cannot use a GPU that its parent has used")
+    assert len(gpu.log("launch")) == 2
+
+
+def test_ctrl_c_stops_the_assembler(shell: Shell, gpu: FakeGpu, ptxas: Path) -> None:
+    started = shell.folder / "started"
+    stall = f'[ "$1" = --verbose ] && [ ! -e "{started}" ] && touch "{started}" && exec sleep 600'
+    wrapper = shell.folder / shell.write("ptxas", f'#!/bin/sh\n{stall}\nexec "{ptxas}" "$@"\n')
+    wrapper.chmod(0o755)
+    shell.environment["TILEKERN_PTXAS"] = str(wrapper)
+    program = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    increment[(1,)](x, 2, BLOCK=4)
+except KeyboardInterrupt:
+    increment[(1,)](x, 2, BLOCK=4)
+    print(list(x.values))
+"""
+    with start(shell, program) as process:
+        while not started.exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=120) == ("[2, 3, 3, 4]\n", "")
+    assert gpu.log("load") == ["load cubin"]
+
+
+def test_ctrl_c_stops_the_interpreter(shell: Shell) -> None:
+    program = """
+import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+copy[(1,)](*(Buffer("__array_interface__") for _ in range(2)), 4, 4096)
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+copy[(1 << 18, 1 << 15)](*(Buffer("__array_interface__") for _ in range(2)), 4, 4096)
+"""
+    run(shell, program).expect(-signal.SIGINT, "KeyboardInterrupt")

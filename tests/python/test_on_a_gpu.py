@@ -1,0 +1,117 @@
+"""What only a real GPU can show of the launcher: streams, graphs, threads and other libraries' arrays."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+import tilekern as triton
+import tilekern.language as tl
+from tilekern.tools.tensor_descriptor import TensorDescriptor
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@triton.jit
+def add(values, amount, count, BLOCK: tl.constexpr = 256):
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(values + index, tl.load(values + index, index < count) + amount, index < count)
+
+
+def test_a_launch_and_its_kernel():
+    x = torch.zeros(1000, device="cuda")
+    kernel = add[(4,)](x, 1.5, 1000)
+    kernel[(4, 1, 1)](x, 2.0, 1000, 256)
+    assert x.tolist() == [3.5] * 1000
+    assert 0 < kernel.n_regs < 64 and kernel.n_spills == 0 and kernel.kernel.startswith(b"\x7fELF")
+    properties = triton.runtime.driver.active.utils.get_device_properties(0)
+    assert properties["multiprocessor_count"] == torch.cuda.get_device_properties(0).multi_processor_count
+
+
+def test_scalars_of_every_width():
+    @triton.jit
+    def mix(out, flag, small: tl.int8, half: tl.float16, wide, double: tl.float64, last):
+        tl.store(out, tl.where(flag, small + half, 0) + wide.to(tl.float64) + double + last)
+
+    out = torch.zeros(1, dtype=torch.float64, device="cuda")
+    mix[(1,)](out, True, -3, 0.5, 2**40, 0.125, -7)
+    assert out.item() == -3 + 0.5 + 2**40 + 0.125 - 7
+
+
+def test_a_host_descriptor():
+    @triton.jit
+    def double(matrix):
+        matrix.store([16, 0], 2 * matrix.load([16, 0]))
+
+    x = torch.ones(24, 32, device="cuda")
+    double[(1,)](TensorDescriptor.from_tensor(x, [16, 32]))
+    assert x[:, 0].tolist() == [1] * 16 + [2] * 8
+
+
+def test_the_current_stream_is_used():
+    x = torch.zeros(256, device="cuda")
+    add[(1,)](x, 0.0, 256)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(50_000_000)
+        x.fill_(1)
+        add[(1,)](x, 2.0, 256)
+    torch.cuda.synchronize()
+    assert x.tolist() == [3] * 256
+
+
+@pytest.mark.parametrize("compiled_before", [True, False])
+def test_graph_capture(compiled_before):
+    kernel, x = copy.deepcopy(add), torch.zeros(256, device="cuda")
+    if compiled_before:
+        kernel.warmup(x, 1.0, 256, grid=(1,))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        kernel[(1,)](x, 1.0, 256)
+        kernel[(1,)](x, 10.0, 256)
+    del kernel
+    assert x.sum() == 0
+    for _ in range(3):
+        graph.replay()
+    assert x.tolist() == [33] * 256
+
+
+def test_threads():
+    kernel = copy.deepcopy(add)
+
+    def work(seed):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            x = torch.zeros(512, device="cuda")
+            for _ in range(50):
+                kernel[(4,)](x, float(seed), 512, BLOCK=128 << seed % 3)
+            return x.tolist() == [50 * seed] * 512
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(work, range(16)))
+
+
+@pytest.mark.parametrize("protocol", [("__dlpack__", "__dlpack_device__"), ("__cuda_array_interface__",)])
+def test_other_libraries_arrays(protocol):
+    x = torch.zeros(300, device="cuda")
+    foreign = type("Foreign", (), {name: getattr(x[44:], name) for name in protocol})()
+    add[(1,)](foreign, 1.0, 256)
+    assert x.tolist() == [0] * 44 + [1] * 256
+
+
+def test_host_tensors_must_be_pinned():
+    with pytest.raises(ValueError, match="'values' is a CPU tensor"):
+        add[(1,)](torch.zeros(256), 1.0, 256)
+    pinned = torch.zeros(256, pin_memory=True)
+    add[(1,)](pinned, 1.0, 256)
+    torch.cuda.synchronize()
+    assert pinned.tolist() == [1] * 256
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_second_device():
+    for device in (0, 1):
+        with torch.cuda.device(device):
+            x = torch.zeros(256, device="cuda")
+            add[(1,)](x, 1.0, 256)
+            assert x.tolist() == [1] * 256
