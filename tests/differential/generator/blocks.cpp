@@ -22,6 +22,11 @@ struct Matrix {
     return concat("tl.make_tensor_descriptor(", base, ", ", extentsText(), ", [", stride.text, ", 1], ",
                   shapeText(block), ')');
   }
+  // The same as one of a stack of matrices.
+  std::string stackDescriptor() const {
+    return concat("tl.make_tensor_descriptor(", base, ", ", listText({"1", extents[0].text, extents[1].text}), ", [",
+                  roundUp(size(), 16), ", ", stride.text, ", 1], ", shapeText({1, block[0], block[1]}), ')');
+  }
   std::string blockPointer() const {
     return concat("tl.make_block_ptr(", base, ", ", extentsText(), ", [", stride.text, ", 1], ",
                   listText({origin[0].text, origin[1].text}), ", ", shapeText(block), ", [1, 0])");
@@ -53,7 +58,10 @@ std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, c
   std::array<std::string, 2> rows;
   std::array<std::string, 2> masked;
   for (size_t i = 0; i < 2; ++i) {
-    const std::string positions = (matrix.origin[i] + arange(matrix.block[i])).text;
+    const bool gathers = i == 0 && axis == 1 && g.random.oneIn(8);
+    const std::string positions = gathers ? concat('(', load(g, {matrix.block[i]}, DType::U32).text, " % ",
+                                                   matrix.extents[i].high, ").to(tl.int32)")
+                                          : (matrix.origin[i] + arange(matrix.block[i])).text;
     const bool wraps = matrix.ragged[i] && i != axis && g.random.oneIn(2);
     rows[i] = along(g.draft.assign("o", wraps ? concat(positions, " % ", matrix.extents[i].text) : positions), i, 2);
     masked[i] = matrix.ragged[i] && !wraps ? rows[i] : "";
@@ -95,12 +103,17 @@ Loader blockLoader(Generator& g, const Matrix& matrix, size_t axis, Stream& stre
 }
 
 Loader descriptorLoader(Generator& g, const Matrix& matrix, size_t axis) {
-  const std::string descriptor = g.random.oneIn(8) ? matrix.descriptor() : g.draft.assign("d", matrix.descriptor());
+  const bool stacked = g.random.oneIn(6);
+  const std::string made = stacked ? matrix.stackDescriptor() : matrix.descriptor();
+  const std::string descriptor = g.random.oneIn(8) ? made : g.draft.assign("d", made);
   // A block may also start before the matrix.
   const std::string before = g.random.oneIn(8) ? " - 16" : "";
   return [=](const std::string& iteration) {
     std::vector<std::string> offsets = {matrix.origin[0].text, matrix.origin[1].text};
     offsets[axis] = concat(iteration, " * ", matrix.block[axis], before);
+    if (stacked) {
+      return concat(descriptor, ".load([0, ", join(offsets, ", "), "]).reshape(", shapeText(matrix.block), ')');
+    }
     return concat(descriptor, ".load(", listText(offsets), ')');
   };
 }
@@ -129,7 +142,13 @@ Stream openStream(Generator& g, const StreamPlan& plan) {
                         : style == Style::BlockPointer
                             ? blockLoader(g, matrix, axis, stream)
                             : pointerLoader(g, matrix, axis, style == Style::CarriedPointers, plan.tidy, stream);
-  stream.load = [&g, plan, loader, transposed](const std::string& iteration) {
+  // As in paged attention, a table may say which block comes next.
+  Buffer* table = stream.advance.empty() && plan.trips > 1 && g.random.oneIn(6) ? &addInput(g, DType::I32, 9) : nullptr;
+  stream.load = [&g, plan, loader, transposed, table](std::string iteration) {
+    if (table != nullptr) {
+      table->reach(0, plan.trips - 1);
+      iteration = g.draft.assign("i", concat("tl.abs(tl.load(", table->name, " + ", iteration, ")) % ", plan.trips));
+    }
     return Value{g.draft.assign("v", loader(iteration)) + (transposed ? ".T" : ""), plan.type, plan.block, plan.bound};
   };
   return stream;

@@ -102,7 +102,7 @@ void maybeLeave(Generator& g, bool mayContinue) {
 void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::string& iteration)>& body) {
   const Index count = g.random.oneIn(4) ? anyCount(g, trips) : fixed(g, trips);
   const std::string index = g.draft.newName("i");
-  std::string bounds = count.text;
+  std::string bounds = count.low != count.high && g.random.oneIn(4) ? count.text + ".to(tl.int64)" : count.text;
   std::string iteration = index;
   if (g.random.oneIn(3)) {
     const int64_t stride = g.random.pick({2, 16, 32, -1, -3});

@@ -1,40 +1,8 @@
 // Matrix products: on their own, and in the loops of matmul and attention.
-#include <cmath>
-
-#include "tests/differential/generator/generator.h"
+#include "tests/differential/generator/products.h"
 
 namespace tk::differential {
 namespace {
-
-constexpr double kInputBound = 3;
-constexpr double kCarriedBound = 4;  // What else an iteration may add to the accumulator.
-
-struct Product {
-  DType input;
-  DType accumulator;
-  std::string options;
-
-  std::string text(const Value& a, const Value& b, const std::string& sum = "") const {
-    return concat("tl.dot(", a.text, ", ", b.text, sum.empty() ? "" : ", ", sum, options, ')');
-  }
-};
-
-// `terms` products will be summed.
-Product anyProduct(Generator& g, int64_t terms) {
-  using enum DType;
-  const DType input =
-      g.random.oneIn(8) ? anyFloat8(g.random) : g.random.pick({F16, F16, F16, F16, BF16, BF16, F32, F32, I8, I8, F64});
-  if (input == F16 && g.random.oneIn(5) &&
-      static_cast<double>(terms) * kInputBound * kInputBound <= capacity(F16) - 100) {
-    return {F16, F16, ", out_dtype=tl.float16"};
-  }
-  if (input == I8 || input == F64) {
-    return {input, input == I8 ? I32 : F64, input == I8 ? ", out_dtype=tl.int32" : ", out_dtype=tl.float64"};
-  }
-  return {input, F32, input == F32 && g.random.oneIn(4) ? ", input_precision='ieee'" : ""};
-}
-
-double sumBound(int64_t terms) { return static_cast<double>(terms) * kInputBound * kInputBound; }
 
 struct Sizes {
   int32_t m;
@@ -62,8 +30,7 @@ Sizes anySizes(Generator& g) {
 
 // Without matrix instructions, every product is an instruction of its own.
 Sizes affordable(Sizes sizes, const Product& product, int32_t warps) {
-  const bool slow = product.input == DType::F64 || product.options.find("ieee") != std::string::npos;
-  while (slow && sizes.m * sizes.n * sizes.k > 4096 * warps) {
+  while (product.isSlow() && sizes.m * sizes.n * sizes.k > 4096 * warps) {
     (sizes.k > 16 ? sizes.k : (sizes.m > sizes.n ? sizes.m : sizes.n)) /= 2;
   }
   return sizes;
@@ -202,6 +169,20 @@ class DotLoop {
 };
 
 }  // namespace
+
+Product anyProduct(Generator& g, int64_t terms) {
+  using enum DType;
+  const DType input =
+      g.random.oneIn(8) ? anyFloat8(g.random) : g.random.pick({F16, F16, F16, F16, BF16, BF16, F32, F32, I8, I8, F64});
+  if (input == F16 && g.random.oneIn(5) &&
+      static_cast<double>(terms) * kInputBound * kInputBound <= capacity(F16) - 100) {
+    return {F16, F16, ", out_dtype=tl.float16"};
+  }
+  if (input == I8 || input == F64) {
+    return {input, input == I8 ? I32 : F64, input == I8 ? ", out_dtype=tl.int32" : ", out_dtype=tl.float64"};
+  }
+  return {input, F32, input == F32 && g.random.oneIn(4) ? ", input_precision='ieee'" : ""};
+}
 
 void addDot(Generator& g) {
   Sizes sizes = anySizes(g);

@@ -11,7 +11,7 @@ struct Statement {
   int deepest;  // The most indentation that it may have.
 };
 
-constexpr std::array<Statement, 14> kStatements = {{
+constexpr std::array<Statement, 15> kStatements = {{
     {addLoad, 6, 9},
     {addArithmetic, 14, 9},
     {addComparison, 5, 9},
@@ -23,7 +23,8 @@ constexpr std::array<Statement, 14> kStatements = {{
     {addSharedAtomic, 3, 9},
     {addBlockStore, 3, 9},
     {addDot, 5, 3},
-    {addDotLoop, 4, 2},
+    {addDotLoop, 3, 2},
+    {addDotWeb, 1, 2},
     {addLoop, 7, 3},
     {addBranch, 6, 3},
 }};
@@ -187,7 +188,7 @@ repro::Repro generateKernel(uint64_t seed) {
     const size_t subject = g.random.below(8);
     if (subject < 2) {
       g.statementsLeft /= 2;
-      addDotLoop(g);
+      g.random.oneIn(3) ? addDotWeb(g) : addDotLoop(g);
     }
     const auto accessScratch = [&](const std::string& /*iteration*/) {
       for (int count = (g.statementsLeft + 1) / 2; count > 0; --count, --g.statementsLeft) {

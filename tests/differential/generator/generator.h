@@ -140,7 +140,7 @@ void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::
 void addLoop(Generator& g);
 void addBranch(Generator& g);
 
-// arithmetic.cpp, shapes.cpp, dots.cpp
+// arithmetic.cpp, shapes.cpp, dots.cpp, dot_webs.cpp
 void addArithmetic(Generator& g);
 void addComparison(Generator& g);
 void addRounding(Generator& g);
@@ -149,5 +149,6 @@ void addScan(Generator& g);
 void addShapeChange(Generator& g);
 void addDot(Generator& g);
 void addDotLoop(Generator& g);
+void addDotWeb(Generator& g);
 
 }  // namespace tk::differential

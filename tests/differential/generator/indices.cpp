@@ -244,6 +244,10 @@ Index anyOffsets(Generator& g, const Shape& shape) {
     offsets = offsets + (row * (stride == 1 && !g.random.oneIn(4) ? literal(1) : fixed(g, stride)));
     fastest = false;
   }
+  if (const DType type = g.random.pick({DType::U32, DType::U64, DType::I16, DType::U16, DType::I8, DType::U8});
+      g.random.oneIn(8) && offsets.low >= 0 && static_cast<double>(offsets.high) <= capacity(type)) {
+    offsets.text = concat(offsets.text, ".to(", typeText(type), ')');
+  }
   return offsets;
 }
 
