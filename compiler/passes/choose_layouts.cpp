@@ -325,8 +325,8 @@ bool LayoutChoice::isEfficient(size_t access, const Layout& layout, bool fromDot
   if (bytes <= (loads ? 2048 : 512) && instructionBits(layout) <= (loads ? 5 : 2)) {
     return true;
   }
-  // A product is stored in whole vectors, as by Triton: a fragment holds only two neighbours.
-  if (fromDot && op.code == Opcode::Store && pattern.vectorBitsIn(layout) < pattern.vectorBitsIn(best)) {
+  // A fragment holds at most two neighbours. Like Triton, gather them into whole vectors before a store.
+  if (fromDot && op.code == Opcode::Store && pattern.vectorBitsIn(layout) < std::min(2, pattern.vectorBitsIn(best))) {
     return false;
   }
   // Each bit within a sector that one instruction leaves out halves the use made of every sector it touches. The cache

@@ -69,6 +69,7 @@ def test_softmax_has_one_barrier_for_each_reduction() -> None:
     ("target", "wanted"),
     [
         ("sm_60", {"fma.rn.f32"}),
+        ("sm_61", {"fma.rn.f32"}),
         ("sm_75", {"mma.sync", "ldmatrix"}),
         ("sm_80", {"mma.sync", "ldmatrix", "cp.async"}),
         ("sm_90a", {"wgmma.mma_async", "cp.async", "stmatrix"}),
@@ -81,7 +82,7 @@ def test_matmul_uses_what_its_target_has(target: str, wanted: set[str]) -> None:
     assert all(forms(ptx, instruction) for instruction in wanted)
     assert not any(forms(ptx, instruction) for instruction in telling - wanted)
     # On FMA a thread holds four neighbouring columns, and stores them as they are.
-    assert forms(ptx, "st.global") == {"st.global.v2.b32" if target == "sm_60" else "st.global.v4.b32"}
+    assert forms(ptx, "st.global") == {"st.global.v2.b32" if target.startswith("sm_6") else "st.global.v4.b32"}
 
 
 @pytest.mark.parametrize(

@@ -147,6 +147,9 @@ TEST_CASE_FIXTURE(Bench, "directed rounding agrees with the host's") {
 
 TEST_CASE_FIXTURE(Bench, "inline assembly") {
   CHECK(word("shf.l.wrap.b32 $0, $1, $2, $3;", {0xF0000000, 0x1, 36}) == 0x1F);
+  CHECK(word("cvt.rn.satfinite.e4m3x2.f32 $0, $1, $2;", {fromDouble(-1e9, F32), fromDouble(1.0625, F32)}) == 0xFE38);
+  CHECK(word("cvt.rn.satfinite.e5m2x2.f16x2 $0, $1;", {0x7C003C00}) == 0x7B3C);
+  CHECK(word("cvt.rn.f16x2.e4m3x2 $0, $1;", {0xB840}) == 0xBC004000);
   CHECK(word("prmt.b32 $0, $1, $2, 0xB740;", {0x80332211, 0x88776655}) == 0xFF885511);
   CHECK(word("lop3.b32 $0, $1, $2, $3, 0xEA;", {0b1100, 0b1010, 0b0001}) == 0b1001);
   CHECK(word("bfe.s32 $0, $1, 4, 4;", {0xE5}) == 0xFFFFFFFE);

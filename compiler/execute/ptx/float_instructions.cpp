@@ -160,9 +160,14 @@ Bits convertOne(const Form& form, Bits source) {
   return finish(form, encodeFloat(value, floatFormat(form.type), form.rounding));
 }
 
-/// Of a pair, the first input becomes the upper half.
+/// A pair comes from another, or from two inputs of which the first becomes the upper half.
 Bits convert(const Form& form, const Inputs& in) {
-  return form.has(kPair) ? convertOne(form, in.a) << 16 | convertOne(form, in.b) : convertOne(form, in.a);
+  if (!form.has(kPair)) {
+    return convertOne(form, in.a);
+  }
+  const int width = bitWidth(form.source);
+  const Bits high = width <= 16 ? in.a >> width : in.a;
+  return convertOne(form, high) << bitWidth(form.type) | convertOne(form, width <= 16 ? truncateBits(in.a, width) : in.b);
 }
 
 constexpr Definition kDefinitions[] = {

@@ -350,7 +350,7 @@ class Reader {
 
   /// See Definition::operands.
   static DType operandType(char letter, const Form& form) {
-    const auto whole = [&](DType type) { return form.has(kPair) && bitWidth(type) == 16 ? DType::U32 : type; };
+    const auto whole = [&](DType type) { return !form.has(kPair) || bitWidth(type) > 16 ? type : (bitWidth(type) == 16 ? DType::U32 : DType::U16); };
     switch (letter | 0x20) {
       case 'p':
         return DType::I1;
@@ -372,7 +372,7 @@ class Reader {
     const Definition* definition = onFloats ? findFloatInstruction(name) : findIntegerInstruction(name);
     const bool mixesTypes = form.type != form.source && name != "cvt" && name != "set" && name != "dp4a";
     if (definition == nullptr || mixesTypes || (compares && form.has(kPair)) || (!compares && form.has(kCombines)) ||
-        (!onFloats && form.has(kRelu))) {
+        (isFloat8(form.type) && name != "cvt") || (!onFloats && form.has(kRelu))) {
       tokens_.failUnsupported("instruction", mnemonic);
     }
     form.op = form.has(kCombines) ? form.op : definition->op;

@@ -32,6 +32,8 @@ constexpr Suffix<DType> kTypes[] = {
     {"pred", DType::I1},
     {"f16x2", DType::F16, kPair},
     {"bf16x2", DType::BF16, kPair},
+    {"e4m3x2", DType::F8E4, kPair},
+    {"e5m2x2", DType::F8E5, kPair},
     {"tf32", DType::F32, kTf32},
 };
 

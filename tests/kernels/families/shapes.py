@@ -118,3 +118,10 @@ def many_views(case: Case, times: int) -> None:
     for _ in range(times):
         expected = expected.reshape(2, 128).T.ravel()
     case.launch("shapes.many_views", case.input(np.arange(256), "i32"), case.output(expected, "i32"), times)
+
+
+@cases()
+def adding_a_dimension_keeps_the_order(case: Case) -> None:
+    a, b = case.integers(-9, 9, (32, 16)), case.integers(-9, 9, (16, 32))
+    out = case.rows(dict.fromkeys(("first", "middle", "last", "view", "reshape"), a @ b), "fp32")
+    case.launch("shapes.added_dimensions", case.input(a, "fp16"), case.input(b, "fp16"), out)

@@ -83,3 +83,11 @@ def many_views(x, out, TIMES: tl.constexpr):
     for _ in tl.static_range(TIMES):
         values = tl.reshape(tl.trans(tl.reshape(values, (2, 128))), (256,))
     write(out, values)
+
+
+@triton.jit
+def added_dimensions(a, b, out):
+    """A product's layout is far from row-major, so any reordering would show."""
+    x = tl.dot(read(a, (32, 16)), read(b, (16, 32)))
+    out = write(write(write(out, x[None]), x[:, None, :]), tl.expand_dims(x, -1))
+    write(write(out, x.view(32, 1, 32)), x.reshape(1, 32, 32, can_reorder=True))
