@@ -18,7 +18,7 @@ export function parsePairing(text: string): Pairing | undefined {
 }
 
 /** Never rejects. A failure of the kind "unpaired" means that the agent was not reached, or did not take the token. */
-export async function callAgent<O extends "devices" | "run">(
+export async function callAgent<O extends "devices" | "run" | "tune" | "compile">(
   { origin, token }: Pairing,
   request: Request<O>,
   { signal }: CallOptions = {},
@@ -32,6 +32,9 @@ export async function callAgent<O extends "devices" | "run">(
     });
     if (reply.status === 401) {
       return failure("unpaired", `The agent at ${origin} no longer accepts this page's token.`);
+    }
+    if (reply.status === 413) {
+      return failure("limit", "the request is larger than the agent accepts");
     }
     return (await reply.json()) as Response<O>;
   } catch {

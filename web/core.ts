@@ -1,19 +1,9 @@
 // The compiler in a worker, behind a typed call.
-import wasmUrl from "#wasm/tilekern.wasm?url";
-
+import { loadModule } from "./module_download.ts";
 import { type CallOptions, failure, type Op, type Request, type Response, stopped } from "./protocol.ts";
 import type { WorkerReply, WorkerRequest } from "./worker.ts";
-
-let download: Promise<WebAssembly.Module> | undefined;
-
-/** Downloads and compiles the module once for all workers. A failed download is tried again by the next call. */
-function loadModule(): Promise<WebAssembly.Module> {
-  download ??= WebAssembly.compileStreaming(fetch(wasmUrl)).catch((error: unknown) => {
-    download = undefined;
-    throw error;
-  });
-  return download;
-}
+// Inline, so that a worker starts without the network, and in a page that was saved as one file.
+import CoreWorker from "./worker.ts?worker&inline";
 
 function crashed<O extends Op>(message: string): Response<O> {
   // The engine's own call stack is smaller than a native one. Chromium and Safari say the first, Firefox the second.
@@ -57,7 +47,7 @@ export class Core {
     if (signal?.aborted) {
       return stopped();
     }
-    const worker = (this.worker ??= new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }));
+    const worker = (this.worker ??= new CoreWorker());
     return new Promise((resolve) => {
       const finish = (response: Response<O>): void => {
         signal?.removeEventListener("abort", stop);

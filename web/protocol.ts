@@ -13,12 +13,14 @@ export interface Choice {
   config?: number;
   call?: string;
   defines?: string[];
+  inputs?: string[];
+  grid?: number[];
   num_warps?: number;
   num_stages?: number;
   sig?: string;
 }
 
-export type Stage = "ir" | "layouts" | "thread" | "ptx" | "llvm" | "amdgcn";
+export type Stage = "ir" | "layouts" | "thread" | "ptx" | "llvm" | "amdgcn" | "sass" | "passes" | "variables";
 
 /** What to work on, as most requests say it. */
 export interface Subject {
@@ -50,6 +52,24 @@ export interface Listing {
   text: string;
 }
 
+/** For each line of a text: an index into `Compiled.files` and a line of that file, or null. */
+export type Origins = ([file: number, line: number] | null)[];
+
+/** One mention of a variable in a kernel. It has a type or a constant. */
+export interface Variable {
+  name: string;
+  location: Location;
+  type: string | null;
+  shape: number[] | null;
+  constant: string | null;
+  layouts: { text: string; per_thread: number; copies: number }[];
+}
+
+export interface Options {
+  num_warps: number;
+  num_stages: number;
+}
+
 export interface Compiled {
   kernel: string;
   target: string;
@@ -58,8 +78,22 @@ export interface Compiled {
   config_index: number | null;
   config: string;
   arguments: Record<string, string>;
+  options: Options;
+  used?: Options;
   record?: { entry: string; threads: number; shared_bytes: number };
   output: Partial<Record<Stage, string>>;
+  files: string[];
+  origins: Partial<Record<Stage, Origins>>;
+  passes: { name: string; text: string; origins: Origins }[];
+  variables: Variable[];
+}
+
+export interface LanguageName {
+  module: "tl" | "tl.math" | "libdevice";
+  name: string;
+  kind: "function" | "type" | "module" | "value";
+  parameters: string | null;
+  summary: string;
 }
 
 /** What LLVM says of a kernel for an AMD target. */
@@ -79,27 +113,62 @@ export interface Device {
   target: string;
 }
 
-export interface TensorSummary {
-  name: string;
-  dtype: string;
-  shape: number[];
-  output: boolean;
+export interface Statistics {
   min: number | null;
   max: number | null;
   mean: number | null;
   nan: number;
   inf: number;
   first: string[];
+}
+
+export interface TensorSummary extends Statistics {
+  name: string;
+  dtype: string;
+  shape: number[];
+  output: boolean;
   summary: string;
+  reference: Statistics | null;
+}
+
+export interface LaunchReport extends Options {
+  kernel: string;
+  grid: [number, number, number];
+  config: string;
+  bytes: number;
+  resources: { registers: number; spill_bytes: number; shared_bytes: number; threads: number } | null;
+  timing: { median_ms: number; min_ms: number; max_ms: number; repeats: number; clock: "device" | "host" } | null;
+}
+
+export interface Trial {
+  label: string;
+  config: number | null;
+  defines: string[];
+  outcome: "agrees" | "disagrees" | "failed";
+  reason: string;
+  asked: Options | null;
+  used: (Options & { shared_bytes: number }) | null;
+  launch: LaunchReport | null;
+}
+
+export interface Sweep {
+  device: Device;
+  kernel: string;
+  launch: number;
+  trials: Trial[];
+  best: number | null;
+  text: string;
 }
 
 export interface Run {
   device: Device;
   against: Device | null;
-  launches: { kernel: string; grid: [number, number, number]; config: string; num_warps: number }[];
+  launches: LaunchReport[];
   tensors: TensorSummary[];
   comparisons: { name: string; with: string; matches: boolean; summary: string }[];
   unchecked: string[];
+  check: string;
+  printed: string;
   notes: string[];
   text: string;
 }
@@ -124,12 +193,31 @@ interface Operations {
   list: [Subject, { listing: Listing }];
   compile: [Subject & { emit?: Stage[] }, { listing: Listing; compiled: Compiled | null; resources?: AmdResources }];
   run: [
-    Subject & { device?: string; against?: string; heat_maps?: boolean },
-    { listing: Listing; run?: Run; verdict: Verdict; heat_maps?: unknown[] },
+    Subject & {
+      device?: string;
+      against?: string;
+      bench?: boolean;
+      check?: boolean;
+      check_nan?: boolean;
+      heat_maps?: boolean;
+    },
+    { listing: Listing; run?: Run; verdict: Verdict; findings?: Diagnostic[]; heat_maps?: unknown[] },
   ];
   inspect: [Subject & { program?: number[] }, { listing: Listing; inspection: Inspection | null }];
-  link: [Subject & { base?: string }, { link: string; repro: string; comfortable: boolean }];
-  open: [Subject, { files: { name: string; text: string }[]; call: string; target: string; notes: string[] }];
+  tune: [Subject & { device?: string; over?: string[]; bench?: boolean }, { sweep: Sweep; verdict: Verdict }];
+  language: [unknown, { names: LanguageName[] }];
+  link: [Subject & { base?: string; whole?: boolean }, { link: string; repro: string; comfortable: boolean }];
+  open: [
+    Subject,
+    {
+      files: { name: string; text: string }[];
+      call: string;
+      target: string;
+      notes: string[];
+      steps: number;
+      repro: string;
+    },
+  ];
 }
 
 export type Op = keyof Operations;

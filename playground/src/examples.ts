@@ -1,6 +1,34 @@
-const files = import.meta.glob<string>("../../examples/*.py", { query: "?raw", import: "default", eager: true });
+// The gallery's programs: the project's examples, and a few that show what the page can do.
+import { type Program, programOf, type SourceFile } from "./program.ts";
 
-/** The text of each file in examples/, by its name. */
-export const examples = new Map(Object.entries(files).map(([path, text]) => [path.replace(/.*\//, ""), text]));
+export interface Example {
+  program: Program;
+  /** The first sentence of the script's docstring. */
+  summary: string;
+  kind: "kernel" | "tour";
+}
 
-export const firstExample = "softmax.py";
+function filesOf(texts: Record<string, string>): SourceFile[] {
+  return Object.entries(texts).map(([path, text]) => ({ name: path.replace(/.*\//, ""), text }));
+}
+
+const kernels = filesOf(import.meta.glob("../../examples/*.py", { query: "?raw", import: "default", eager: true }));
+const tour = filesOf(import.meta.glob("../../examples/tour/*.py", { query: "?raw", import: "default", eager: true }));
+
+export function imports(importer: SourceFile, file: SourceFile): boolean {
+  const module = file.name.replace(/(\/__init__)?\.py$/, "").replaceAll("/", ".");
+  return [...importer.text.matchAll(/^\s*(?:from|import)\s+\.?([\w.]+)/gm)].some((match) => match[1] === module);
+}
+
+function examplesOf(files: SourceFile[], kind: Example["kind"]): Example[] {
+  const scripts = files.filter((file) => !files.some((other) => imports(other, file)));
+  return scripts.map((script) => ({
+    program: programOf(script, ...files.filter((file) => imports(script, file))),
+    summary: /^"""(.*?\.)(\s|""")/s.exec(script.text)?.[1] ?? "",
+    kind,
+  }));
+}
+
+export const examples = [...examplesOf(kernels, "kernel"), ...examplesOf(tour, "tour")];
+
+export const firstExample = programOf(kernels.find(({ name }) => name === "softmax.py") ?? { name: "", text: "" });

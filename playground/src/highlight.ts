@@ -18,9 +18,11 @@ export const highlighting = syntaxHighlighting(
 const assemblyTokens: [RegExp, string | null][] = [
   [/^\/\/.*/, "comment"],
   [/^; .*/, "comment"],
+  [/^\/\*.*?\*\//, "comment"],
+  [/^@!?%?\w+/, "labelName"],
   [/^\.loc\b.*/, "comment"],
   [/^"[^"]*"?/, "string"],
-  [/^%[\w$.]+/, null],
+  [/^%[\w$.~]+/, null],
   [/^\$[\w$]+/, "labelName"],
   [/^\.[\w:]+/, "typeName"],
   [/^-?\d\w*(\.\d+(e[-+]?\d+)?)?/, "number"],

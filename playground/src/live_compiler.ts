@@ -1,30 +1,30 @@
-// Compiles as the user types. Only the newest request matters.
-import type { Core } from "../../web/core.ts";
-import type { Request, Response } from "../../web/protocol.ts";
+// Compiles as the user types. Only the newest task matters.
 
-/** A compile that has taken this long is shown as busy, and is stopped when a newer one is waiting. */
+/** A task that has taken this long is shown as busy, and is stopped when a newer one is waiting. */
 const patienceMs = 400;
+/** One that has taken this long has run away. */
+export const deadlineMs = 30_000;
 
-export interface CompileListener {
+export type Task<Result> = (signal: AbortSignal) => Promise<Result>;
+
+export interface TaskListener<Result> {
   onBusy(): void;
-  onResult(response: Response<"compile">, milliseconds: number): void;
+  onResult(result: Result): void;
 }
 
-export class LiveCompiler {
-  private readonly core: Core;
-  private readonly listener: CompileListener;
-  private waiting: Request<"compile"> | undefined;
+export class LiveCompiler<Result> {
+  private readonly listener: TaskListener<Result>;
+  private waiting: Task<Result> | undefined;
   private running: { stop: AbortController; slow: boolean } | undefined;
 
-  constructor(core: Core, listener: CompileListener) {
-    this.core = core;
+  constructor(listener: TaskListener<Result>) {
     this.listener = listener;
   }
 
-  compile(request: Request<"compile">): void {
-    this.waiting = request;
+  start(task: Task<Result>): void {
+    this.waiting = task;
     if (!this.running) {
-      void this.drain();
+      void this.drain().finally(() => (this.running = undefined));
     } else if (this.running.slow) {
       this.running.stop.abort();
     }
@@ -32,23 +32,23 @@ export class LiveCompiler {
 
   private async drain(): Promise<void> {
     while (this.waiting) {
-      const request = this.waiting;
+      const task = this.waiting;
       this.waiting = undefined;
       const running = (this.running = { stop: new AbortController(), slow: false as boolean });
-      const timer = setTimeout(() => {
+      const patience = setTimeout(() => {
         running.slow = true;
         this.listener.onBusy();
         if (this.waiting) {
           running.stop.abort();
         }
       }, patienceMs);
-      const start = performance.now();
-      const response = await this.core.call(request, { signal: running.stop.signal });
-      clearTimeout(timer);
+      const deadline = setTimeout(() => running.stop.abort(), deadlineMs);
+      const result = await task(running.stop.signal);
+      clearTimeout(patience);
+      clearTimeout(deadline);
       if (!this.waiting) {
-        this.listener.onResult(response, performance.now() - start);
+        this.listener.onResult(result);
       }
     }
-    this.running = undefined;
   }
 }

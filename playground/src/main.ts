@@ -1,165 +1,296 @@
-// The page: holds the program, and connects the editor, the menus and the panes to the compiler.
+// The page: connects the program to the compiler and to the panes that show it.
+import { EditorView } from "@codemirror/view";
+
 import { Core } from "../../web/core.ts";
-import type { Diagnostic, Response, Subject } from "../../web/protocol.ts";
-import { Choices } from "./choices.ts";
-import { CodegenNotice } from "./codegen_notice.ts";
-import { byId, setOptions } from "./dom.ts";
-import { Editor } from "./editor.ts";
-import { examples, firstExample } from "./examples.ts";
+import type { Diagnostic, LanguageName, Response, Subject, Trial, Variable } from "../../web/protocol.ts";
+import { type Compilation, compileProgram } from "./compilation.ts";
+import { byId } from "./dom.ts";
+import { languageHelp } from "./editor/language_help.ts";
+import { diagnosticsOf } from "./editor/problems.ts";
+import { SourcePane } from "./editor/source_pane.ts";
+import { imports } from "./examples.ts";
+import { Gallery } from "./gallery.ts";
+import { LaunchPanel } from "./launch/launch_panel.ts";
+import { askAboutLaunch } from "./launch/proposal.ts";
+import { type LaunchSettings, stillValid, withEdit } from "./launch/settings.ts";
+import { lineColours } from "./line_colours.ts";
 import { LiveCompiler } from "./live_compiler.ts";
-import { OutputPane } from "./output_pane.ts";
-import { pairFromAddress } from "./pairing.ts";
-import { diagnosticsOf, showProblems } from "./problems.ts";
-import { edited, openRepro, type Program, script, subjectOf, unnamed } from "./program.ts";
-import { Runner } from "./runner.ts";
-import { linkBase, showShareDialog } from "./share.ts";
-import { recall, remember } from "./storage.ts";
+import { followAddress, listenForPrograms, type Opener } from "./opening.ts";
+import { CodegenNotice } from "./output/codegen_notice.ts";
+import { InspectorTab } from "./output/inspector_tab.ts";
+import { OutputPane, vendorOf } from "./output/output_pane.ts";
+import { setUpPanes } from "./panes.ts";
+import { openRepro, type Program, programOf, stemOf, withFiles } from "./program.ts";
+import { askForPairing } from "./run/pairing.ts";
+import { Runner } from "./run/runner.ts";
+import { factsOf } from "./share/markdown.ts";
+import { isSavedPage, openSavedPage } from "./share/saved_page.ts";
+import { ShareDialog } from "./share/share_dialog.ts";
+import { listWorks, type WorkHandle } from "./shelf.ts";
+import { listenForShortcuts } from "./shortcuts.ts";
+import { SourceLinks } from "./source_links.ts";
+import { followTheme } from "./theme.ts";
+import { notify, Workspace } from "./workspace.ts";
 
-const exampleMenu = byId("example", "select");
-const callField = byId("call", "input");
-const filePicker = byId("file", "input");
-
-let program = script(unnamed, "");
-
+const savedRepro = isSavedPage ? openSavedPage() : undefined;
 const core = new Core();
-const editor = new Editor(byId("editor", "div"), (text, all) => change(edited(program, text, all)));
-const output = new OutputPane(compile);
-const runner = new Runner({ subject, onFault: (error) => report([error]) });
-const compiler = new LiveCompiler(core, { onBusy: () => output.showBusy(), onResult: showCompiled });
-const choices = new Choices(() => {
-  runner.programChanged();
-  compile();
+const workspace = new Workspace();
+let last: Compilation | undefined;
+let names: Promise<LanguageName[]> | undefined;
+const variables = new WeakMap<Compilation, Promise<Variable[]>>();
+
+const links: SourceLinks = new SourceLinks({
+  source: () => source.editor,
+  output: () => output.view,
+  showFile: (name) => source.showFile(name),
 });
+const help = languageHelp({
+  names: () => (names ??= core.call({ op: "language" }).then((response) => response.names ?? [])),
+  variables: async () => (await variablesOf(last)).filter(({ location }) => location.file === source.editor.file),
+});
+const source = new SourcePane(
+  [
+    help,
+    lineColours(links.inSource),
+    EditorView.updateListener.of(
+      ({ selectionSet, docChanged }) => selectionSet && !docChanged && inspector.followCursor(source.editor.cursor()),
+    ),
+  ],
+  {
+    program: () => workspace.program,
+    onFileShown: () => links.paintSource(),
+    onEdit: (program, isAnother) => {
+      if (isAnother) {
+        panel.clear();
+      }
+      edit(program);
+    },
+  },
+);
+const output = new OutputPane(lineColours(links.inOutput), !isSavedPage, {
+  onChange: compile,
+  onCode: (code) => (code ? links.setCode(code) : links.freeze()),
+  onConnect: () => void askForPairing("SASS comes through a small local agent.").then(compile),
+});
+const inspector = new InspectorTab((location) => source.reveal(location));
+const panel = new LaunchPanel({
+  onSettings: setLaunch,
+  onCall: (call) => edit({ ...workspace.program, call, launch: { ...workspace.program.launch, guess: undefined } }),
+  onTarget: (target) => {
+    workspace.choose(workspace.program, target);
+    showProgram();
+  },
+});
+const runner = new Runner({
+  subject: (runCore, signal) => subjectFor(workspace.program, runCore, signal),
+  onProblems: (problems) => source.showProblems(problems.length > 0 ? problems : diagnosticsOf(last?.response ?? {})),
+  onReport: (report, device) => inspector.showReport(report, device),
+  onUseTrial: useTrial,
+});
+const compiler = new LiveCompiler({ onBusy: () => output.showBusy(), onResult: showCompiled });
 const codegenNotice = new CodegenNotice((module) => {
   core.codegen = module;
   compile();
 });
+const sharing = new ShareDialog({
+  link: makeLink,
+  describe: () => ({
+    stem: stemOf(workspace.program),
+    files: workspace.program.files,
+    facts: factsOf(last?.response, runner.lastReport),
+  }),
+  onFailure: (failure) => source.showProblems(diagnosticsOf(failure)),
+});
 
-function subject(): Subject {
-  const { input, choice } = subjectOf(program);
-  return { input, choice: { ...choice, ...choices.choice }, target: choices.target };
-}
+// ---- Compiling
 
 function compile(): void {
-  output.setVendor(choices.target?.startsWith("gfx") ? "amd" : "nvidia");
-  const waiting = output.stage === "amdgcn" && !core.codegen;
+  const { program, target } = workspace;
+  const vendor = vendorOf(target);
+  output.setVendor(vendor);
+  const waiting = output.tab === "amdgcn" && !core.codegen;
   codegenNotice.setNeeded(waiting);
-  compiler.compile({ op: "compile", ...subject(), emit: [waiting ? "llvm" : output.stage] });
+  const stage = waiting ? "llvm" : output.tab === "inspector" ? "thread" : output.tab;
+  const wanted = { program, target, stage, otherSide: output.otherSide };
+  compiler.start((signal) => compileProgram(core, wanted, signal));
 }
 
-function report(diagnostics: Diagnostic[]): void {
-  showProblems(editor, program.name, diagnostics);
-}
-
-function showCompiled(response: Response<"compile">, milliseconds: number): void {
-  if (response.listing && !choices.update(response.listing)) {
-    compile();
+function showCompiled(compilation: Compilation): void {
+  const { program, response } = compilation;
+  if (program !== workspace.program) {
     return;
   }
-  if (response.compiled) {
-    choices.showTarget(response.compiled.target);
+  const launch = response.listing ? stillValid(program.launch, response.listing) : program.launch;
+  if (launch !== program.launch) {
+    workspace.choose({ ...program, launch });
+    showProgram();
+    return;
   }
-  output.show(response, milliseconds);
-  report(diagnosticsOf(response));
+  last = compilation;
+  output.show(compilation);
+  panel.showAnswer(program, compilation);
+  source.showProblems(diagnosticsOf(response));
+  inspector.update(compilation.subject, output.tab === "inspector");
 }
 
+/** They cost another compile, so they are fetched at the first hover. */
+function variablesOf(compilation: Compilation | undefined): Promise<Variable[]> {
+  if (!compilation?.response.compiled || compilation.program !== workspace.program) {
+    return Promise.resolve([]);
+  }
+  const ask = (): Promise<Response<"compile">> =>
+    core.call({ op: "compile", ...compilation.subject, emit: ["variables"] });
+  const found = variables.get(compilation) ?? ask().then((response) => response.compiled?.variables ?? []);
+  variables.set(compilation, found);
+  return found;
+}
+
+/** With the host code that the page proposes, if the program has none. */
+async function subjectFor(program: Program, through: Core, signal?: AbortSignal): Promise<Subject> {
+  if (last?.program === program && last.subject.target === workspace.target) {
+    return last.subject;
+  }
+  const ask = (subject: Subject): Promise<Response<"list">> => through.call({ op: "list", ...subject }, { signal });
+  return (await askAboutLaunch(program, workspace.target, ask)).subject;
+}
+
+// ---- Changing the program
+
 function showProgram(): void {
-  byId("file-name", "h2").textContent = program.name;
-  exampleMenu.value = examples.get(program.name) === program.text ? program.name : "";
-  callField.disabled = program.repro !== undefined;
-  byId("repro-notice", "div").hidden = program.repro === undefined;
-  byId("repro-text", "span").textContent = program.repro?.hasHostCode
-    ? "Launches and inputs are as shared, until you edit the script."
-    : "Launches and inputs are as shared. You can edit the kernels.";
+  const isShared = workspace.program.repro !== undefined && !workspace.work;
+  source.showProgram(isShared && listWorks().length > 0);
+  panel.showProgram(workspace.program);
   runner.programChanged();
   compile();
 }
 
-/** The user has changed the program, so a link in the address no longer describes it. */
-function change(changed: Program): void {
-  program = changed;
-  remember("draft", program);
-  if (location.hash) {
-    history.replaceState(null, "", location.pathname);
+function edit(program: Program): void {
+  workspace.edit(program);
+  showProgram();
+}
+
+function setLaunch(launch: LaunchSettings, changesInput: boolean): void {
+  const { program, work } = workspace;
+  // Only host code can make another tensor.
+  const repro = changesInput && program.repro?.hasHostCode ? undefined : program.repro;
+  if (work || launch.edits.length > 0 || launch.grid) {
+    workspace.edit({ ...program, launch, repro });
+  } else {
+    workspace.choose({ ...program, launch });
   }
   showProgram();
 }
 
-/** Puts another program in the editor. The draft stays as it is until the first edit. */
-function load(loaded: Program): void {
-  program = loaded;
-  editor.setText(program.text);
-  callField.value = program.call;
-  choices.choice = {};
+function useTrial({ config, defines }: Trial, launchIndex: number): void {
+  const index = (last?.response.listing?.launches.length ?? 0) > 1 ? launchIndex : undefined;
+  let launch: LaunchSettings = { ...workspace.program.launch, index, config: config ?? undefined };
+  for (const define of defines) {
+    launch = withEdit(launch, {
+      name: define.replace(/=.*/s, ""),
+      text: define.replace(/^[^=]*=/, ""),
+      isInput: false,
+    });
+  }
+  setLaunch(launch, false);
+}
+
+function open(program: Program, work?: WorkHandle): void {
+  workspace.open(program, work);
+  source.reset();
   output.clear();
+  panel.clear();
   runner.reset();
   showProgram();
 }
 
-async function loadRepro(text: string): Promise<void> {
-  const opened = await openRepro(core, text);
-  if (opened.ok) {
-    load(opened.program);
-  } else {
-    output.show(opened, 0);
-    report([opened.error]);
-  }
+function openOwn(program: Program, work?: WorkHandle): void {
+  workspace.leaveLink();
+  open(program, work);
 }
 
-/** Returns whether the address holds a link. */
-function followAddress(): boolean {
-  pairFromAddress();
-  const isLink = /^#tk\d/.test(location.hash);
-  if (isLink) {
-    void loadRepro(location.href);
-  }
-  return isLink;
+function refuse(error: Diagnostic): void {
+  notify(`That could not be opened: ${error.message}.${error.help && ` Help: ${error.help}.`}`);
 }
 
-function replaceWith(loaded: Program): void {
-  load(loaded);
-  change(loaded);
+const opener: Opener = {
+  openRepro: (text) => {
+    const isAddress = text === location.href;
+    void openRepro(core, text).then((opened) => {
+      if (opened.ok) {
+        workspace.target = opened.target || workspace.target;
+        (isAddress ? open : openOwn)(opened.program);
+      } else {
+        showProgram();
+        refuse(opened.error);
+      }
+    });
+  },
+  openSources: ([script, ...others]) => {
+    const { program } = workspace;
+    const isNew = !program.files.some(({ name }) => name === script?.name);
+    if (script && isNew && program.files.some((file) => imports(file, script)) && !program.repro) {
+      edit(
+        withFiles(program, [
+          ...program.files,
+          script,
+          ...others.filter((file) => program.files.every(({ name }) => name !== file.name)),
+        ]),
+      );
+    } else if (script) {
+      openOwn(programOf(script, ...others));
+    }
+  },
+  onProblem: notify,
+};
+
+// ---- Sharing
+
+async function makeLink(whole: boolean, base: string | undefined): Promise<Response<"link">> {
+  const subject = await subjectFor(workspace.program, core);
+  const { call, launch } = subject.choice ?? {};
+  const ofOne = { ...subject.choice, launch: launch ?? last?.response.compiled?.launch ?? undefined };
+  // What was chosen for one of several launches would not suit the others.
+  const ofAll = launch === undefined ? subject.choice : { call };
+  return core.call({ op: "link", ...subject, choice: whole ? ofAll : ofOne, base, whole });
 }
 
-async function openFile(file: File): Promise<void> {
-  const text = await file.text();
-  if (file.name.endsWith(".json")) {
-    await loadRepro(text);
-  } else {
-    replaceWith(script(file.name, text));
-  }
-}
+// ---- Starting
 
-async function share(): Promise<void> {
-  const response = await core.call({ op: "link", ...subject(), base: linkBase() });
-  if (response.ok) {
-    showShareDialog(program.name, response);
-  } else {
-    report(diagnosticsOf(response));
-  }
-}
-
-function example(name: string): Program {
-  return script(name, examples.get(name) ?? "");
-}
-
-setOptions(exampleMenu, [["", "Examples"], ...[...examples.keys()].map((name): [string, string] => [name, name])], "");
-exampleMenu.options[0]?.toggleAttribute("disabled");
-exampleMenu.addEventListener("change", () => replaceWith(example(exampleMenu.value)));
-callField.addEventListener("input", () => change({ ...program, call: callField.value }));
-byId("leave-repro", "button").addEventListener("click", () => change({ ...program, repro: undefined }));
-byId("share", "button").addEventListener("click", () => void share());
-byId("open", "button").addEventListener("click", () => filePicker.click());
-filePicker.addEventListener("change", () => {
-  const file = filePicker.files?.[0];
-  filePicker.value = "";
-  if (file) {
-    void openFile(file);
+followTheme();
+setUpPanes();
+new Gallery(openOwn);
+listenForPrograms(opener);
+listenForShortcuts(() => links.goToNext());
+byId("show-help", "button").addEventListener("click", () => byId("help", "dialog").showModal());
+byId("share", "button").addEventListener(
+  "click",
+  () => void sharing.open(workspace.program.launch.index === undefined),
+);
+byId("leave-repro", "button").addEventListener("click", () =>
+  openOwn({ ...workspace.program, repro: undefined, launch: { edits: [] } }, workspace.work),
+);
+byId("back-to-work", "button").addEventListener("click", () => {
+  const [newest] = listWorks();
+  if (newest) {
+    openOwn(newest.program, { id: newest.id, saved: newest.saved });
   }
 });
-addEventListener("hashchange", followAddress);
 
-void core.call({ op: "targets" }).then((known) => known.ok && choices.setTargets(known.targets, known.default));
-if (!followAddress()) {
-  load(recall("draft") ?? example(firstExample));
+source.reset();
+void core.call({ op: "targets" }).then((known) => {
+  if (known.ok) {
+    panel.setTargets(known.targets, workspace.target ?? known.default);
+    output.setTargets(known.targets);
+  }
+  // Only now, so that copying the site does not compete with the compiler's download. A browser may refuse.
+  if ("serviceWorker" in navigator && !isSavedPage) {
+    navigator.serviceWorker.register("./service_worker.js").catch(() => undefined);
+  }
+});
+if (!followAddress(opener)) {
+  if (savedRepro && !workspace.isRestored) {
+    void savedRepro.then((text) => opener.openRepro(text));
+  } else {
+    showProgram();
+  }
 }

@@ -1,44 +1,17 @@
 // AMD targets in the page, served as plain files with no agent, and the code generator's module against the native one.
-import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { readFileSync } from "node:fs";
 import path from "node:path";
 import { gzipSync } from "node:zlib";
 
 import { expect } from "@playwright/test";
 
 import { codeGenerator } from "../../web/codegen.ts";
-import { test as withAgent } from "./fixtures.ts";
+import { testHosted as test } from "./fixtures.ts";
+import { site } from "./servers.ts";
 import { exampleNames, root, run } from "./tools.ts";
 
-const site = path.join(root, "build/web");
 const examples = path.join(root, "examples");
 const status = JSON.parse(readFileSync(path.join(site, "codegen/status.json"), "utf8")) as { file?: string };
-const contentTypes: Record<string, string> = {
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".css": "text/css",
-  ".svg": "image/svg+xml",
-  ".wasm": "application/wasm",
-};
-
-const test = withAgent.extend({
-  agentAddress: [
-    // eslint-disable-next-line no-empty-pattern
-    async ({}, use) => {
-      const server = createServer((request, response) => {
-        const file = path.join(site, new URL(request.url ?? "", "http://site").pathname);
-        response.writeHead(existsSync(file) ? 200 : 404, { "Content-Type": contentTypes[path.extname(file)] ?? "" });
-        response.end(existsSync(file) ? readFileSync(file) : "");
-      });
-      await once(server.listen(0, "127.0.0.1"), "listening");
-      await use(`http://127.0.0.1:${(server.address() as AddressInfo).port}/index.html`);
-      server.close();
-    },
-    { scope: "worker" },
-  ],
-});
 
 function native(name: string, target: string, stage: string): string {
   return run("tkc", [name, "--target", target, "--emit", stage], examples);
@@ -48,7 +21,7 @@ test("the page shows the LLVM IR and the progress while the module is being buil
   let json: object = { state: "building", step: "compiling LLVM", done: 225, total: 900 };
   await page.route("**/codegen/status.json", (route) => route.fulfill({ json }));
   const notice = page.locator("#codegen-notice");
-  await playground.menu("Example").selectOption("add.py");
+  await playground.example("add.py");
   await playground.menu("Target").selectOption("gfx942");
   await expect(notice).toContainText("compiling LLVM, 225 of 900 files");
   await expect(notice.getByRole("progressbar")).toHaveAttribute("value", "0.25");
@@ -76,7 +49,7 @@ test.describe("with the module", () => {
     expect(expected).toContain("v_mfma_");
     for (const visit of ["first", "second"]) {
       await playground.open();
-      await playground.menu("Example").selectOption("matmul.py");
+      await playground.example("matmul.py");
       expect(downloads).toHaveLength(visit === "first" ? 0 : 1);
       await playground.menu("Target").selectOption("gfx942");
       await expect(playground.status).toContainText(/VGPRs.*SGPRs.*occupancy \d/);

@@ -1,12 +1,11 @@
 import { expect } from "@playwright/test";
 
-import { test } from "./fixtures.ts";
+import { Playground, test } from "./fixtures.ts";
 import { fillDefinitions, fillScript } from "./programs.ts";
-import { exampleNames, root, run } from "./tools.ts";
+import { root, run } from "./tools.ts";
 
 test("the page shows the PTX that tkc prints, for the chosen target and stage", async ({ playground }) => {
-  await expect(playground.menu("Example").getByRole("option")).toHaveText(["Examples", ...exampleNames]);
-  await playground.menu("Example").selectOption("matmul.py");
+  await playground.example("matmul.py");
   await playground.menu("Target").selectOption("sm_75");
   const native = (...words: string[]): string =>
     run("tkc", ["matmul.py", "--target", "sm_75", ...words], `${root}/examples`);
@@ -41,8 +40,9 @@ test("a syntax error is shown, and Share refuses with it", async ({ playground, 
 
 test("a call reaches the kernels of a file that launches nothing, in each config", async ({ playground, page }) => {
   await playground.paste(fillDefinitions);
+  await playground.field("Call").fill("fill");
   await expect(page.locator("#no-output")).toContainText("fill_kernel(out, n, BLOCK: constexpr)");
-  await page.getByRole("textbox", { name: "Call" }).fill("fill(1000)");
+  await playground.field("Call").fill("fill(1000)");
   await expect(playground.status).toContainText("grid 16 × 1 × 1 · 32 threads");
   await playground.menu("Config").selectOption("1");
   await expect(playground.status).toContainText("grid 4 × 1 × 1 · 256 threads");
@@ -56,12 +56,97 @@ test("a chosen launch that an edit removes is forgotten", async ({ playground })
   await expect(playground.status).toContainText("grid 2 ×");
 });
 
-test("the draft survives a reload", async ({ playground, page }) => {
+test("work survives a reload, and is not overwritten by an example, a link or another tab", async ({
+  playground,
+  page,
+  context,
+}) => {
+  const link = await playground.share();
   await playground.paste(fillScript);
-  await expect(playground.status).toContainText("fill_kernel");
+  await playground.set("BLOCK", "32");
   await page.reload();
-  await expect(playground.status).toContainText("fill_kernel");
+  await expect(playground.status).toContainText("fill_kernel · grid 4");
   expect(await playground.copy(playground.editor)).toBe(fillScript);
+
+  const other = new Playground(await context.newPage(), playground.address);
+  await other.open();
+  await page.keyboard.press("ControlOrMeta+End");
+  await page.keyboard.insertText("# first tab");
+  await other.editor.press("ControlOrMeta+End");
+  await other.page.keyboard.insertText("# second tab");
+
+  await playground.openLink(link);
+  await expect(playground.status).toContainText("softmax_kernel");
+  await playground.editor.press("#");
+  await playground.example("add.py");
+  await playground.press("Examples");
+  const works = page.getByRole("list", { name: "Your work" }).getByRole("listitem");
+  await expect(works).toHaveText([/softmax\.py/, /fill_kernel/, /fill_kernel/]);
+  await works.last().getByRole("button").first().click();
+  expect(await playground.copy(playground.editor)).toBe(`${fillScript}# first tab`);
+});
+
+test("a file that the script imports has a tab, where its errors are shown", async ({ playground, page }) => {
+  await playground.paste(`from ops import triple\n${fillScript.replace("index * 3", "triple(index)")}`);
+  await expect(playground.problems).toContainText("ops");
+  await playground.press("Add a file");
+  await playground.set("File name", "../ops.py");
+  await playground.set("File name", "ops.py");
+  await playground.paste("import triton\n\n@triton.jit\ndef triple(x):\n    return y * 3\n");
+  await playground.press("kernel.py");
+  await playground.press("ops.py:5");
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("y");
+  await page.keyboard.type("x");
+  await playground.press("Run on CPU");
+  await expect(playground.verdict).toHaveText("matches");
+
+  await playground.openLink(await playground.share());
+  await expect(page.getByRole("group", { name: "Files" }).locator(".file")).toHaveText(["kernel.py", "ops.py"]);
+});
+
+test("tl. completes from the compiler's tables, and names and variables explain themselves", async ({
+  playground,
+  page,
+}) => {
+  await playground.paste(fillScript);
+  const card = page.locator(".help-card");
+  await playground.editor.getByText("arange").first().hover();
+  await expect(card).toContainText("tl.arange(start, end)The tile of the integers");
+
+  await playground.editor.locator(".cm-line", { hasText: "index = " }).click({ position: { x: 52, y: 8 } });
+  await page.keyboard.press("ControlOrMeta+i");
+  await expect(card).toContainText(/index: i32\[64\].*Each thread holds 2.*lanes +\[/s);
+
+  await page.keyboard.press("End");
+  await page.keyboard.type("\ntl.debug_b");
+  await expect(page.getByRole("listbox").getByRole("option")).toHaveText(["debug_barrier"]);
+  await expect(card).toContainText("Waits for all threads");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("()");
+  await expect(playground.editor).toContainText("tl.debug_barrier()");
+});
+
+test("a remark is underlined in place", async ({ playground, page }) => {
+  await playground.paste(fillScript.replace("tl.arange(0, BLOCK)", "tl.arange(0, 48)"));
+  await expect(playground.problems).toContainText(/remark.*Triton refuses.*Line 8/);
+  await expect(page.locator(".cm-lintRange-info").first()).toContainText("tl");
+});
+
+test("a compile that runs away or crashes costs a restart, and no text", async ({ playground, page }) => {
+  const disturb = (body: string): Promise<unknown> | undefined =>
+    page.workers()[0]?.evaluate(`self.onmessage = () => { ${body} }`);
+  await disturb('self.postMessage({ type: "crash", message: "unreachable" })');
+  await playground.paste(fillScript);
+  await expect(playground.problems).toContainText("the compiler crashed");
+  await page.keyboard.insertText("#");
+  await expect(playground.status).toContainText("fill_kernel");
+
+  await disturb("for (;;);");
+  await page.keyboard.insertText("1");
+  await expect(playground.status).toHaveText("Compiling…");
+  await page.keyboard.insertText("2");
+  await expect(playground.status).toContainText("fill_kernel");
+  expect(await playground.copy(playground.editor)).toBe(`${fillScript}#12`);
 });
 
 test("nesting just inside the limits fits the browser's stack", async ({ playground }) => {

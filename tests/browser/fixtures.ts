@@ -1,14 +1,9 @@
 // A real agent serving the real site, and the page as a user drives it.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import path from "node:path";
-import { createInterface } from "node:readline";
+import { readFileSync } from "node:fs";
 
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 
-import { programPath, root } from "./tools.ts";
+import { type Server, startAgent, startHost } from "./servers.ts";
 
 export class Playground {
   readonly page: Page;
@@ -62,13 +57,40 @@ export class Playground {
     await this.page.getByRole("button", { name, exact: true }).click();
   }
 
-  menu(name: "Example" | "Target" | "Launch" | "Config"): Locator {
-    return this.page.getByRole("combobox", { name });
+  menu(name: "Target" | "Launch" | "Config" | "Device" | "Pass" | "Other target" | "Other config"): Locator {
+    return this.page.getByRole("combobox", { name, exact: true });
   }
 
-  async share(): Promise<string> {
+  field(name: string): Locator {
+    return this.page.getByRole("textbox", { name, exact: true });
+  }
+
+  async set(name: string, value: string): Promise<void> {
+    await this.field(name).fill(value);
+    await this.field(name).press("Enter");
+  }
+
+  async example(name: string): Promise<void> {
+    await this.press("Examples");
+    await this.page.locator("#examples").getByRole("button", { name, exact: true }).click();
+    await expect(this.status).toContainText("compiled in");
+  }
+
+  /** Presses a button that saves a file. */
+  async save(button: string): Promise<{ name: string; text: string }> {
+    const started = this.page.waitForEvent("download");
+    await this.press(button);
+    const download = await started;
+    return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
+  }
+
+  async share(button = "Copy link", scope?: "The whole file" | "This launch"): Promise<string> {
     await this.press("Share");
-    await this.press("Copy link");
+    if (scope) {
+      await this.page.getByRole("radio", { name: scope }).check();
+      await expect(this.page.getByRole("dialog")).toHaveAttribute("aria-busy", "false");
+    }
+    await this.press(button);
     await expect(this.page.getByRole("button", { name: "Copied" })).toBeVisible();
     await this.press("Close");
     return this.page.evaluate(() => navigator.clipboard.readText());
@@ -83,37 +105,39 @@ export class Playground {
   }
 }
 
-export const test = base.extend<{ playground: Playground }, { agentAddress: string }>({
-  agentAddress: [
-    // Playwright reads a fixture's dependencies from this pattern.
-    // eslint-disable-next-line no-empty-pattern
-    async ({}, use) => {
-      const home = mkdtempSync(path.join(tmpdir(), "tilekern-"));
-      // GPUs are hidden, so that the tests mean the same on every machine.
-      const env = {
-        ...process.env,
-        HOME: home,
-        XDG_CACHE_HOME: home,
-        CUDA_VISIBLE_DEVICES: "",
-        HIP_VISIBLE_DEVICES: "-1",
-      };
-      const words = ["serve", "--port", "0", "--site", path.join(root, "build/web")];
-      const agent = spawn(programPath("tkrun"), words, { env, stdio: ["ignore", "pipe", "inherit"] });
-      const [line] = (await once(createInterface(agent.stdout), "line")) as [string];
-      await use(line.slice(line.indexOf("http://")));
-      agent.kill();
-      rmSync(home, { recursive: true, force: true });
-    },
-    { scope: "worker" },
-  ],
+export async function during<S extends Server>(starting: Promise<S>, use: (server: S) => Promise<void>): Promise<void> {
+  const server = await starting;
+  try {
+    await use(server);
+  } finally {
+    server.close();
+  }
+}
 
-  playground: async ({ page, agentAddress }, use) => {
+type Address = [(dependencies: object, use: (address: string) => Promise<void>) => Promise<void>, { scope: "worker" }];
+
+function addressOf(start: () => Promise<Server>): Address {
+  // Playwright reads a fixture's dependencies from this pattern.
+  // eslint-disable-next-line no-empty-pattern
+  return [({}, use) => during(start(), ({ address }) => use(address)), { scope: "worker" }];
+}
+
+export const test = base.extend<{ playground: Playground }, { address: string }>({
+  address: addressOf(startAgent),
+
+  playground: async ({ page, address }, use) => {
     const errors: string[] = [];
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-    const playground = new Playground(page, agentAddress);
+    const playground = new Playground(page, address);
     await playground.open();
     await use(playground);
     expect(errors, "the console's errors").toEqual([]);
   },
 });
+
+/** The agent has two GPUs, played by a test double for the driver. */
+export const testWithGpu = test.extend({ address: addressOf(() => startAgent({ withGpu: true })) });
+
+/** The site is served as plain files, with no agent. */
+export const testHosted = test.extend({ address: addressOf(startHost) });

@@ -1,19 +1,6 @@
-import { existsSync } from "node:fs";
-import path from "node:path";
-
 import { defineConfig } from "@playwright/test";
 
-function findChromium(): string {
-  const folders = (process.env.PATH ?? "").split(path.delimiter);
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    folders.map((folder) => path.join(folder, name)),
-  );
-  const found = process.env.TILEKERN_CHROMIUM || candidates.find(existsSync);
-  if (!found) {
-    throw new Error("The browser tests need Chromium: install it, or set TILEKERN_CHROMIUM to its path.");
-  }
-  return found;
-}
+import { findChromium } from "./tools.ts";
 
 export default defineConfig({
   outputDir: "../../build/playwright",
@@ -24,6 +11,8 @@ export default defineConfig({
   use: {
     viewport: { width: 1440, height: 900 },
     permissions: ["clipboard-read", "clipboard-write"],
+    // Requests that pass through one cannot be watched. The test of offline use allows it.
+    serviceWorkers: "block",
     screenshot: "only-on-failure",
     launchOptions: { executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] },
   },

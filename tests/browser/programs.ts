@@ -35,3 +35,17 @@ def spin_kernel(out, n):
 
 spin_kernel[(1000000,)](torch.empty(64, device="cuda"), 1000)
 `;
+
+/** The one kernel that the test double for the GPU's driver acts out. */
+export const incrementScript = `import torch
+import triton
+import triton.language as tl
+
+@triton.autotune([triton.Config({"BLOCK": 128}, num_warps=warps) for warps in (1, 2, 4)], key=[])
+@triton.jit
+def increment(values, count, BLOCK: tl.constexpr):
+    index = tl.arange(0, BLOCK)
+    tl.store(values + index, tl.load(values + index, mask=index < count) + 1, mask=index < count)
+
+increment[(1,)](torch.arange(100, dtype=torch.int32, device="cuda"), 100)
+`;

@@ -6,11 +6,44 @@ import { exampleNames } from "./tools.ts";
 
 test("every example passes its own check on the CPU", async ({ playground }) => {
   for (const name of exampleNames) {
-    await playground.menu("Example").selectOption(name);
+    await playground.example(name);
     await expect(playground.results).toBeHidden();
     await playground.press("Run on CPU");
     await expect(playground.verdict, name).toHaveText("matches");
   }
+});
+
+test("the tour's examples do what they say", async ({ playground }) => {
+  const verdicts = {
+    "transpose.py": "matches",
+    "two_files.py": "matches",
+    "bare_kernel.py": "not checked",
+    "find_the_bug.py": "failed",
+  };
+  for (const [name, verdict] of Object.entries(verdicts)) {
+    await playground.example(name);
+    await playground.press("Run on CPU");
+    await expect(playground.verdict, name).toHaveText(verdict);
+  }
+});
+
+test("a checked run marks a race on its line", async ({ playground, page }) => {
+  await playground.paste(
+    fillScript.replace("tl.store(out + index, index * 3, mask=index < n)", "tl.store(out, tl.program_id(0))"),
+  );
+  await page.getByRole("checkbox", { name: "Check" }).check();
+  await playground.press("Run on CPU");
+  await expect(playground.problems).toContainText(/:9:\d+: error: .*(race|program)/);
+});
+
+test("a sweep flags the config that disagrees, and a row becomes the launch", async ({ playground }) => {
+  await playground.paste(fillScript.replace("index * 3", "index * (2 if BLOCK == 32 else 3)"));
+  await playground.menu("Device").selectOption("sim");
+  await playground.set("Sweep over", "BLOCK=16,32,128");
+  await expect(playground.verdict).toHaveText("differs");
+  await expect(playground.results.locator("tbody tr")).toHaveText([/16agrees.*3 → 1/, /32disagrees/, /128agrees/]);
+  await playground.press("16");
+  await expect(playground.status).toContainText("grid 7 ×");
 });
 
 test("a run summarises its output, and a wrong kernel differs", async ({ playground, page }) => {
@@ -68,9 +101,9 @@ test("a page without the token asks for the agent's address", async ({ playgroun
   await playground.press("Run on GPU");
   const address = page.getByRole("textbox", { name: "The agent's address" });
   await address.fill(new URL(playground.address).origin);
-  await playground.press("Connect and run");
+  await playground.press("Connect");
   await expect(address).toBeVisible();
   await address.fill(`Tilekern is at ${playground.address}`);
-  await playground.press("Connect and run");
+  await playground.press("Connect");
   await expect(playground.verdict).toHaveText("no GPU");
 });

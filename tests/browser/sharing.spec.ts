@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { deflateSync } from "node:zlib";
 
 import { expect } from "@playwright/test";
@@ -31,7 +33,7 @@ test("a link brings back the script and its config, and runs nothing", async ({ 
   await playground.menu("Config").selectOption("1");
   const link = await playground.share();
   expect(link).not.toContain(new URL(playground.address).hash.slice("#token=".length));
-  await playground.menu("Example").selectOption("add.py");
+  await playground.example("add.py");
 
   const agentCalls: string[] = [];
   page.on("request", (request) => request.url().includes("/api/") && agentCalls.push(request.url()));
@@ -59,29 +61,105 @@ test("editing a kernel without host code keeps the link's launch", async ({ play
 test("markup in a link stays text", async ({ playground, page }) => {
   const markup = "<img src=x class=injected>";
   await playground.openLink(linkTo(capturedRepro(`${markup}.py`, markup)));
-  await expect(page.locator("#file-name")).toHaveText(`${markup}.py`);
+  await expect(page.locator("#files .file")).toHaveText(`${markup}.py`);
   await playground.press("Run on CPU");
   await expect(playground.results).toContainText(markup);
+  await playground.editor.press("Space");
+  await playground.press("Examples");
+  await expect(page.getByRole("list", { name: "Your work" })).toContainText(markup);
   await expect(page.locator(".injected")).toHaveCount(0);
+});
+
+test("the Markdown keeps a link's text within fences, and opens when pasted", async ({ playground }) => {
+  const trap = "`````` <img src=x> [click](https://example.invalid)";
+  await playground.openLink(linkTo(capturedRepro("```.py", `${trap}\n#\n# ${trap}`)));
+  await playground.press("Run on CPU");
+  await expect(playground.verdict).toHaveText("not checked");
+  const markdown = await playground.share("Copy Markdown");
+  expect(markdown).toContain("scale_kernel[1, 1, 1](out=fp32[4], scale=2.0)");
+  expect(markdown).toContain("verdict: not checked");
+  // A fence ends at the first line that has as many backticks.
+  const outside = markdown.replace(/^(`{3,})\w*\n[^]*?^ {0,3}\1`*$/gm, "");
+  expect(
+    outside
+      .replace(/\(<http[^>]*>\)/, "")
+      .trim()
+      .split(/\n+/),
+  ).toEqual([
+    "[Open in the Tilekern playground], or run that link with `tkrun`.",
+    "<details><summary>Source</summary>",
+    "</details>",
+  ]);
+
+  await playground.example("add.py");
+  await playground.paste(markdown);
+  await expect(playground.status).toContainText("scale_kernel");
+});
+
+test("a link holds the whole file or one launch, and opens when pasted, whatever its base", async ({ playground }) => {
+  const script = `${fillDefinitions}fill(64)\nfill(640)\n`;
+  await playground.paste(script);
+  await playground.menu("Launch").selectOption("1");
+  await expect(playground.status).toContainText("grid 10 ×");
+  const launches = (link: string): number => run("tkc", [link, "--list"]).match(/^ {2}\d+: /gm)?.length ?? 0;
+  const one = await playground.share();
+  expect([launches(one), launches(await playground.share("Copy link", "The whole file"))]).toEqual([1, 2]);
+
+  await playground.paste(fillScript);
+  await playground.paste(`see https://elsewhere.example/play/${new URL(one).hash} for the bug`);
+  await expect(playground.status).toContainText("grid 10 ×");
+  await playground.press("Back to my work");
+  expect(await playground.copy(playground.editor)).toBe(fillScript);
+});
+
+test("a saved page compiles, runs and saves itself, from a file and with no network", async ({
+  playground,
+  page,
+  context,
+}, info) => {
+  const script = `${fillScript}# </script><!-- <script>\n`;
+  await playground.paste(script);
+  await context.route(/^http/, (route) => (page.url().startsWith("file:") ? route.abort() : route.continue()));
+  for (const name of ["first.html", "second.html"]) {
+    await playground.press("Share");
+    const { text } = await playground.save("Save as a web page");
+    expect(text).not.toContain(new URL(playground.address).hash.slice("#token=".length));
+    writeFileSync(info.outputPath(name), text);
+    await page.goto(pathToFileURL(info.outputPath(name)).href);
+    await expect(playground.output).toContainText(".entry fill_kernel");
+    await expect(playground.editor).toContainText("# </script><!-- <script>");
+    await playground.press("Run on CPU");
+    await expect(playground.verdict).toHaveText("matches");
+  }
 });
 
 test("a cut-off link says so", async ({ playground }) => {
   const link = await playground.share();
   await playground.openLink(link.slice(0, -40));
-  await expect(playground.problems).toContainText("cut off");
+  await expect(playground.page.getByRole("alert")).toContainText("cut off");
+  await expect(playground.status).toContainText("softmax_kernel");
 });
 
-test("a saved repro runs under tkrun and opens in the page", async ({ playground, page }, info) => {
+test("a saved repro runs under tkrun and opens in the page, picked or dropped", async ({ playground, page }, info) => {
   await playground.paste(fillScript);
   await playground.press("Share");
-  const download = page.waitForEvent("download");
-  await playground.press("Save as a file");
-  const file = info.outputPath("fill.tk.json");
-  await (await download).saveAs(file);
+  const { name, text } = await playground.save("Save as .tk.json");
+  const file = info.outputPath(name);
+  writeFileSync(file, text);
   expect(run("tkrun", [file, "--device", "cpu"])).toContain("matches");
   await playground.press("Close");
-  await playground.menu("Example").selectOption("add.py");
+  await playground.example("add.py");
   await expect(playground.status).toContainText("add_kernel");
   await page.locator("#file").setInputFiles(file);
   await expect(playground.status).toContainText("fill_kernel");
+
+  await playground.example("add.py");
+  const dataTransfer = await page.evaluateHandle((content) => {
+    const dragged = new DataTransfer();
+    dragged.items.add(new File([content], "dropped.tk.json"));
+    return dragged;
+  }, text);
+  await playground.editor.dispatchEvent("drop", { dataTransfer });
+  await expect(playground.status).toContainText("fill_kernel");
+  expect(await playground.copy(playground.editor)).toBe(fillScript);
 });

@@ -1,6 +1,6 @@
 // The native programs and the files that the tests use.
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 
 export const root = path.resolve(import.meta.dirname, "../..");
@@ -8,6 +8,19 @@ export const exampleNames = readdirSync(path.join(root, "examples")).filter((nam
 
 export function readExample(name: string): string {
   return readFileSync(path.join(root, "examples", name), "utf8");
+}
+
+export function findOnPath(names: string[]): string | undefined {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  return names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(existsSync);
+}
+
+export function findChromium(): string {
+  const found = process.env.TILEKERN_CHROMIUM || findOnPath(["chromium", "chromium-browser", "google-chrome"]);
+  if (!found) {
+    throw new Error("The browser tests need Chromium: install it, or set TILEKERN_CHROMIUM to its path.");
+  }
+  return found;
 }
 
 export function programPath(name: "tkc" | "tkrun"): string {

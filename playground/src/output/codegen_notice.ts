@@ -1,6 +1,6 @@
 // Loads the AMD code generator when it is first needed, and says how that is going.
-import { loadCodeGenerator, type LoadProgress } from "../../web/codegen_download.ts";
-import { byId } from "./dom.ts";
+import { loadCodeGenerator, type LoadProgress } from "../../../web/codegen_download.ts";
+import { byId } from "../dom.ts";
 
 function describe({ activity, step, done, total }: LoadProgress): string {
   if (activity === "downloading") {

@@ -1,7 +1,7 @@
 // Which agent this page may call, and the dialog that asks for one.
-import { isLoopback, type Pairing, parsePairing } from "../../web/agent.ts";
-import { byId } from "./dom.ts";
-import { recall, remember } from "./storage.ts";
+import { isLoopback, type Pairing, parsePairing } from "../../../web/agent.ts";
+import { byId } from "../dom.ts";
+import { recall, remember } from "../storage.ts";
 
 let current = recall("pairing");
 
@@ -29,8 +29,11 @@ export function pairFromAddress(): void {
 export function askForPairing(reason: string): Promise<Pairing | undefined> {
   const dialog = byId("pair-dialog", "dialog");
   const address = byId("pair-address", "input");
-  const hosted = !isLoopback(new URL(location.href));
-  byId("pair-reason", "p").textContent = reason;
+  const hosted = location.protocol !== "file:" && !isLoopback(new URL(location.href));
+  byId("pair-reason", "p").textContent =
+    location.protocol === "file:"
+      ? "No agent accepts a saved page. Share a link, and open that where the agent runs."
+      : reason;
   byId("pair-command", "pre").textContent = `tkrun serve${hosted ? ` --allow-origin ${location.origin}` : ""}`;
   byId("pair-cancel", "button").onclick = () => dialog.close();
   address.oninput = () => {

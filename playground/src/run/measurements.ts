@@ -1,0 +1,13 @@
+// How the figures of a run are written.
+import type { LaunchReport } from "../../../web/protocol.ts";
+
+export function time(milliseconds: number): string {
+  return milliseconds < 1
+    ? `${Number((milliseconds * 1000).toPrecision(3))} µs`
+    : `${Number(milliseconds.toPrecision(3))} ms`;
+}
+
+/** As if each tensor argument moved once. */
+export function bandwidth({ bytes, timing }: LaunchReport): string {
+  return timing ? `${Number((bytes / timing.median_ms / 1e6).toPrecision(3)).toLocaleString("en")} GB/s` : "";
+}

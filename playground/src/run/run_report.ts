@@ -1,0 +1,69 @@
+// What a run gave: its launches' figures, a summary of each tensor, and the comparisons.
+import type { LaunchReport, Run, Statistics, TensorSummary } from "../../../web/protocol.ts";
+import { bytes, element, table } from "../dom.ts";
+import { bandwidth, time } from "./measurements.ts";
+
+const launchesShown = 8;
+
+function statistic(value: number | null): string {
+  return value === null ? "–" : String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
+}
+
+function statisticsRow(heading: (Node | string)[], type: string, values: Statistics, className: string): HTMLElement {
+  const oddities = [...(values.nan ? [`${values.nan} NaN`] : []), ...(values.inf ? [`${values.inf} infinite`] : [])];
+  return element(
+    "tr",
+    className,
+    element("th", "", ...heading, ...oddities.map((text) => element("span", "tag bad", text))),
+    element("td", "", type),
+    ...[values.min, values.max, values.mean].map((value) => element("td", "number", statistic(value))),
+    element("td", "", values.first.join(", ")),
+  );
+}
+
+function tensorRows(tensor: TensorSummary): HTMLElement[] {
+  const heading = [`${tensor.name} `, ...(tensor.output ? [element("span", "tag", "output")] : [])];
+  return [
+    statisticsRow(heading, `${tensor.dtype}[${tensor.shape.join(", ")}]`, tensor, tensor.output ? "output" : ""),
+    ...(tensor.reference ? [statisticsRow(["on the interpreter "], "", tensor.reference, "reference")] : []),
+  ];
+}
+
+function figures(launch: LaunchReport): HTMLElement[] {
+  const { kernel, timing, resources } = launch;
+  const figure = (label: string, value: string, title = ""): HTMLElement =>
+    Object.assign(element("div", "", element("dt", "", label), element("dd", "", value)), { title });
+  const timed = timing && [
+    figure(
+      "Time",
+      time(timing.median_ms),
+      `The median of ${timing.repeats} runs, from ${time(timing.min_ms)} to ${time(timing.max_ms)}`,
+    ),
+    figure("Bandwidth", bandwidth(launch), "The size of the tensor arguments, over the time"),
+  ];
+  const used = resources && [
+    figure("Registers", String(resources.registers)),
+    figure("Spills", bytes(resources.spill_bytes)),
+    figure("Shared", bytes(resources.shared_bytes)),
+  ];
+  return (timed ?? used) ? [element("dl", "figures", ...(timed ?? []), ...(used ?? []), figure("Kernel", kernel))] : [];
+}
+
+export function runReport(run: Run): HTMLElement[] {
+  const launches = run.launches.map(({ kernel, grid, config }) =>
+    [kernel, `grid ${grid.join(" × ")}`, ...(config ? [`config ${config}`] : [])].join(" · "),
+  );
+  const facts = [
+    ...run.comparisons.map(({ matches, summary }) => element("li", matches ? "good" : "bad", summary)),
+    ...[...(run.check ? [run.check] : []), ...run.unchecked, ...run.notes, ...new Set(launches)].map((text) =>
+      element("li", "", text),
+    ),
+  ];
+  const outputsFirst = run.tensors.toSorted((a, b) => Number(b.output) - Number(a.output));
+  return [
+    ...(run.printed ? [element("pre", "", run.printed)] : []),
+    ...run.launches.slice(0, launchesShown).flatMap(figures),
+    table(["Argument", "Type", "#Min", "#Max", "#Mean", "First elements"], outputsFirst.flatMap(tensorRows)),
+    element("ul", "", ...facts),
+  ];
+}

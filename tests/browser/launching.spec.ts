@@ -1,0 +1,109 @@
+// The launch panel.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+
+import { expect } from "@playwright/test";
+
+import { test } from "./fixtures.ts";
+import { fillDefinitions, fillScript } from "./programs.ts";
+import { exampleNames, readExample, root } from "./tools.ts";
+
+test("the panel shows the host code's launch, and each value can be typed over", async ({ playground }) => {
+  await playground.paste(fillScript);
+  const shown = { grid: "2, 1, 1", num_warps: "1", num_stages: "3", BLOCK: "64", out: "i32[101]", n: "101" };
+  for (const [name, value] of Object.entries(shown)) {
+    await expect(playground.field(name)).toHaveValue(value);
+  }
+  await playground.set("BLOCK", "16");
+  await playground.set("num_warps", "2");
+  await expect(playground.status).toContainText("grid 7 × 1 × 1 · 64 threads");
+  await playground.press("Run on CPU");
+  await expect(playground.verdict).toHaveText("matches");
+
+  await playground.set("out", "fp16[40] ones");
+  await playground.set("n", "40");
+  await playground.set("grid", "2");
+  await playground.openLink(await playground.share());
+  await playground.press("Run on CPU");
+  await expect(playground.verdict).toHaveText("not checked");
+  const cells = playground.results.getByRole("row", { name: "out output" }).getByRole("cell");
+  await expect(cells).toHaveText(["fp16[40]", "0", "93", "37.4", /^0/]);
+});
+
+test("a bad value is an error that can be taken back", async ({ playground }) => {
+  await playground.paste(fillScript);
+  await playground.set("grid", "many");
+  expect(await playground.field("grid").evaluate((field: HTMLInputElement) => field.validationMessage)).toContain(
+    "one to three",
+  );
+  await playground.set("BLOCK", "1 +");
+  await expect(playground.problems).toContainText("not a Python expression");
+  await playground.press("Reset");
+  await expect(playground.field("BLOCK")).toHaveValue("64");
+  await expect(playground.problems).toBeHidden();
+});
+
+test("each example's kernel, without its host code, gets marked guesses that run", async ({ playground, page }) => {
+  for (const name of exampleNames) {
+    await playground.example(name);
+    await playground.paste(readExample(name).replace(/^if __name__[^]*/m, ""));
+    await expect(page.locator("#launch-note"), name).toContainText("guesses");
+    await expect(playground.status, name).toContainText("compiled in");
+    await playground.press("Run on CPU");
+    await expect(playground.verdict, name).toHaveText("not checked");
+  }
+});
+
+test("a guess that is typed over is no longer marked", async ({ playground }) => {
+  await playground.paste(fillDefinitions);
+  await expect(playground.field("n")).toHaveAccessibleDescription("a guess");
+  await expect(playground.field("BLOCK")).not.toHaveAccessibleDescription("a guess");
+  await playground.set("out", "i64[4096]");
+  await expect(playground.field("out")).not.toHaveAccessibleDescription("a guess");
+  await playground.press("Tile IR");
+  await expect(playground.output).toContainText("%out: *i64");
+});
+
+test("a file of tests is launched by the first case that is not skipped", async ({ playground }) => {
+  await playground.paste(`import pytest
+${fillDefinitions}
+@pytest.mark.parametrize("rows, columns", [(2, 64), (3, 64)])
+@pytest.mark.parametrize("mode", ["old", "new"])
+def test_fill(rows, columns, mode, device):
+    if mode == "old":
+        pytest.skip("gone")
+    assert torch.equal(fill(rows * columns), torch.arange(128, dtype=torch.int32, device=device) * 3)
+`);
+  await expect(playground.field("Call")).toHaveAttribute(
+    "placeholder",
+    'test_fill(rows=2, columns=64, mode="new", device="cuda")',
+  );
+  await playground.press("Run on CPU");
+  await expect(playground.verdict).toHaveText("matches");
+});
+
+// Programs from outside the repository. TILEKERN_PASTES names more folders of them.
+const folders = [path.join(root, "../shared/cases"), ...(process.env.TILEKERN_PASTES?.split(path.delimiter) ?? [])];
+
+for (const folder of folders) {
+  test(`each script in ${path.basename(folder)}, pasted unchanged, gives PTX and then runs`, async ({
+    playground,
+    page,
+  }) => {
+    test.skip(!existsSync(folder), `${folder} is absent`);
+    test.slow();
+    for (const name of readdirSync(folder).filter((file) => file.endsWith(".py"))) {
+      await playground.press("Examples");
+      await playground.press("New file");
+      await expect(playground.status).toContainText("no launch");
+      await playground.paste(readFileSync(path.join(folder, name), "utf8"));
+      await expect(playground.status, name).toContainText("compiled in");
+      await expect(playground.output, name).toContainText(".entry");
+      await playground.press("Run on CPU");
+      await expect(playground.verdict, name).toHaveText(/matches|not checked|differs|failed/, { timeout: 300_000 });
+      const headline = await page.locator("#results .headline, #results pre").allInnerTexts();
+      console.log(`${name}: ${headline.join(" ").replace(/\s+/g, " ")}`);
+      expect.soft(headline.join(" "), name).toMatch(/^(matches|not checked)|not known/);
+    }
+  });
+}
