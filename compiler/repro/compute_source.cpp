@@ -30,6 +30,13 @@ class RandomWords {
 
 int precisionOf(DType dtype) {
   switch (dtype) {
+    case DType::F8E5:
+    case DType::F8E5B16:
+      return 3;
+    case DType::F8E4:
+    case DType::F8E4B8:
+    case DType::F8E4B15:
+      return 4;
     case DType::BF16:
       return 8;
     case DType::F16:

@@ -408,6 +408,7 @@ class Reader {
     } else if (const Json* fields = json.find("fields")) {
       argument.kind = Kind::Tuple;
       argument.items = readNamed(fields);
+      argument.text = optionalString(json, "class");
     } else if (const Json* constant = json.find("constexpr")) {
       argument.kind = Kind::Constexpr;
       argument.items.push_back(readArgument(*constant));

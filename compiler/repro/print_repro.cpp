@@ -220,7 +220,9 @@ class Printer {
         return tagged("python", argument.text);
       case Kind::Tuple:
         if (!argument.items.empty() && !argument.items[0].name.empty()) {
-          return tagged("fields", printNamed(argument.items));
+          Json tuple = tagged("fields", printNamed(argument.items));
+          setText(tuple, "class", argument.text);
+          return tuple;
         }
         return printEach(argument.items, [this](const Argument& item) { return print(item); });
       case Kind::Constexpr:

@@ -51,7 +51,7 @@ struct Argument {
     String,      ///< `text`
     DType,       ///< `dtype`
     Expression,  ///< Any other constant, such as a function: `text` is Python, read in the kernel's file.
-    Tuple,       ///< `items`, which have names in a named tuple.
+    Tuple,       ///< `items`, which have names in a named tuple; `text` may then be the name of its class.
     Constexpr,   ///< `items[0]`, wrapped in tl.constexpr.
     Scalar,      ///< `bits` of exactly `dtype`.
     Tensor,      ///< `view`

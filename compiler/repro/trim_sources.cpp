@@ -71,42 +71,92 @@ struct File {
   std::vector<bool> kept;  ///< By statement.
 };
 
-/// The words of a statement, without a function's own variables.
-Names namesReadBy(const ast::Stmt& statement, const File& file) {
-  Names words;
-  for (uint32_t line = statement.firstLine; line <= statement.lastLine; ++line) {
-    addWords(file.lines[line - 1], words);
+struct Reads {
+  Names variables;
+  /// Attributes and the words of strings. They may name a global of an imported file, but not one of the script.
+  Names members;
+
+  size_t size() const { return variables.size() + members.size(); }
+};
+
+/// Where the string that starts at `open` ends.
+size_t endOfString(std::string_view text, size_t open) {
+  const std::string_view quote = text.substr(open, text.substr(open, 3) == std::string(3, text[open]) ? 3 : 1);
+  size_t at = open + quote.size();
+  while (at < text.size() && !text.substr(at).starts_with(quote)) {
+    at += text[at] == '\\' ? 2 : 1;
   }
+  return std::min(at + quote.size(), text.size());
+}
+
+void addReads(const File& file, uint32_t firstLine, uint32_t lastLine, Reads& reads) {
+  if (firstLine > lastLine) {
+    return;
+  }
+  const std::string_view last = file.lines[lastLine - 1];
+  const std::string_view text(file.lines[firstLine - 1].data(), last.data() + last.size());
+  for (size_t at = 0, end = 0; at < text.size(); at = end) {
+    const std::string_view before = text.substr(0, at);
+    if (text[at] == '#') {
+      end = std::min(text.find('\n', at), text.size());
+    } else if (text[at] == '"' || text[at] == '\'') {
+      end = endOfString(text, at);
+      const bool isFormatted = before.substr(at - std::min<size_t>(at, 2)).find_first_of("fF") != std::string::npos;
+      addWords(text.substr(at, end - at), isFormatted ? reads.variables : reads.members);
+    } else if (isWordCharacter(text[at])) {
+      end = static_cast<size_t>(std::find_if_not(text.begin() + at, text.end(), isWordCharacter) - text.begin());
+      const bool isKeyword = text.substr(end).starts_with('=') && !text.substr(end).starts_with("==") &&
+                             !before.ends_with(':') && !before.ends_with(": ");
+      (before.ends_with('.') || isKeyword ? reads.members : reads.variables).insert(text.substr(at, end - at));
+    } else {
+      end = at + 1;
+    }
+  }
+}
+
+/// What a statement reads from outside itself.
+Reads readsOf(const ast::Stmt& statement, const File& file) {
   const auto* function = statement.tryAs<ast::FunctionDef>();
-  if (function == nullptr || words.contains("global")) {
-    return words;
-  }
+  const auto* type = statement.tryAs<ast::ClassDef>();
+  const ast::Block body = function != nullptr ? function->body : type != nullptr ? type->body : ast::Block();
+  Reads reads;
   Names locals;
-  for (const ast::Stmt* inner : function->body) {
+  uint32_t next = statement.firstLine;
+  for (const ast::Stmt* inner : body) {
     addWritten(*inner, false, locals);
+    if (inner->is<ast::FunctionDef>() && inner->firstLine > next) {
+      addReads(file, std::exchange(next, inner->lastLine + 1), inner->firstLine - 1, reads);
+      Reads more = readsOf(*inner, file);
+      reads.variables.merge(more.variables);
+      reads.members.merge(more.members);
+    }
+  }
+  addReads(file, next, statement.lastLine, reads);
+  if (function == nullptr || reads.variables.contains("global")) {
+    return reads;
   }
   for (const ast::Parameter& parameter : function->parameters) {
     locals.insert(parameter.name.text);
   }
-  std::erase_if(words, [&](std::string_view word) { return locals.contains(word); });
+  std::erase_if(reads.variables, [&](std::string_view word) { return locals.contains(word); });
   for (const ast::Parameter& parameter : function->parameters) {
     if (const ast::Expr* value = parameter.defaultValue) {
-      addWords(file.tree.text.substr(value->offset, value->loc.length), words);
+      addWords(file.tree.text.substr(value->offset, value->loc.length), reads.variables);
     }
   }
-  return words;
+  return reads;
 }
 
 void addExpressions(const std::vector<Argument>& arguments, Names& names) {
   for (const Argument& argument : arguments) {
-    if (argument.kind == Argument::Kind::Expression) {
+    if (argument.kind == Argument::Kind::Expression || argument.kind == Argument::Kind::Tuple) {
       addWords(argument.text, names);
     }
     addExpressions(argument.items, names);
   }
 }
 
-void markReached(std::vector<File>& files, const std::vector<const KernelRef*>& roots, Names needed) {
+void markReached(std::vector<File>& files, const std::vector<const KernelRef*>& roots, Reads needed) {
   for (size_t known = 0; std::exchange(known, needed.size()) != needed.size();) {
     for (File& file : files) {
       for (size_t i = file.kept.size(); i-- > 0;) {
@@ -116,11 +166,15 @@ void markReached(std::vector<File>& files, const std::vector<const KernelRef*>& 
         const auto holds = [&](const KernelRef* root) {
           return root->file == file.name && root->line >= statement.firstLine && root->line <= statement.lastLine;
         };
-        const auto isNeeded = [&](std::string_view name) { return needed.contains(name); };
+        const auto isNeeded = [&](std::string_view name) {
+          return needed.variables.contains(name) || (&file != files.data() && needed.members.contains(name));
+        };
         if (!file.kept[i] &&
             (std::any_of(written.begin(), written.end(), isNeeded) || std::any_of(roots.begin(), roots.end(), holds))) {
           file.kept[i] = true;
-          needed.merge(namesReadBy(statement, file));
+          Reads reads = readsOf(statement, file);
+          needed.variables.merge(reads.variables);
+          needed.members.merge(reads.members);
         }
       }
     }
@@ -163,7 +217,7 @@ Repro trimSources(Repro repro) {
     }
     files.back().kept.resize(body.size());
   }
-  markReached(files, roots, std::move(needed));
+  markReached(files, roots, {std::move(needed), {}});
   for (size_t i = 0; i < files.size(); ++i) {
     repro.files[i].text = keptText(files[i]);
   }

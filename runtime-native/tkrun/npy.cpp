@@ -1,5 +1,6 @@
 #include "runtime-native/tkrun/npy.h"
 
+#include "compiler/repro/evaluator.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -30,17 +31,11 @@ std::string headerOf(DType type, const repro::Shape& shape) {
 }  // namespace
 
 std::string encodeNpy(const repro::Array& array) {
-  const bool widen = array.dtype == DType::BF16;
+  const bool widen = array.dtype == DType::BF16 || isFloat8(array.dtype);
   std::string file = headerOf(widen ? DType::F32 : array.dtype, array.shape);
-  const auto bytes = static_cast<size_t>(array.size() * byteWidth(array.dtype));
-  const char* data = bytes > 0 ? reinterpret_cast<const char*>(array.bytes->data()) : "";
-  if (!widen) {
-    return std::move(file.append(data, bytes));
-  }
-  for (size_t i = 0; i < bytes; i += 2) {
-    file.append(2, '\0').append(data + i, 2);
-  }
-  return file;
+  const repro::Recipe cast = {.op = repro::RecipeOp::Cast, .dtype = DType::F32, .shape = array.shape};
+  const repro::Array stored = widen ? repro::computeElementwise(cast, std::span(&array, 1)) : array;
+  return std::move(file.append(stored.bytes->begin(), stored.bytes->end()));
 }
 
 }  // namespace tk

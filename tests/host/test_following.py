@@ -156,7 +156,7 @@ def test_unknown_data_compiles_and_is_named_when_run(shell: Shell) -> None:
         ("import mylib\nx = torch.empty(2)\nmylib.fill(x)\ntwice(x)", ["mylib"]),
         ("import mylib\nx = torch.ones(2)\nview = x[:]\nx += mylib.y\ntwice(view)", ["contents of 'x'"]),
         ("import mylib\nx = torch.ones(2)\nscale[mylib.grid](x, x, 2, 2, BLOCK=2)", ["the grid is not known"]),
-        ("twice(torch.ones(2).to(torch.float8_e5m2))", ["float8_e5m2"]),
+        ("twice(torch.ones(2).to(torch.complex64))", ["complex64"]),
     ],
 )
 def test_what_cannot_be_followed_is_named(shell: Shell, script: str, words: list[str]) -> None:

@@ -131,7 +131,7 @@ class LaunchRecorder {
         checkParameter(name, options);
       } else if (entry.value.isUnknown()) {
         refuseUnknown(name, entry.value, "give it with --num-warps or --num-stages");
-      } else if (entry.value.isNumber()) {
+      } else if (entry.value.isNumber() || name == "default_dot_input_precision") {
         launch_.options.push_back(constantArgument(ev_, entry.value, kernel_.loc.file));
         launch_.options.back().name = name;
       }
@@ -193,7 +193,7 @@ class LaunchRecorder {
 
   repro::View viewOf(const frontend::KernelParameter& parameter, const Tensor& tensor) {
     const size_t before = reached_.size();
-    const uint32_t buffer = Session::memory(ev_).bind(tensor.storage, parameter.name, reached_);
+    const uint32_t buffer = Session::memory(ev_).bind(*tensor.storage, parameter.name, reached_);
     for (size_t i = before; i < reached_.size(); ++i) {
       if (!reached_[i]->data.known() && !reached_[i]->untouched) {
         obstruct(concat("the contents of '", parameter.name, "' are"), reached_[i]->data.unknown);
@@ -230,7 +230,7 @@ class LaunchRecorder {
       return number.isUnknown() && !parameter.isConstexpr ? ofUnknownValue(parameter, number, std::string(name(type)))
                                                           : argumentOf(parameter, number, 0);
     }
-    if (tensor.storage.bytes > limits::kBufferBytes) {
+    if (tensor.storage->bytes > limits::kBufferBytes) {
       return ofUnknownValue(parameter, ev_.unknown("it is larger than the limit of 32 GiB"),
                             concat("*", name(tensor.dtype), ":16"));
     }
@@ -270,6 +270,7 @@ class LaunchRecorder {
     }
     Argument tuple = Argument::of(Kind::Tuple);
     const py::Class* type = value.as<py::Sequence>()->type;
+    tuple.text = type != nullptr ? type->name : "";
     for (const Value item : value.items()) {
       ev_.spend();
       tuple.items.push_back(argumentOf(parameter, item, depth + 1));
@@ -321,7 +322,7 @@ class LaunchRecorder {
     }
     const Value unknown =
         ev_.unknown(concat("this launch of '", kernel_.name, "' cannot run, because ", found.problem->message));
-    forEachTensor(&named, [&](Tensor& tensor) { reached_.push_back(&tensor.storage); });
+    forEachTensor(&named, [&](Tensor& tensor) { reached_.push_back(tensor.storage); });
     for (Storage* storage : reached_) {
       if (!found.step || !storage->buffer || session_.writes->mayWrite(launch_, *storage->buffer)) {
         storage->data = {0, storage->data.known() ? unknown : storage->data.unknown};

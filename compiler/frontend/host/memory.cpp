@@ -16,7 +16,7 @@ using repro::Recipe;
 constexpr size_t kBytesPerRecipe = 8;
 
 bool coversWhole(const Tensor& tensor) {
-  return tensor.window.isDense() && tensor.size() * byteWidth(tensor.dtype) == tensor.storage.bytes;
+  return tensor.window.isDense() && tensor.size() * byteWidth(tensor.dtype) == tensor.storage->bytes;
 }
 
 std::string bufferName(std::string_view argument) {
@@ -108,7 +108,7 @@ Data Memory::window(Data source, const Window& picked) {
 }
 
 Data Memory::read(const Tensor& tensor) {
-  const Data whole = contents(tensor.storage, tensor.dtype);
+  const Data whole = contents(*tensor.storage, tensor.dtype);
   return coversWhole(tensor) ? whole : window(whole, tensor.window);
 }
 
@@ -119,7 +119,7 @@ Data Memory::readShaped(const Tensor& tensor) {
 }
 
 void Memory::write(const Tensor& tensor, Data data) {
-  Storage& storage = tensor.storage;
+  Storage& storage = *tensor.storage;
   if (tensor.size() == 0) {
     return;
   }

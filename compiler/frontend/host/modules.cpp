@@ -69,7 +69,7 @@ class TorchFunction final : public py::Object {
     const Value result = attempt(ev, arguments);
     if (auto* tensor = target.as<Tensor>()) {
       const auto* view = result.as<Tensor>();
-      if (inPlace_ && view != nullptr && &view->storage == &tensor->storage) {
+      if (inPlace_ && view != nullptr && view->storage == tensor->storage) {
         tensor->window = view->window;  // As `unsqueeze_` does.
       } else {
         assign(ev, *tensor, result);

@@ -40,7 +40,10 @@ DType integerType(const repro::Argument& argument) {
 
 void appendKey(std::string& key, const Typed& typed) {
   append(key, static_cast<int>(typed.kind), name(typed.type), typed.divisibleBy16, typed.equalsOne,
-         typed.expression.size(), ":", typed.expression, "(");
+         typed.expression.size(), ":", typed.expression, join(typed.fields, ","), typed.padsWithNan, "(");
+  for (const auto length : typed.blockShape) {
+    append(key, length, "x");
+  }
   for (const Typed& item : typed.items) {
     appendKey(key, item);
   }
@@ -76,7 +79,7 @@ class ArgumentTyper {
       case Kind::Unknown:
         return unknown(argument);
       case Kind::Descriptor:
-        refuse(DiagnosticKind::Unsupported, "takes a tensor descriptor made on the host, which is not supported");
+        return descriptor(argument);
       default:
         return Typed::constant(expressionOf(argument));
     }
@@ -121,8 +124,42 @@ class ArgumentTyper {
     Typed typed = {.kind = Typed::Kind::Tuple};
     for (const repro::Argument& item : argument.items) {
       typed.items.push_back(type(item));
+      if (!item.name.empty()) {
+        typed.fields.push_back(item.name);
+        typed.expression = argument.text.empty() ? "Fields" : argument.text;
+      }
     }
     return typed;
+  }
+
+  Typed descriptor(const repro::Argument& argument) {
+    const repro::View& view = argument.view;
+    const repro::Window& window = view.window;
+    const auto isAligned = [&](int64_t elements) { return elements % 16 * byteWidth(view.dtype) % 16 == 0; };
+    const auto isLength = [](int64_t length) { return length > 0 && length <= INT32_MAX; };
+    if (window.shape.empty() || !std::ranges::all_of(window.shape, isLength) ||
+        !std::ranges::all_of(argument.block, isLength)) {
+      refuse(DiagnosticKind::Value, "takes a descriptor, whose lengths must be from 1 to 2^31 - 1");
+    }
+    if (window.strides.back() != 1 || !isAligned(window.offset) ||
+        !std::all_of(window.strides.begin(), window.strides.end() - 1, isAligned)) {
+      refuse(DiagnosticKind::Value,
+             "takes a descriptor, whose last stride must be 1, and its base and other strides multiples of 16 bytes");
+    }
+    repro::Argument base = repro::Argument::of(Kind::Tensor);
+    base.view = view;
+    flatten(base);
+    for (const int64_t length : window.shape) {
+      flatten(repro::Argument::of(Kind::Scalar, DType::I32, static_cast<Bits>(length)));
+    }
+    for (const int64_t stride : window.strides) {
+      flatten(repro::Argument::of(Kind::Scalar, DType::I64, static_cast<Bits>(stride)));
+    }
+    tile::Shape block;
+    for (const int64_t length : argument.block) {
+      block.push_back(static_cast<int32_t>(length));
+    }
+    return Typed::descriptor(view.dtype, std::move(block), argument.text == "nan");
   }
 
   Typed unknown(const repro::Argument& argument) {
@@ -262,6 +299,10 @@ Specialized specialize(SourceSet& files, const repro::Launch& launch) {
   request.line = kernel.loc.line;
   request.numWarps = integerOption(launch, "num_warps", request.numWarps);
   request.debug = integerOption(launch, "debug", 0) != 0;
+  request.checksOverflow = integerOption(launch, "sanitize_overflow", 1) != 0;
+  if (const repro::Argument* precision = findArgument(launch.options, "default_dot_input_precision")) {
+    request.dotPrecision = precision->text;
+  }
   request.loadFile = files.loader();
   for (const frontend::KernelParameter& parameter : kernel.parameters) {
     if (const repro::Argument* argument = findArgument(launch.arguments, parameter.name)) {
@@ -274,7 +315,8 @@ Specialized specialize(SourceSet& files, const repro::Launch& launch) {
   for (const repro::Argument& capture : launch.kernel.captures) {
     request.captures.push_back({capture.name, Typed::constant(expressionOf(capture))});
   }
-  result.key = concat(request.file, ":", request.line, ":", request.numWarps, ":", request.debug);
+  result.key = concat(request.file, ":", request.line, ":", request.numWarps, ":", request.debug,
+                      request.checksOverflow, request.dotPrecision);
   for (const auto* list : {&request.arguments, &request.captures}) {
     for (const frontend::NamedArgument& argument : *list) {
       append(result.key, ";", argument.name, "=");

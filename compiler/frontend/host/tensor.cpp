@@ -21,13 +21,33 @@ struct NamedDType {
 
 /// A type's own name comes before its aliases.
 constexpr auto kTorchDTypes = std::to_array<NamedDType>({
-    {"bool", DType::I1},     {"int8", DType::I8},     {"int16", DType::I16},     {"int32", DType::I32},
-    {"int64", DType::I64},   {"uint8", DType::U8},    {"uint16", DType::U16},    {"uint32", DType::U32},
-    {"uint64", DType::U64},  {"float16", DType::F16}, {"bfloat16", DType::BF16}, {"float32", DType::F32},
-    {"float64", DType::F64}, {"short", DType::I16},   {"int", DType::I32},       {"long", DType::I64},
-    {"half", DType::F16},    {"float", DType::F32},   {"double", DType::F64},    {"float8_e4m3fn", {}},
-    {"float8_e4m3fnuz", {}}, {"float8_e5m2", {}},     {"float8_e5m2fnuz", {}},   {"float8_e8m0fnu", {}},
-    {"complex32", {}},       {"complex64", {}},       {"complex128", {}},
+    {"bool", DType::I1},
+    {"int8", DType::I8},
+    {"int16", DType::I16},
+    {"int32", DType::I32},
+    {"int64", DType::I64},
+    {"uint8", DType::U8},
+    {"uint16", DType::U16},
+    {"uint32", DType::U32},
+    {"uint64", DType::U64},
+    {"float16", DType::F16},
+    {"bfloat16", DType::BF16},
+    {"float32", DType::F32},
+    {"float64", DType::F64},
+    {"short", DType::I16},
+    {"int", DType::I32},
+    {"long", DType::I64},
+    {"half", DType::F16},
+    {"float", DType::F32},
+    {"double", DType::F64},
+    {"float8_e4m3fn", DType::F8E4},
+    {"float8_e4m3fnuz", DType::F8E4B8},
+    {"float8_e5m2", DType::F8E5},
+    {"float8_e5m2fnuz", DType::F8E5B16},
+    {"float8_e8m0fnu", {}},
+    {"complex32", {}},
+    {"complex64", {}},
+    {"complex128", {}},
 });
 
 /// By ast::BinaryOp.
@@ -60,7 +80,7 @@ Value property(py::Evaluator& ev, Tensor& tensor, std::string_view name) {
     return Value::integer(tensor.shape().size());
   }
   if (name == "is_cuda" || name == "is_cpu") {
-    return Value::boolean(tensor.storage.onGpu == (name == "is_cuda"));
+    return Value::boolean(tensor.storage->onGpu == (name == "is_cuda"));
   }
   if (name == "__class__") {
     return tensorClass(ev);
@@ -132,7 +152,9 @@ Value findTorchDType(py::Evaluator& ev, std::string_view name) {
 }
 
 Value dtypeValue(py::Evaluator& ev, DType dtype) {
-  return findTorchDType(ev, dtype == DType::I1 ? "bool" : longName(dtype));
+  const auto own = std::ranges::find(kTorchDTypes, std::optional(dtype), &NamedDType::type);
+  ensure(own != kTorchDTypes.end(), "a tensor of host code has one of PyTorch's types");
+  return findTorchDType(ev, own->name);
 }
 
 size_t toAxis(py::Evaluator& ev, Value axis, size_t rank) {
@@ -191,8 +213,16 @@ Value Tensor::attribute(py::Evaluator& ev, std::string_view name) {
   return unknown;
 }
 
+void Tensor::become(const Tensor& other) {
+  storage = other.storage;
+  dtype = other.dtype;
+  window = other.window;
+}
+
 bool Tensor::setAttribute(py::Evaluator& ev, std::string_view name, Value value) {
-  if (name == "data") {
+  if (const auto* other = value.as<Tensor>(); other != nullptr && name == "data") {
+    become(*other);
+  } else if (name == "data") {
     assign(ev, *this, value);
   } else if (name == "requires_grad") {
     callMethod(ev, "requires_grad_", {this, value});

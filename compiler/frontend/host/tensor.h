@@ -52,12 +52,12 @@ class TorchDType final : public py::Object {
   py::Value attribute(py::Evaluator& ev, std::string_view attributeName) override;
 
   const std::string_view name;
-  const std::optional<DType> type;  ///< Nothing for a type that can only be named and compared, such as float8_e5m2.
+  const std::optional<DType> type;  ///< Nothing for a type that can only be named and compared, such as complex64.
 };
 
 class Tensor final : public py::Object {
  public:
-  Tensor(Storage& memory, DType element, Window view) : storage(memory), dtype(element), window(std::move(view)) {}
+  Tensor(Storage& memory, DType element, Window view) : storage(&memory), dtype(element), window(std::move(view)) {}
 
   const Shape& shape() const { return window.shape; }
   int64_t size() const { return repro::elementCount(window.shape); }
@@ -77,8 +77,11 @@ class Tensor final : public py::Object {
   py::Value length(py::Evaluator& ev) override;
   py::Value elements(py::Evaluator& ev) override;
 
-  Storage& storage;
-  const DType dtype;
+  /// From now on it is a view of the other's memory, as after `set_` or `.data =`.
+  void become(const Tensor& other);
+
+  Storage* storage;  ///< Never null.
+  DType dtype;
   Window window;
   /// What `item()` gives when the value is not at hand: it stands for a Python number, and keeps it a recipe.
   bool isPythonNumber = false;

@@ -31,7 +31,16 @@ Value count(Call& call) {
 
 Value dataPointer(Call& call) {
   const Tensor& tensor = self(call);
-  return call.ev.make<Address>(tensor.storage, tensor.window.offset * byteWidth(tensor.dtype));
+  return call.ev.make<Address>(*tensor.storage, tensor.window.offset * byteWidth(tensor.dtype));
+}
+
+Value setSource(Call& call) {
+  const auto* source = call.rest.size() == 1 ? call.rest[0].as<Tensor>() : nullptr;
+  if (source == nullptr) {
+    call.ev.raise("NotImplementedError", "set_ is followed only with a tensor as its one argument");
+  }
+  toTensor(call.ev, call[0]).become(*source);
+  return call[0];
 }
 
 /// `x.view(2, 3)`, `x.view((2, 3))` and `x.view(size=(2, 3))` alike.
@@ -163,7 +172,7 @@ Value source(Call& call) {
   }
   Memory& memory = Session::memory(ev);
   Tensor* tensor = memory.create(recipe.dtype, recipe.shape, memory.derive(recipe), isGpu(ev, call[3]));
-  tensor->storage.untouched = recipe.op == RecipeOp::Fill && recipe.value == 0;
+  tensor->storage->untouched = recipe.op == RecipeOp::Fill && recipe.value == 0;
   return tensor;
 }
 
@@ -219,7 +228,7 @@ Value literal(Call& call) {
                                    .shape = shape,
                                    .bytes = std::make_shared<repro::Bytes>(std::move(bytes))});
   Tensor* tensor = memory.create(dtype, shape, unknown.present() ? Data{0, unknown} : data, isGpu(ev, call[2]));
-  tensor->storage.pointers = std::move(pointers);
+  tensor->storage->pointers = std::move(pointers);
   return tensor;
 }
 
@@ -241,7 +250,7 @@ Value apply(Call& call) {
                                                 : memory.read(toTensor(ev, input)));
   }
   return memory.create(recipe.dtype, recipe.shape, memory.derive(recipe, inputs),
-                       toTensor(ev, call.rest[0]).storage.onGpu);
+                       toTensor(ev, call.rest[0]).storage->onGpu);
 }
 
 Value promoted(Call& call) { return dtypeValue(call.ev, resultType(call.ev, call.rest)); }
@@ -268,6 +277,7 @@ constexpr auto kMethods = std::to_array<py::Builtin>({
     {"ndimension", "self", count, 1},
     {"element_size", "self", count, 2},
     {"storage_offset", "self", count, 3},
+    {"set_", "self, *source", setSource},
     {"data_ptr", "self", dataPointer},
     {"view", "?self, *sizes, **named", viewing<view>, 0},
     {"reshape", "?self, *sizes, **named", viewing<view>, 1},

@@ -173,7 +173,7 @@ Tensor* elementwise(py::Evaluator& ev, RecipeOp op, const py::Values& operands, 
   Memory& memory = Session::memory(ev);
   const DType dtype = isComparison(op) ? DType::I1 : plan.common;
   const Data data = memory.derive({.op = op, .dtype = dtype, .shape = stored}, inputs);
-  const bool onGpu = std::any_of(tensors.begin(), tensors.end(), [](const Tensor* t) { return t->storage.onGpu; });
+  const bool onGpu = std::any_of(tensors.begin(), tensors.end(), [](const Tensor* t) { return t->storage->onGpu; });
   Tensor* result = permute(ev, *memory.create(dtype, stored, data, onGpu), inverseOf(plan.axes));
   result->isPythonNumber = !tensors.empty() && std::all_of(tensors.begin(), tensors.end(),
                                                            [](const Tensor* t) { return t->isPythonNumber; });
@@ -182,11 +182,11 @@ Tensor* elementwise(py::Evaluator& ev, RecipeOp op, const py::Values& operands, 
 
 Tensor* copyOf(py::Evaluator& ev, const Tensor& tensor, DType dtype, bool onGpu, bool contiguous) {
   Memory& memory = Session::memory(ev);
-  const Storage& storage = tensor.storage;
+  const Storage& storage = *tensor.storage;
   if (!storage.pointers.empty() && dtype == tensor.dtype && tensor.window.isDense() &&
       tensor.size() * byteWidth(dtype) == storage.bytes) {
     Tensor* copy = memory.create(dtype, tensor.shape(), storage.data, onGpu);
-    copy->storage.pointers = storage.pointers;
+    copy->storage->pointers = storage.pointers;
     return copy;
   }
   const std::vector<size_t> axes = axesInMemoryOrder(contiguous ? Window::dense(tensor.shape()) : tensor.window);

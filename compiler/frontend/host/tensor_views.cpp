@@ -68,11 +68,11 @@ Tensor* viewOf(py::Evaluator& ev, const Tensor& tensor, Window window) {
     window.offset = 0;
   }
   if (window.shape.size() > limits::kTensorRank || elementCount(window.shape) >= int64_t{1} << 56 ||
-      !window.fits(tensor.storage.bytes / byteWidth(tensor.dtype))) {
+      !window.fits(tensor.storage->bytes / byteWidth(tensor.dtype))) {
     ev.raise("RuntimeError", concat("a view of shape ", repro::describe(window.shape), " with strides ",
                                     repro::describe(window.strides), " does not fit its storage"));
   }
-  return ev.make<Tensor>(tensor.storage, tensor.dtype, std::move(window));
+  return ev.make<Tensor>(*tensor.storage, tensor.dtype, std::move(window));
 }
 
 Value findUnknownIndex(py::Evaluator& ev, Value index) {
@@ -149,7 +149,7 @@ Tensor* reshape(py::Evaluator& ev, const Tensor& tensor, Shape shape, bool mayCo
              "use reshape");
   }
   Memory& memory = Session::memory(ev);
-  return memory.create(tensor.dtype, std::move(shape), memory.read(tensor), tensor.storage.onGpu);
+  return memory.create(tensor.dtype, std::move(shape), memory.read(tensor), tensor.storage->onGpu);
 }
 
 Tensor* expand(py::Evaluator& ev, const Tensor& tensor, Shape shape) {
@@ -208,7 +208,7 @@ Tensor* reinterpret(py::Evaluator& ev, const Tensor& tensor, DType dtype) {
                                       " and these strides cannot be viewed as ", longName(dtype)));
     }
   }
-  return ev.make<Tensor>(tensor.storage, dtype, std::move(window));
+  return ev.make<Tensor>(*tensor.storage, dtype, std::move(window));
 }
 
 Shape broadcastShapes(py::Evaluator& ev, const Shape& left, const Shape& right) {

@@ -147,7 +147,9 @@ void followAliases(py::Evaluator& ev, Value callee, std::string_view name, const
   const std::string word = concat(" ", name, " ");
   const Value first = arguments.positional.empty() ? Value() : arguments.positional[0];
   writeThrough(ev, arguments.keyword("out"));
-  if (name.ends_with("_") || contains(" byteswap fill itemset partition put resize setfield sort ", word)) {
+  // A method that was stored earlier, as in `f = x.numpy().fill`, may be any.
+  const bool isStored = arguments.site != nullptr && !arguments.site->callee->is<ast::Attribute>();
+  if (isStored || name.ends_with("_") || contains(" byteswap fill itemset partition put resize setfield sort ", word)) {
     writeThrough(ev, callee);
   }
   if (name.ends_with("_") ||
@@ -276,7 +278,7 @@ void Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments& 
   // Most functions only read their tensors. One that was never given values is probably meant as an output.
   bool assumed = false;
   const auto given = [&](Tensor& tensor) {
-    const Data& data = tensor.storage.data;
+    const Data& data = tensor.storage->data;
     const bool blank = data.known() && script.repro.recipes[data.recipe].op == RecipeOp::Fill &&
                        script.repro.recipes[data.recipe].value == 0;
     assumed = assumed || !blank;

@@ -154,6 +154,11 @@ SourceModule& moduleOfFile(Evaluator& ev, uint32_t file, std::string_view name) 
   return *ev.modules.get(key).as<SourceModule>();
 }
 
+std::string portableName(const Sources& sources, uint32_t file) {
+  const std::string& name = sources[file].name;
+  return file == 0 ? name.substr(folderOf(name).size()) : name;
+}
+
 SourceModule& libraryModule(Evaluator& ev, std::string_view name) {
   const std::string path = libraryPath(name);
   if (!ev.modules.get(path).present()) {

@@ -12,6 +12,8 @@ namespace tk::py {
 /// The module of a file among the sources, parsed on first use. Nothing runs until a name is read or `run` is called.
 /// `name` is its `__name__`, if this is the first use.
 SourceModule& moduleOfFile(Evaluator& ev, uint32_t file, std::string_view name = "__main__");
+/// A file's name in a repro. Messages show the script, which comes first, by the path that the user typed.
+std::string portableName(const Sources& sources, uint32_t file);
 
 /// The module of compiler/frontend/library/NAME.py.
 SourceModule& libraryModule(Evaluator& ev, std::string_view name);

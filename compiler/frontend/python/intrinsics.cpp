@@ -39,9 +39,12 @@ Value makeDefaultDict(Call& call) {
 SourceModule& sourceNamed(Call& call) {
   const std::string& name = toText(call.ev, call[0], "a file's name");
   for (uint32_t file = 0; file < call.ev.sources.size(); ++file) {
-    if (call.ev.sources[file].name == name) {
+    if (call.ev.sources[file].name == name || portableName(call.ev.sources, file) == name) {
       return moduleOfFile(call.ev, file, name);
     }
+  }
+  if (std::optional<SourceFile> loaded = call.ev.loadFile ? call.ev.loadFile(name) : std::nullopt) {
+    return moduleOfFile(call.ev, call.ev.sources.add(std::move(*loaded)), name);
   }
   call.ev.raise("ImportError", concat("'", name, "' is not among the source files"));
 }

@@ -12,7 +12,8 @@ using Exprs = std::vector<const ast::Expr*>;
 void add(Exprs& out, ast::Exprs more) { out.insert(out.end(), more.begin(), more.end()); }
 void add(Exprs& out, std::initializer_list<const ast::Expr*> more) { out.insert(out.end(), more); }
 
-/// Optional children are appended as null.
+}  // namespace
+
 void appendChildren(const ast::Expr& node, Exprs& out) {
   switch (node.kind) {
     case ExprKind::FString:
@@ -73,7 +74,6 @@ void appendChildren(const ast::Expr& node, Exprs& out) {
   }
 }
 
-/// What the statement itself evaluates, leaving out its blocks and the targets that it only writes.
 Exprs ownExpressions(const ast::Stmt& statement) {
   switch (statement.kind) {
     case StmtKind::Expression:
@@ -109,6 +109,8 @@ void forEachExpression(Exprs pending, const std::function<void(const ast::Expr&)
     }
   }
 }
+
+namespace {
 
 void collectTarget(const ast::Expr* target, bool binds, std::vector<Write>& writes) {
   if (target == nullptr) {

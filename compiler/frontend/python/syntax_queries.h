@@ -12,6 +12,13 @@ namespace tk::py {
 /// Visits the blocks directly inside `statement`, but not the body of a function or class.
 void forEachBlock(const ast::Stmt& statement, const std::function<void(ast::Block)>& visit);
 
+/// Appends the expressions directly inside `node`. Optional ones that are absent are appended as null.
+void appendChildren(const ast::Expr& node, std::vector<const ast::Expr*>& out);
+/// What the statement itself evaluates, leaving out its blocks and the targets that it only writes. Some may be null.
+std::vector<const ast::Expr*> ownExpressions(const ast::Stmt& statement);
+/// Visits these and all within them, each before its parts.
+void forEachExpression(std::vector<const ast::Expr*> pending, const std::function<void(const ast::Expr&)>& visit);
+
 struct Write {
   std::string_view name;  ///< "*" for a star import.
   bool binds;             ///< Otherwise it may change the named object: `a[i] = x`, `a.append(x)`.

@@ -5,6 +5,7 @@
 
 #include "compiler/frontend/python/builtins.h"
 #include "compiler/frontend/python/classes.h"
+#include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/numbers.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/frontend/python/source_module.h"
@@ -175,7 +176,7 @@ std::string definitionText(Evaluator& ev, std::string_view name, const SourceMod
   if (home.file == file) {
     return std::string(name);
   }
-  const std::string where = home.isLibrary() ? home.name : ev.sources[home.file].name;
+  const std::string where = home.isLibrary() ? home.name : portableName(ev.sources, home.file);
   return concat("__import__('_tilekern').", home.isLibrary() ? "library(" : "source(", quoted(where), ").", name);
 }
 
@@ -304,8 +305,8 @@ std::string sourceText(Evaluator& ev, Value value, uint32_t file) {
         return definitionText(ev, function->name, *function->module, file);
       }
       if (function->mode == Function::Mode::Jit && function->definition != nullptr && !function->module->isLibrary()) {
-        return concat("__import__('_tilekern').jit_function(", quoted(ev.sources[function->module->file].name), ", ",
-                      function->loc.line, ')');
+        return concat("__import__('_tilekern').jit_function(", quoted(portableName(ev.sources, function->module->file)),
+                      ", ", function->loc.line, ')');
       }
       break;
     }

@@ -187,13 +187,24 @@ class distributed:
 class finfo:
     def __init__(self, type=None):
         formats = {torch.float16: (5, 10), torch.bfloat16: (8, 7), torch.float32: (8, 23), torch.float64: (11, 52)}
+        # These spend their top codes on numbers, not on infinities: exponent, fraction, bias and the largest value.
+        irregular = {
+            torch.float8_e4m3fn: (4, 3, 7, 448.0),
+            torch.float8_e4m3fnuz: (4, 3, 8, 240.0),
+            torch.float8_e5m2fnuz: (5, 2, 16, 57344.0),
+        }
+        formats[torch.float8_e5m2] = (5, 2)
         type = torch.get_default_dtype() if type is None else type
-        exponent, fraction = formats.get(type, _host.unknown(f"torch.finfo({type}) is not followed"))
+        if type in irregular:
+            exponent, fraction, bias, self.max = irregular[type]
+        else:
+            exponent, fraction = formats.get(type, _host.unknown(f"torch.finfo({type}) is not followed"))
+            bias = 2 ** (exponent - 1) - 1
+            self.max = (2 - 2.0**-fraction) * 2.0**bias
         self.bits = 1 + exponent + fraction
         self.eps = 2.0**-fraction
-        self.max = (2 - self.eps) * 2.0 ** (2 ** (exponent - 1) - 1)
         self.min = -self.max
-        self.tiny = self.smallest_normal = 2.0 ** (2 - 2 ** (exponent - 1))
+        self.tiny = self.smallest_normal = 2.0 ** (1 - bias)
 
 
 class iinfo:

@@ -106,8 +106,30 @@ class tools:
         TensorDescriptor = TensorDescriptor
 
 
+class _Switches:
+    """A group of knobs that only choose how Triton compiles. Each can be set, also within a `scope()`."""
+
+    def scope(self):
+        return self
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        return None
+
+    def __getattr__(self, name):
+        return _host.unknown(f"Triton's knob '{name}' is not followed")
+
+
 @_host.module("triton.knobs")
 class knobs:
+    nvidia = _Switches()
+    amd = _Switches()
+    compilation = _Switches()
+    cache = _Switches()
+    autotuning = _Switches()
+
     @_host.module("triton.knobs.runtime")
     class runtime:
         interpret = False
