@@ -86,6 +86,8 @@ TEST = Toolchain(
 PYTHON = Toolchain("python", ("python=3.12", "nanobind=2.12"))
 # Gives the playground its SASS.
 DISASSEMBLER = Toolchain("nvdisasm", ("cuda-version=13.0", "cuda-nvdisasm"))
+# A JSON Schema validator, for the test of the repro format.
+SCHEMA = Toolchain("schema", ("python=3.12", "jsonschema=4"))
 # ptxas 13 no longer assembles sm_60, sm_61 and sm_70.
 OLD_PTXAS = Toolchain("old-ptxas", ("cuda-nvcc-tools=12.4",))
 # The real HIP runtime, which loads without a GPU.
