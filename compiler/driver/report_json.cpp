@@ -243,7 +243,11 @@ Json toJson(const TensorReport& tensor) {
       .set("buffer", tensor.buffer)
       .set("dtype", name(type))
       .set("shape", arrayOf(tensor.view.window.shape))
+      .set("strides", arrayOf(tensor.view.window.strides))
+      .set("offset", tensor.view.window.offset)
       .set("output", tensor.output)
+      .set("rtol", tensor.tolerance.rtol)
+      .set("atol", tensor.tolerance.atol)
       .set("summary", describe(tensor))
       .set("reference", tensor.reference ? statisticsOf(*tensor.reference, type) : Json());
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "compiler/driver/execution.h"
+#include "compiler/driver/observations.h"
 #include "compiler/driver/tensor_names.h"
 #include "compiler/support/text.h"
 
@@ -59,8 +60,9 @@ void reportTensors(const RunPlan& plan, Execution& execution, Execution* other, 
       comparison.with = report.against->name;
     }
     report.tensors.push_back({std::move(named.name), plan.repro.buffers[buffer].name, named.view, written[buffer],
-                              summarize(values), plan.options.keepValues ? values : repro::Array(),
-                              std::move(reference)});
+                              summarize(values),
+                              written[buffer] ? toleranceBetweenDevices(values, execution.precision()) : Tolerance(),
+                              plan.options.keepValues ? values : repro::Array(), std::move(reference)});
   }
 }
 
@@ -170,6 +172,9 @@ RunReport runRepro(const RunPlan& plan, Device& device, Device* against, const P
     runReference(plan, *against, other);
   }
   reportTensors(plan, execution, other ? &*other : nullptr, report);
+  for (std::string& sentence : describeObservations(plan.repro, execution)) {
+    report.notes.push_back(std::move(sentence));
+  }
   relabelChecks(report, checks);
   report.verdict = judge(report, checks);
   return report;

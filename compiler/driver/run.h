@@ -39,6 +39,7 @@ struct TensorReport {
   repro::View view;
   bool output = false;  ///< A launch may write to its buffer.
   Summary summary;
+  Tolerance tolerance;  ///< Of an output: how far another device may be from it.
   repro::Array values;
   std::optional<Summary> reference;  ///< Of an output on the device to compare with.
 };

@@ -8,7 +8,12 @@ namespace tk {
 int runCommand(const Arguments& arguments);
 int tuneCommand(const Arguments& arguments);
 int linkCommand(const Arguments& arguments);
+int reduceCommand(const Arguments& arguments);
+int exportCommand(const Arguments& arguments);
 int devicesCommand(const Arguments& arguments);
 int serveCommand(const Arguments& arguments);
+
+/// TILEKERN_LINK_BASE, or the default.
+std::string linkBase();
 
 }  // namespace tk

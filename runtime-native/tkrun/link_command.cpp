@@ -26,10 +26,15 @@ void printLink(const repro::Repro& repro, const std::string& base, bool saved) {
 
 }  // namespace
 
+std::string linkBase() {
+  const std::string base = environment("TILEKERN_LINK_BASE");
+  return base.empty() ? std::string(kDefaultLinkBase) : base;
+}
+
 int linkCommand(const Arguments& arguments) {
   InputOptions common;
   std::string path;
-  std::string base = environment("TILEKERN_LINK_BASE");
+  std::string base;
   Job job;
   CommandLine commandLine("tkrun link", "Prints a link that holds the input's launches, with their configs pinned.");
   commandLine.add({"-o", "FILE", "Also save the repro, as FILE.tk.json"}, path);
@@ -42,7 +47,7 @@ int linkCommand(const Arguments& arguments) {
     return listCommand(common, job);
   }
   if (base.empty()) {
-    base = kDefaultLinkBase;
+    base = linkBase();
   }
 
   repro::Repro repro;

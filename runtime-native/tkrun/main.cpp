@@ -13,6 +13,8 @@ struct Command {
 constexpr Command kCommands[] = {
     {"tune", tuneCommand},
     {"link", linkCommand},
+    {"reduce", reduceCommand},
+    {"export", exportCommand},
     {"devices", devicesCommand},
     {"serve", serveCommand},
     {kWorkerArgument, serveRequests},

@@ -14,6 +14,8 @@ constexpr const char* kOtherCommands =
     "Other commands, each with its own --help:\n"
     "  tkrun tune INPUT    Time a launch under each config, and compare the results\n"
     "  tkrun link INPUT    Print a link, or save a repro\n"
+    "  tkrun reduce INPUT  Shrink a failing input while it fails in the same way\n"
+    "  tkrun export INPUT  Write a standalone Triton script, or the body of an issue\n"
     "  tkrun devices       List the devices\n"
     "  tkrun serve         Serve the playground, and run its kernels on this machine's GPU";
 

@@ -1,0 +1,1 @@
+"""The commands capture, compare and fleet. docs/reporting.md describes them."""

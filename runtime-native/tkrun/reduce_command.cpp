@@ -1,0 +1,261 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "compiler/driver/reference.h"
+#include "compiler/driver/report_json.h"
+#include "compiler/driver/report_text.h"
+#include "compiler/repro/link.h"
+#include "compiler/repro/reduce/reduce.h"
+#include "compiler/support/limits.h"
+#include "compiler/support/text.h"
+#include "runtime-native/system/files.h"
+#include "runtime-native/system/process.h"
+#include "runtime-native/tkrun/commands.h"
+#include "runtime-native/tkrun/failure.h"
+
+namespace tk {
+namespace {
+
+constexpr int32_t kDefaultDeadlineSeconds = 60;
+constexpr double kShortestDeadlineMs = 10'000;
+
+volatile std::sig_atomic_t interrupted = 0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+struct Interrupted {};
+
+struct Options {
+  RunSettings run;
+  std::string test;
+  std::string python = "python3";
+  std::string output = "reduced.tk.json";
+  std::optional<int32_t> deadline;
+  bool trust = false;
+
+  /// Beside the output, so that it can be renamed to that.
+  std::string scratch() const { return concat(output, ".", getpid(), ".tk.json"); }
+};
+
+class Reducer {
+ public:
+  Reducer(const Options& options, const Target& target)
+      : options_(options),
+        target_(target),
+        trial_(!options.test.empty()            ? commandTrial(options.test, options.scratch())
+               : options.run.device == "triton" ? tritonTrial(options.python)
+                                                : tilekernTrial(options.run)),
+        deadlineMs_(1e3 * options.deadline.value_or(kDefaultDeadlineSeconds)) {}
+  Reducer(const Reducer&) = delete;
+  Reducer& operator=(const Reducer&) = delete;
+  ~Reducer() { std::remove(options_.scratch().c_str()); }
+
+  /// Gives the smallest repro that was found, which has also been saved.
+  repro::Repro run(repro::Repro original) {
+    original.observations.clear();
+    original.unchecked.clear();
+    original.notes.clear();
+    try {
+      const repro::Draft start = findFailure(original);
+      say(concat("failure: ", wanted_.description.substr(0, wanted_.description.find('\n'))));
+      save(start.repro, "start");
+      reduce(start, {[this](const repro::Draft& draft) { return stillFails(draft); },
+                     [this](const repro::Draft& draft, std::string_view change) { save(draft.repro, change); },
+                     wanted_.overruns});
+      say(concat("done after ", trials_, " trials: ", options_.output));
+    } catch (const Interrupted&) {
+      if (!best_) {
+        fail(DiagnosticKind::Input, {}, "interrupted before the failure was seen; nothing was saved");
+      }
+      say(concat("interrupted after ", trials_, " trials; the best so far is in ", options_.output));
+    }
+    return *best_;
+  }
+
+  int trials() const { return trials_; }
+  const std::string& failure() const { return wanted_.description; }
+
+ private:
+  static void say(const std::string& line) { writeAll(STDERR_FILENO, printable(line + '\n')); }
+
+  Failure attemptTrial(const repro::Repro& repro) {
+    // The clock starts with the first poll, once a worker is up.
+    std::optional<double> end;
+    Failure failure = trial_(repro, [&] {
+      end = end.value_or(nowMs() + deadlineMs_);
+      return interrupted != 0 || nowMs() > *end;
+    });
+    if (interrupted != 0) {
+      throw Interrupted();
+    }
+    ++trials_;
+    return failure;
+  }
+
+  std::optional<repro::Repro> withReference(const repro::Repro& repro) const {
+    const double end = nowMs() + deadlineMs_;
+    std::optional<repro::Repro> checked = withReferenceChecks(repro, target_, [&](uint64_t, uint64_t) {
+      if (interrupted != 0 || nowMs() > end) {
+        fail(DiagnosticKind::Limit, {}, "the interpreter is too slow");
+      }
+    });
+    if (interrupted != 0) {
+      throw Interrupted();
+    }
+    return checked;
+  }
+
+  /// Where the interpreter gets the repro right, it is the judge of every candidate. That keeps the kernel valid, and
+  /// its expected results true, however it changes. Otherwise a failed check must keep its very values.
+  repro::Draft findFailure(const repro::Repro& original) {
+    const double start = nowMs();
+    const repro::Repro bare = withoutChecks(original);
+    const std::optional<repro::Repro> checked = withReference(original) ? withReference(bare) : std::nullopt;
+    wanted_ = checked ? attemptTrial(*checked) : Failure();
+    usesReference_ = !wanted_.cause.empty();
+    wanted_ = usesReference_ ? wanted_ : attemptTrial(original);
+    if (wanted_.cause.empty() && !options_.test.empty()) {
+      fail(DiagnosticKind::Input, {}, "the test command does not exit with status 0 on the input itself",
+           concat("status 0 means that the failure is still there",
+                  wanted_.description.empty() ? "" : "; it said: ", wanted_.description.substr(0, 1000)));
+    }
+    if (wanted_.cause.empty()) {
+      fail(DiagnosticKind::Input, {}, "the input does not fail, so there is nothing to keep while it shrinks",
+           "say how it fails with --device, --against, --check, --strict or --test");
+    }
+    if (wanted_.cause.starts_with("input: ")) {
+      fail(DiagnosticKind::Input, {}, wanted_.description);
+    }
+    if (!options_.deadline && wanted_.cause != "hang") {
+      deadlineMs_ = std::clamp(10 * (nowMs() - start), kShortestDeadlineMs, deadlineMs_);
+    }
+    repro::Draft draft(usesReference_ ? bare : original);
+    origin_ = draft.originOf(wanted_.place);
+    tried_ = usesReference_ ? *checked : original;
+    return draft;
+  }
+
+  bool stillFails(const repro::Draft& draft) {
+    std::optional<repro::Repro> candidate = usesReference_ ? withReference(draft.repro) : draft.repro;
+    if (!candidate) {
+      return false;
+    }
+    tried_ = std::move(*candidate);
+    const Failure failure = attemptTrial(tried_);
+    return failure.cause == wanted_.cause && (usesReference_ || failure.values == wanted_.values) &&
+           draft.originOf(failure.place) == origin_;
+  }
+
+  /// What was tried last is the best now. The file is replaced in one step, so it is always whole.
+  void save(const repro::Repro& smallest, std::string_view change) {
+    best_ = tried_;
+    for (repro::Step& step : best_->steps) {
+      // They are lines of host code that is gone.
+      std::visit([](auto& part) { forgetPlace(part); }, step);
+    }
+    writeFile(options_.scratch(), printRepro(*best_));
+    if (std::rename(options_.scratch().c_str(), options_.output.c_str()) != 0) {
+      const std::string reason = systemError();
+      fail(DiagnosticKind::Input, {}, concat("cannot write ", options_.output, ": ", reason));
+    }
+    say(concat("trial ", trials_, ": ", describeSize(smallest), " (", change, ")"));
+  }
+
+  static void forgetPlace(repro::Write& /*write*/) {}
+  static void forgetPlace(auto& step) { step.place = {}; }
+
+  const Options& options_;
+  const Target& target_;
+  Trial trial_;
+  double deadlineMs_;
+  Failure wanted_;
+  uint32_t origin_ = 0;
+  bool usesReference_ = false;
+  int trials_ = 0;
+  repro::Repro tried_;
+  std::optional<repro::Repro> best_;
+};
+
+void checkUsage(const Options& options, const Job& job) {
+  if (options.run.device == "triton" && !options.trust) {
+    fail(DiagnosticKind::Input, {}, "--device triton hands the repro's source to CPython, where it can do anything",
+         "read it with `tkrun export`, and then add --trust");
+  }
+  if (options.run.device == "triton" && (!options.run.against.empty() && options.run.against != "cpu")) {
+    fail(DiagnosticKind::Input, {}, "--device triton is compared with the interpreter, and takes no other --against");
+  }
+  if (isRegularFile(options.output) && resolvePath(options.output) == resolvePath(job.input.name)) {
+    fail(DiagnosticKind::Input, {}, concat("the result would replace the input, ", options.output),
+         "name another file with -o");
+  }
+}
+
+void printResult(const repro::Repro& best, const std::string& link) {
+  for (const SourceFile& file : best.files) {
+    printOutput(printable(concat(best.files.size() > 1 ? concat("# ", file.name, "\n") : "", file.text, "\n")));
+  }
+  if (!link.empty()) {
+    printOutput(link + '\n');
+  }
+}
+
+}  // namespace
+
+int reduceCommand(const Arguments& arguments) {
+  InputOptions common;
+  Options options;
+  Job job;
+  CommandLine commandLine("tkrun reduce",
+                          "Shrinks the source, the grid and the data while the failure stays the same.");
+  commandLine.add({"-o", "FILE", "Where the best result so far is kept; reduced.tk.json by default"}, options.output);
+  commandLine.add({"--device", "DEVICE", "Where it fails: as for tkrun, or triton"}, options.run.device);
+  commandLine.add({"--against", "DEVICE", "The failure is a mismatch with this device"}, options.run.against);
+  commandLine.flag("--check", "The failure is a finding of --check", options.run.check);
+  commandLine.flag("--check-nan", "The failure is a finding of --check-nan", options.run.checkNan);
+  commandLine.add({"--test", "COMMAND", "It fails while this exits with 0, given the repro's file at {} or at its end"},
+                  options.test);
+  commandLine.add({"--deadline", "SECONDS", "A trial that takes longer is a hang"}, options.deadline, 1, 86'400);
+  commandLine.add({"--python", "PATH", "The Python that has Triton; python3 by default"}, options.python);
+  commandLine.flag("--trust", "Let --device triton hand the source to CPython", options.trust);
+  common.declare(commandLine, job);
+  if (!commandLine.parse(arguments)) {
+    return 0;
+  }
+  if (common.list) {
+    return listCommand(common, job);
+  }
+
+  Json result = Json::object();
+  attempt(job, [&] {
+    common.load(job);
+    checkUsage(options, job);
+    options.run.target = job.target;
+    options.run.strict = job.choice.strict;
+    const std::string& device = options.run.device;
+    job.target = job.target.empty() && device.starts_with("sim:") ? device.substr(4) : job.target;
+    const repro::Repro original = makeRepro(job);
+    if (original.steps.empty()) {
+      fail(DiagnosticKind::Input, {}, concat("no launch was found in ", job.input.name), "give host code with --call");
+    }
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      std::signal(signal, [](int) { interrupted = 1; });
+    }
+    Reducer reducer(options, job.target.empty() ? defaultTarget() : findTarget(job.target));
+    const repro::Repro best = reducer.run(original);
+    const bool fits = printRepro(best, false).size() < limits::kInflatedLinkBytes;
+    std::string link = fits ? makeLink(best, linkBase()) : "";
+    link = link.size() <= repro::kComfortableLinkLength ? link : "";
+    result.set("failure", reducer.failure()).set("trials", reducer.trials()).set("finished", interrupted == 0);
+    result.set("size", describeSize(best)).set("file", options.output).set("link", link);
+    if (!common.json) {
+      printResult(best, link);
+    }
+  });
+  printDiagnostics(job);
+  if (common.json) {
+    printJson(job.error ? baseResponse(job) : baseResponse(job).set("reduced", result));
+  }
+  return exitStatus(job);
+}
+
+}  // namespace tk
