@@ -14,6 +14,9 @@
 namespace tk {
 namespace {
 
+/// The caller keeps the time.
+constexpr int32_t kNoDeadline = 1'000'000;
+
 Failure hang() { return {"hang", "it does not end within the deadline"}; }
 
 /// A message keeps its meaning while shapes and addresses shrink. The digits of `float32` and `x1` stay.
@@ -81,7 +84,8 @@ std::string shellWord(const std::string& text) {
 }  // namespace
 
 Trial tilekernTrial(const RunSettings& settings) {
-  return [settings](const repro::Repro& repro, const std::function<bool()>& shouldStop) -> Failure {
+  const auto workers = std::make_shared<Workers>(WorkerLimits());
+  return [settings, workers](const repro::Repro& repro, const std::function<bool()>& shouldStop) -> Failure {
     const std::vector<const repro::Launch*> launches = launchesOf(repro);
     const bool runs = std::ranges::all_of(launches, [](const auto* launch) { return launch->obstacle.empty(); });
     const Json request = Json::object()
@@ -93,15 +97,13 @@ Trial tilekernTrial(const RunSettings& settings) {
                              .set("against", settings.against)
                              .set("check", settings.check)
                              .set("check_nan", settings.checkNan);
-    const ProcessResult result =
-        runProcess({"/proc/self/exe", std::string(kWorkerArgument)}, request.dump(), shouldStop);
-    if (result.end == ProcessResult::End::Stopped) {
-      return hang();
+    std::string response;
+    try {
+      response = workers->ask(request, settings.device, kNoDeadline, shouldStop);
+    } catch (const Error& death) {
+      return shouldStop() ? hang() : Failure{death.diagnostic.message, death.diagnostic.message};
     }
-    if (!result.succeeded()) {
-      return {concat("crash ", result.code), "Tilekern crashes"};
-    }
-    return ofResponse(Json::parse(result.output), !settings.against.empty());
+    return ofResponse(Json::parse(response), !settings.against.empty());
   };
 }
 
@@ -118,14 +120,14 @@ Trial tritonTrial(const std::string& python) {
     if (!*worker) {
       const std::string program(embeddedFile("runtime-native/python/tilekern/repro/triton_worker.py"));
       worker->emplace(std::vector<std::string>{"/usr/bin/env", python, "-c", program});
-      const Json greeting = Json::parse((*worker)->readLine({}).value_or(R"({"problem": "it does not start"})"));
+      const Json greeting = Json::parse((*worker)->receive({}).value_or(R"({"problem": "it does not start"})"));
       if (const Json* problem = greeting.find("problem")) {
         fail(DiagnosticKind::Unavailable, {}, concat("cannot run Triton with ", python, ": ", problem->asString()),
              "--python names a Python that has Triton and PyTorch");
       }
     }
-    (*worker)->writeLine(request);
-    const std::optional<std::string> line = (*worker)->readLine(shouldStop);
+    (*worker)->send(request);
+    const std::optional<std::string> line = (*worker)->receive(shouldStop);
     if (!line) {
       worker->reset();
       return shouldStop() ? hang() : Failure{"crash", "Triton crashes"};

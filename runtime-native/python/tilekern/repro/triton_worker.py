@@ -107,17 +107,20 @@ def main() -> None:
     del sys.path[0]
     sys.dont_write_bytecode = True
     print(json.dumps(greeting()), file=answers)
-    with tempfile.TemporaryDirectory() as scratch:
-        for number, line in enumerate(sys.stdin):
-            request = json.loads(line)
+    for number, line in enumerate(sys.stdin):
+        request = json.loads(line)
+        search_path = list(sys.path)
+        with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, f"tilekern_repro_{number}.py")
             path.write_text(request["script"], encoding="utf-8")
-            search_path = list(sys.path)
+            # The script's own folders go with this one, since the worker may be killed before it can clean up.
+            tempfile.tempdir = scratch
             answer = run(path, request.get("save"))
-            forget_modules(search_path)
-            print(json.dumps(answer), file=answers)
-            if answer["outcome"] == "fault":
-                break
+            tempfile.tempdir = None
+        forget_modules(search_path)
+        print(json.dumps(answer), file=answers)
+        if answer["outcome"] == "fault":
+            break
 
 
 if __name__ == "__main__":
