@@ -1,6 +1,7 @@
 #include "compiler/lower/builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/ir/algebra.h"
 
@@ -13,13 +14,32 @@ bool ignoresSign(ScalarOp op) {
 
 }  // namespace
 
-size_t Builder::ExpressionHash::operator()(const Expression& expression) const {
-  uint64_t hash = (static_cast<uint64_t>(expression.code) << 40) + (static_cast<uint64_t>(expression.op) << 32) +
+Reg& Builder::lookUp(const Expression& expression) {
+  uint64_t wide = (static_cast<uint64_t>(expression.code) << 40) + (static_cast<uint64_t>(expression.op) << 32) +
                   static_cast<uint32_t>(expression.index);
   for (const Reg operand : expression.operands) {
-    hash = (hash * 0x9E3779B97F4A7C15) + static_cast<uint64_t>(operand);
+    wide = (wide + static_cast<uint64_t>(operand)) * 0x9E3779B97F4A7C15;
   }
-  return static_cast<size_t>(hash ^ (hash >> 32));
+  const auto find = [this](uint32_t hash, auto matches) -> Known& {
+    size_t at = hash & (known_.size() - 1);
+    while (known_[at].reg != Reg::None && !matches(known_[at])) {
+      at = (at + 1) & (known_.size() - 1);
+    }
+    return known_[at];
+  };
+  if (2 * knownCount_ > known_.size()) {
+    for (const Known entry : std::exchange(known_, std::vector<Known>(2 * known_.size()))) {
+      if (entry.reg != Reg::None) {
+        find(entry.hash, [](Known) { return false; }) = entry;
+      }
+    }
+  }
+  const auto hash = static_cast<uint32_t>(wide >> 32);
+  Known& entry =
+      find(hash, [&](Known other) { return other.hash == hash && origin(other.reg).expression == expression; });
+  knownCount_ += entry.reg == Reg::None ? 1 : 0;
+  entry.hash = hash;
+  return entry.reg;
 }
 
 Builder::Builder(Program& program) : program_(program) { openBlock(false); }
@@ -76,7 +96,7 @@ Reg Builder::findOrPlace(Instr instr, int resultWidth, size_t resultCount, std::
                         instr.code == Opcode::Unpack ? resultWidth : instr.index + static_cast<int32_t>(instr.flag)};
   ensure(operands.size() <= expression.operands.size(), "a pure instruction has at most four operands");
   std::copy(operands.begin(), operands.end(), expression.operands.begin());
-  Reg& known = known_.try_emplace(expression, Reg::None).first->second;
+  Reg& known = lookUp(expression);
   if (known != Reg::None && depths_[origin(known).block] >= 0) {
     return known;
   }

@@ -87,8 +87,10 @@ class Builder {
 
     bool operator==(const Expression&) const = default;
   };
-  struct ExpressionHash {
-    size_t operator()(const Expression& expression) const;
+  // An entry of an open hash table, whose key is the register's Origin. Millions of map nodes would miss every cache.
+  struct Known {
+    uint32_t hash = 0;
+    Reg reg = Reg::None;
   };
 
   struct Origin {
@@ -107,6 +109,8 @@ class Builder {
   const Origin& origin(Reg reg) const { return origins_[static_cast<size_t>(reg)]; }
   Origin& origin(Reg reg) { return origins_[static_cast<size_t>(reg)]; }
   bool isResultOf(Reg reg, ScalarOp op) const;
+  /// The place for the register that last computed this; the caller fills it if it holds None.
+  Reg& lookUp(const Expression& expression);
   Reg findOrPlace(Instr instr, int resultWidth, size_t resultCount, std::span<const Reg> operands);
   void append(Block& block, Instr instr, std::span<const Reg> results, std::span<const Reg> operands);
 
@@ -123,7 +127,8 @@ class Builder {
   std::vector<Origin> origins_;
   std::vector<Block> blocks_;    // The open ones, outermost first.
   std::vector<int32_t> depths_;  // By block id: its place in blocks_, or -1 once closed.
-  std::unordered_map<Expression, Reg, ExpressionHash> known_;
+  std::vector<Known> known_ = std::vector<Known>(1024);
+  size_t knownCount_ = 0;
   std::array<std::unordered_map<Bits, Reg>, 5> constants_;  // By width.
   std::unordered_map<std::string, int32_t> strings_;
 };

@@ -17,12 +17,6 @@ using ast::StmtKind;
 using py::Flow;
 using py::Value;
 
-Value lookUp(const std::vector<py::Binding>& variables, std::string_view name) {
-  const auto found =
-      std::find_if(variables.begin(), variables.end(), [&](const py::Binding& b) { return b.name == name; });
-  return found != variables.end() ? found->value : Value();
-}
-
 bool isEmpty(const std::vector<ast::Block>& blocks) {
   return std::all_of(blocks.begin(), blocks.end(), [](ast::Block block) { return block.empty(); });
 }
@@ -56,8 +50,12 @@ Value Body::trace() {
   return progress_.result.present() ? progress_.result : Value::none();
 }
 
-void Body::restore(const Snapshot& snapshot) {
-  variables_.bindings = snapshot.variables;
+void Body::restore(const Snapshot& snapshot, Changes* undone) {
+  std::vector<py::Binding> changed = variables_.rollBack(snapshot.variables);
+  if (undone != nullptr) {
+    undone->variables.bindings = std::move(changed);
+    undone->progress = progress_;
+  }
   progress_ = snapshot.progress;
 }
 
@@ -209,33 +207,32 @@ void Body::branch(ValueId condition, const Action& then, const Action& otherwise
   const Loc loc = ev_.loc;
   const Snapshot before = save();
   const RegionId regions[2] = {em_.function.addRegion(), em_.function.addRegion()};
-  Snapshot arms[2];
+  Changes arms[2];
   for (size_t side = 0; side < 2; ++side) {
     const RegionGuard guard(em_, regions[side]);
     (side == 0 ? then : otherwise)();
-    arms[side] = save();
-    restore(before);
+    restore(before, &arms[side]);
   }
   ev_.loc = loc;
-  merge(condition, regions, before, arms);
+  merge(condition, regions, arms);
 }
 
-void Body::merge(ValueId condition, const RegionId (&regions)[2], const Snapshot& before, const Snapshot (&arms)[2]) {
+void Body::merge(ValueId condition, const RegionId (&regions)[2], const Changes (&arms)[2]) {
   Flows flows = arms[0].progress.flows;
   flows.add(arms[1].progress.flows);
   std::vector<Outcome> outcomes = {{"", {arms[0].progress.exit, arms[1].progress.exit}},
                                    {"", {arms[0].progress.result, arms[1].progress.result}}};
-  std::vector<py::Binding> names = arms[0].variables;
-  std::copy_if(arms[1].variables.begin(), arms[1].variables.end(), std::back_inserter(names),
-               [&](const py::Binding& b) { return !lookUp(arms[0].variables, b.name).present(); });
-  ev_.spend(static_cast<int64_t>(names.size() * names.size() / 64));
+  std::vector<py::Binding> names = arms[0].variables.bindings;
+  std::ranges::copy_if(arms[1].variables.bindings, std::back_inserter(names),
+                       [&](const py::Binding& b) { return !arms[0].variables.has(b.name); });
+  ev_.spend(static_cast<int64_t>(names.size() / 4));
   for (const py::Binding& variable : names) {
-    const Value old = lookUp(before.variables, variable.name);
+    const Value old = variables_.get(variable.name);
     Outcome outcome{variable.name};
     bool changed = false;
     for (size_t side = 0; side < 2; ++side) {
       const Flows armFlows = arms[side].progress.flows;
-      Value value = lookUp(arms[side].variables, variable.name);
+      Value value = arms[side].variables.has(variable.name) ? arms[side].variables.get(variable.name) : old;
       if (armFlows.isOnly(Flow::Return)) {
         continue;
       }

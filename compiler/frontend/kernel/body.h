@@ -70,12 +70,19 @@ class Body {
   };
 
   struct Snapshot {
-    std::vector<py::Binding> variables;
+    size_t variables;  ///< A checkpoint of the scope.
     Progress progress;
   };
 
-  Snapshot save() const { return {variables_.bindings, progress_}; }
-  void restore(const Snapshot& snapshot);
+  /// What has happened since a snapshot.
+  struct Changes {
+    py::Scope variables{nullptr};
+    Progress progress;
+  };
+
+  Snapshot save() const { return {variables_.checkpoint(), progress_}; }
+  /// Leaves in `undone`, if given, what it takes back.
+  void restore(const Snapshot& snapshot, Changes* undone = nullptr);
   void setFlows(Flows flows);
   /// An I1: whether `exit` compares so with `flow`.
   ValueId exitIs(ScalarOp comparison, py::Flow flow);
@@ -91,7 +98,7 @@ class Body {
   void assignTo(const ast::Expr& target, py::Value value);
 
   void branch(ValueId condition, const Action& then, const Action& otherwise);
-  void merge(ValueId condition, const RegionId (&regions)[2], const Snapshot& before, const Snapshot (&arms)[2]);
+  void merge(ValueId condition, const RegionId (&regions)[2], const Changes (&arms)[2]);
   /// Runs `action` where control has not left.
   void unlessLeft(const Action& action);
 

@@ -1,6 +1,7 @@
 #include "compiler/frontend/kernel/definitions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/source_module.h"
@@ -95,15 +96,19 @@ py::Function* makeJitFunction(py::Evaluator& ev, py::SourceModule& module, const
 std::vector<KernelInfo> listKernels(const Sources& sources, uint32_t file) {
   const ast::Module tree = ast::parseModule(sources[file].text, file);
   const std::vector<const ast::FunctionDef*> definitions = jitDefinitions(tree.body);
+  std::set<std::string_view> named;
+  for (const ast::FunctionDef* definition : definitions) {
+    for (const std::string_view name : py::NameReads(definition->body).freeNames()) {
+      if (name != definition->name.text) {
+        named.insert(name);
+      }
+    }
+  }
   std::vector<KernelInfo> kernels;
   for (const ast::FunctionDef* definition : definitions) {
     const std::string_view name = definition->name.text;
-    const auto callsIt = [&](const ast::FunctionDef* other) {
-      return other != definition && py::readsAfter(other->body, name, 0);
-    };
-    kernels.push_back(
-        {std::string(name), definition->loc, describeParameters(*definition, tree.text),
-         py::returnsValue(definition->body) || std::any_of(definitions.begin(), definitions.end(), callsIt)});
+    kernels.push_back({std::string(name), definition->loc, describeParameters(*definition, tree.text),
+                       py::returnsValue(definition->body) || named.contains(name)});
   }
   return kernels;
 }

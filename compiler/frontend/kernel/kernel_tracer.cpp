@@ -111,13 +111,13 @@ Value KernelTracer::conditional(const ast::Conditional& expression, Value condit
   refuseWalrus(ev, *expression.then);
   refuseWalrus(ev, *expression.otherwise);
   const RegionId regions[2] = {em.function.addRegion(), em.function.addRegion()};
-  const std::vector<py::Binding> variables = ev.frame->scope->bindings;
+  const size_t checkpoint = ev.frame->scope->checkpoint();
   Outcome outcome;
   for (size_t side = 0; side < 2; ++side) {
     const RegionGuard guard(em, regions[side]);
     outcome.values[side] = evaluate(ev, side == 0 ? *expression.then : *expression.otherwise);
     // A hint rebinds its variable, but only within the region.
-    ev.frame->scope->bindings = variables;
+    ev.frame->scope->rollBack(checkpoint);
   }
   ev.locate(expression.loc);
   return materialize(em, finishIf(em, test, regions, {outcome})[0]);

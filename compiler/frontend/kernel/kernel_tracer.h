@@ -9,6 +9,7 @@
 
 #include "compiler/frontend/kernel/emitter.h"
 #include "compiler/frontend/python/execution.h"
+#include "compiler/frontend/python/syntax_queries.h"
 
 namespace tk::frontend {
 
@@ -34,6 +35,8 @@ class KernelTracer final : public py::Tracer {
   /// The forms that each loop's variables last settled on, by path. Starting from them keeps the cost of retracing from
   /// multiplying with each level of nesting.
   std::map<uint64_t, std::vector<py::Binding>> settledLoops;
+  /// Of each function that has a run-time `for`.
+  std::map<const ast::FunctionDef*, py::NameReads> reads;
 
  private:
   std::map<std::array<uint32_t, 3>, Variable> mentions_;  ///< By file, line and column.

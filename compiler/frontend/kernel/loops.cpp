@@ -87,11 +87,11 @@ class Body::Loop {
         locals_.push_back(name);
       }
     }
-    for (const py::Binding& settled : body.tracer_.settledLoops[key_]) {
-      for (Carried& variable : carried_) {
-        if (variable.name == settled.name && settled.value.present()) {
-          variable.form = unify(em_, settled.value, variable.form, describe(variable));
-        }
+    py::Scope settled;
+    settled.bindings = body.tracer_.settledLoops[key_];
+    for (Carried& variable : carried_) {
+      if (const Value form = settled.get(variable.name); form.present()) {
+        variable.form = unify(em_, form, variable.form, describe(variable));
       }
     }
   }
@@ -295,7 +295,8 @@ void Body::runFor(const ast::For& statement) {
   }
   const ValueIds bounds = loopBounds(em_, *range);
   const std::string_view name = py::lastName(statement.target);
-  const bool outlives = py::readsAfter(definition_.body, name, statement.body.back()->lastLine);
+  const bool outlives = tracer_.reads.try_emplace(&definition_, definition_.body)
+                            .first->second.mayReadAfter(name, statement.body.back()->lastLine);
   if (outlives && !variables_.get(name).is(py::Kind::Tile)) {
     variables_.set(name, em_.wrap(bounds[0]));
   }

@@ -407,7 +407,6 @@ Arguments evaluateArguments(Evaluator& ev, ast::Seq<ast::Argument> arguments) {
 
 Value findName(Evaluator& ev, std::string_view name) {
   const Frame& frame = *ev.frame;
-  ev.spend(static_cast<int64_t>((frame.scope->bindings.size() + frame.module->globals.bindings.size()) / 256));
   for (const Scope* scope = frame.scope; scope != nullptr; scope = scope->parent) {
     if (const Value found = scope->get(name); found.present()) {
       return found;

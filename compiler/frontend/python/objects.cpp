@@ -1,6 +1,7 @@
 #include "compiler/frontend/python/objects.h"
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
@@ -134,23 +135,58 @@ Slice::Span Slice::resolve(Evaluator& ev, int64_t size) const {
   return {first, stride, static_cast<int64_t>(Range(first, limit, stride).size())};
 }
 
-Value Scope::get(std::string_view name) const {
-  for (const Binding& binding : bindings) {
-    if (binding.name == name) {
-      return binding.value;
-    }
+size_t Scope::positionOf(std::string_view name) const {
+  constexpr size_t kMostSearched = 48;
+  if (bindings.size() <= kMostSearched) {
+    return static_cast<size_t>(std::ranges::find(bindings, name, &Binding::name) - bindings.begin());
   }
-  return {};
+  for (; indexed_ < bindings.size(); ++indexed_) {
+    positions_.try_emplace(bindings[indexed_].name, indexed_);
+  }
+  const auto found = positions_.find(name);
+  return found != positions_.end() ? found->second : bindings.size();
+}
+
+Value Scope::get(std::string_view name) const {
+  const size_t position = positionOf(name);
+  return position < bindings.size() ? bindings[position].value : Value();
 }
 
 void Scope::set(std::string_view name, Value value) {
-  for (Binding& binding : bindings) {
-    if (binding.name == name) {
-      binding.value = value;
-      return;
-    }
+  const size_t position = positionOf(name);
+  if (position == bindings.size()) {
+    bindings.push_back({name, {}});
   }
-  bindings.push_back({name, value});
+  if (remembers_) {
+    overwritten_.emplace_back(position, bindings[position].value);
+  }
+  bindings[position].value = value;
+}
+
+void Scope::erase(std::string_view name) {
+  std::erase_if(bindings, [&](const Binding& binding) { return binding.name == name; });
+  positions_.clear();
+  indexed_ = 0;
+}
+
+size_t Scope::checkpoint() {
+  remembers_ = true;
+  return overwritten_.size();
+}
+
+std::vector<Binding> Scope::rollBack(size_t checkpoint) {
+  std::map<size_t, Binding> last;
+  for (; overwritten_.size() > checkpoint; overwritten_.pop_back()) {
+    const auto [position, earlier] = overwritten_.back();
+    last.try_emplace(position, bindings[position]);
+    bindings[position].value = earlier;
+  }
+  std::vector<Binding> changes;
+  changes.reserve(last.size());
+  for (const auto& [position, binding] : last) {
+    changes.push_back(binding);
+  }
+  return changes;
 }
 
 void Scope::appendNames(std::vector<std::string>& names) const {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "compiler/frontend/python/value.h"
@@ -97,10 +98,29 @@ class Scope final : public Object {
   /// In this scope alone; Absent when unbound.
   Value get(std::string_view name) const;
   void set(std::string_view name, Value value);
+  /// Also true of a name that was set to Absent.
+  bool has(std::string_view name) const { return positionOf(name) < bindings.size(); }
+  void erase(std::string_view name);
   void appendNames(std::vector<std::string>& names) const;
 
+  /// A point to come back to. Tracing a branch then costs what it changes, however many variables there are.
+  size_t checkpoint();
+  /// Undoes each `set` since the checkpoint. Gives the names that were set with their last values, in the scope's
+  /// order.
+  std::vector<Binding> rollBack(size_t checkpoint);
+
   Scope* const parent;
+  /// Assign it whole only in a new scope: a large one keeps an index.
   std::vector<Binding> bindings;
+
+ private:
+  /// The size of `bindings` when the name is not there.
+  size_t positionOf(std::string_view name) const;
+
+  mutable std::unordered_map<std::string_view, size_t> positions_;
+  mutable size_t indexed_ = 0;
+  bool remembers_ = false;
+  std::vector<std::pair<size_t, Value>> overwritten_;
 };
 
 /// A `def` or a lambda.

@@ -60,7 +60,7 @@ void executeDelete(Evaluator& ev, ast::Exprs targets) {
       executeDelete(ev, target->is<ast::Tuple>() ? target->as<ast::Tuple>().items : target->as<ast::List>().items);
     } else if (const auto* member = target->tryAs<ast::Attribute>()) {
       if (auto* instance = evaluate(ev, *member->object).as<Instance>()) {
-        std::erase_if(instance->attributes.bindings, [&](const Binding& own) { return own.name == member->name.text; });
+        instance->attributes.erase(member->name.text);
       }
     } else {
       assign(ev, *target, {});

@@ -1,6 +1,9 @@
 #include "compiler/frontend/python/syntax_queries.h"
 
+#include "compiler/frontend/python/swapped.h"
+
 #include <algorithm>
+#include <set>
 
 namespace tk::py {
 namespace {
@@ -208,24 +211,6 @@ bool holdsReturn(const ast::Stmt& statement, bool withValue) {
   return anyInside(statement, [&](const ast::Stmt& inner) { return holdsReturn(inner, withValue); });
 }
 
-bool isName(const ast::Expr& node, std::string_view name) {
-  return node.is<ast::Name>() && node.as<ast::Name>().id == name;
-}
-
-bool statementReadsAfter(const ast::Stmt& statement, std::string_view name, uint32_t line) {
-  if (statement.lastLine <= line) {
-    return false;
-  }
-  if (statement.firstLine > line) {
-    bool reads = false;
-    forEachExpression(ownExpressions(statement), [&](const ast::Expr& node) { reads = reads || isName(node, name); });
-    if (reads || (statement.is<ast::For>() && isName(*statement.as<ast::For>().target, name))) {
-      return reads;
-    }
-  }
-  return anyInside(statement, [&](const ast::Stmt& inner) { return statementReadsAfter(inner, name, line); });
-}
-
 }  // namespace
 
 void forEachBlock(const ast::Stmt& statement, const std::function<void(ast::Block)>& visit) {
@@ -267,8 +252,9 @@ std::vector<std::string_view> boundNames(const ast::Stmt& statement) {
   std::vector<Write> writes;
   collectWrites(statement, writes);
   std::vector<std::string_view> names;
+  std::set<std::string_view> seen;
   for (const Write& write : writes) {
-    if (write.binds && write.name != "*" && std::find(names.begin(), names.end(), write.name) == names.end()) {
+    if (write.binds && write.name != "*" && seen.insert(write.name).second) {
       names.push_back(write.name);
     }
   }
@@ -298,9 +284,48 @@ bool returnsValue(ast::Block block) {
   return std::any_of(block.begin(), block.end(), [](const ast::Stmt* inner) { return holdsReturn(*inner, true); });
 }
 
-bool readsAfter(ast::Block block, std::string_view name, uint32_t line) {
-  return std::any_of(block.begin(), block.end(),
-                     [&](const ast::Stmt* inner) { return statementReadsAfter(*inner, name, line); });
+NameReads::NameReads(ast::Block body) {
+  gather(body);
+  for (auto& [text, name] : names_) {
+    uint32_t last = 0;
+    for (auto& [loopLine, line] : name.lastReads) {
+      line = last = std::max(line, last);
+    }
+  }
+}
+
+void NameReads::gather(ast::Block block) {
+  for (const ast::Stmt* statement : block) {
+    forEachExpression(ownExpressions(*statement), [&](const ast::Expr& node) {
+      if (const auto* read = node.tryAs<ast::Name>()) {
+        Name& name = names_[read->id];
+        name.lastReads[name.loopLine] = statement->firstLine;
+      }
+    });
+    const auto* loop = statement->tryAs<ast::For>();
+    const auto* target = loop != nullptr ? loop->target->tryAs<ast::Name>() : nullptr;
+    const Swapped<uint32_t> loopLine(names_[target != nullptr ? target->id : ""].loopLine, statement->firstLine);
+    forEachBlock(*statement, [&](ast::Block inner) { gather(inner); });
+  }
+}
+
+bool NameReads::mayReadAfter(std::string_view name, uint32_t line) const {
+  const auto found = names_.find(name);
+  if (found == names_.end()) {
+    return false;
+  }
+  const auto later = found->second.lastReads.upper_bound(line);
+  return later != found->second.lastReads.begin() && std::prev(later)->second > line;
+}
+
+std::vector<std::string_view> NameReads::freeNames() const {
+  std::vector<std::string_view> free;
+  for (const auto& [text, name] : names_) {
+    if (name.lastReads.contains(0)) {
+      free.push_back(text);
+    }
+  }
+  return free;
 }
 
 const ast::Expr* findWalrus(const ast::Expr& expression) {

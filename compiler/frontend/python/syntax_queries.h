@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -35,8 +36,27 @@ bool mayLeave(const ast::Stmt& statement);
 bool alwaysLeaves(ast::Block block);
 bool returnsValue(ast::Block block);
 
-/// Whether a statement after `line` may read `name`, other than inside a `for` that binds it anew.
-bool readsAfter(ast::Block block, std::string_view name, uint32_t line);
+/// Where a function's body reads each name.
+class NameReads {
+ public:
+  explicit NameReads(ast::Block body);
+
+  /// Whether a statement after `line` may read `name`, other than inside a later `for` that binds it anew.
+  bool mayReadAfter(std::string_view name, uint32_t line) const;
+  /// Those that are read outside any `for` that binds them.
+  std::vector<std::string_view> freeNames() const;
+
+ private:
+  struct Name {
+    uint32_t loopLine = 0;  ///< While gathering: of the innermost `for` that binds it, or 0.
+    /// By the first line of such a loop: the last line that reads the name within it or an earlier one.
+    std::map<uint32_t, uint32_t> lastReads;
+  };
+
+  void gather(ast::Block block);
+
+  std::map<std::string_view, Name> names_;
+};
 
 /// A `:=` within the expression, or null.
 const ast::Expr* findWalrus(const ast::Expr& expression);
