@@ -29,9 +29,9 @@ std::vector<ParameterRule> parameterRules(const std::vector<tile::Parameter>& pa
   return rules;
 }
 
-int32_t dynamicSharedBytes(const CompiledLaunch& compiled) {
-  const int32_t reserved = compiled.resources.value_or(KernelResources()).amd.value_or(AmdResources()).staticLdsBytes;
-  return std::max(compiled.record->sharedBytes - reserved, 0);
+int32_t dynamicSharedBytes(const LaunchRecord& record, const std::optional<KernelResources>& resources) {
+  const int32_t reserved = resources && resources->amd ? resources->amd->staticLdsBytes : 0;
+  return std::max(record.sharedBytes - reserved, 0);
 }
 
 }  // namespace tk

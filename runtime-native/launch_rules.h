@@ -1,10 +1,12 @@
 // What a compiled kernel demands of a launch, for launchers that are handed plain values.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/driver/job.h"
+#include "compiler/driver/measurement.h"
+#include "compiler/driver/selection.h"
 
 namespace tk {
 
@@ -21,6 +23,6 @@ std::vector<ParameterRule> parameterRules(const std::vector<tile::Parameter>& pa
                                           const Specialization& specialization);
 
 /// What a launch must ask for: the shared memory that the code does not reserve itself.
-int32_t dynamicSharedBytes(const CompiledLaunch& compiled);
+int32_t dynamicSharedBytes(const LaunchRecord& record, const std::optional<KernelResources>& resources);
 
 }  // namespace tk

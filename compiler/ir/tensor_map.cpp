@@ -2,6 +2,7 @@
 
 namespace tk {
 
+// runtime-native/tkc/c_launcher.cpp writes the same in C.
 TensorMap::Fields TensorMap::fields(std::span<const Bits> arguments) const {
   constexpr Bits kLongestRow = Bits{1} << 20;
   Bits stride = 0;

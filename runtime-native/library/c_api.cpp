@@ -64,22 +64,44 @@ void readSource(const TkSource& source, Job& job) {
   job.choice.numStages = source.num_stages != 0 ? std::optional(source.num_stages) : std::nullopt;
 }
 
-[[noreturn]] void failNoLaunch(const Job& job) {
-  fail(DiagnosticKind::Input, {}, concat(job.input.name, " launches no kernel"),
-       "give the types of the arguments as a signature, such as \"*fp32:16,i32\"");
-}
+struct Built {
+  Specialization specialization;
+  tile::Function function;
+};
 
-void load(Job& job, TkKernel& kernel) {
-  const Target& target = kernel.device->target();
+Built buildFirstLaunch(Job& job, const Target& target) {
   Selection selection = select(job.input, job.choice, target, job.sources);
   job.remarks = std::move(selection.remarks);
   if (selection.chosen.empty()) {
-    failNoLaunch(job);
+    fail(DiagnosticKind::Input, {}, concat(job.input.name, " launches no kernel"),
+         "give the types of the arguments as a signature, such as \"*fp32:16,i32\"");
   }
   const auto& launch = std::get<repro::Launch>(selection.repro.steps[selection.chosen[0]]);
   KernelBuilder builder(selection.repro, target, job.sources);
-  const Specialization specialization = builder.specialize(launch);
-  tile::Function function = builder.build(launch, &job.remarks);
+  return {builder.specialize(launch), builder.build(launch, &job.remarks)};
+}
+
+/// For a launcher that knows only the kernel's own parameters.
+TkCode compileAlone(Job& job) {
+  thread_local CompiledKernel kernel;
+  const Target& target = job.target.empty() ? defaultTarget() : findTarget(job.target);
+  auto [specialization, function] = buildFirstLaunch(job, target);
+  const KernelOrigin origin = originOf(function);
+  specialization.options.useTensorMaps = false;
+  kernel = compile(std::move(function), target, specialization.options, job.sources);
+  job.remarks.insert(job.remarks.end(), kernel.remarks.begin(), kernel.remarks.end());
+  std::optional<KernelResources> resources;
+  if (needsCodeGenerator(target)) {
+    kernel.assembly =
+        requireCode(NativePlatform().generateCode(target, kernel.assembly), origin.inlineAssembly, origin.loc);
+    resources = resourcesFromAmdgcn(kernel.assembly, "", kernel.launch);
+  }
+  return {kernel.assembly.c_str(), kernel.launch.entry.c_str(), kernel.launch.threads,
+          dynamicSharedBytes(kernel.launch, resources)};
+}
+
+void load(Job& job, TkKernel& kernel) {
+  auto [specialization, function] = buildFirstLaunch(job, kernel.device->target());
   kernel.rules = parameterRules(function.parameters, specialization);
   kernel.sources = job.sources;
   kernel.loaded = kernel.device->load(std::move(function), specialization.options, kernel.sources);
@@ -115,17 +137,10 @@ using tk::required;
 const char* tk_messages() { return tk::messages.c_str(); }
 
 TkStatus tk_compile(const TkSource* source, const char* target, TkCode* code) {
-  thread_local std::optional<tk::CompiledLaunch> compiled;
   return guarded([&](Job& job) {
     tk::readSource(required(source, "source"), job);
     job.target = tk::textOr(target);
-    compiled = compileLaunch(job, {assemblyStage(job)}, tk::NativePlatform());
-    if (!compiled) {
-      tk::failNoLaunch(job);
-    }
-    const tk::LaunchRecord& record = *compiled->record;
-    required(code, "code") = {compiled->output[0].second.c_str(), record.entry.c_str(), record.threads,
-                              tk::dynamicSharedBytes(*compiled)};
+    required(code, "code") = tk::compileAlone(job);
   });
 }
 

@@ -45,7 +45,7 @@ $launch;
 )";
 
 constexpr std::string_view kDefinitions = R"(
-$images
+$images$encoder
 $Result $name$_load($name$_handle* kernel) {
   $Result result = $loadModule(&kernel->module, &$name$_$firstImage);
 $fallback  if (result != $success) {
@@ -61,11 +61,11 @@ $allowShared  if (result != $success) {
 $Result $name$_unload($name$_handle* kernel) { return $unloadModule(kernel->module); }
 
 $launch {
-  void* parameters[] = {$addresses};
+$mapStorage  void* parameters[] = {$addresses};
 $checks  if (grid_x == 0 || grid_y == 0 || grid_z == 0) {
     return $success;
   }
-  return $launchKernel(kernel->function, grid_x, grid_y, grid_z, $threads, 1, 1, $shared, stream, parameters, 0);
+$maps  return $launchKernel(kernel->function, grid_x, grid_y, grid_z, $threads, 1, 1, $shared, stream, parameters, 0);
 }
 )";
 
@@ -77,6 +77,31 @@ constexpr std::string_view kFallback = R"(  if (result != $success) {
 constexpr std::string_view kAllowShared = R"(  if (result == $success) {
     result = cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, $shared);
   }
+)";
+
+// The twin of TensorMap::fields and encodeTensorMap.
+constexpr std::string_view kEncoder = R"(
+static CUresult $name$_encode(CUtensorMap* map, CUdeviceptr base, uint64_t stride, uint32_t rows, uint32_t box_rows,
+    uint32_t box_bytes, CUtensorMapSwizzle swizzle) {
+  const int usable = stride != 0 && stride < $reach && stride % $alignment == 0;
+  const cuuint64_t lengths[] = {$rowBytes, rows, $steps};
+  const cuuint64_t strides[] = {usable ? stride : $alignment, $step};
+  const cuuint32_t box[] = {box_bytes, box_rows, 1};
+  const cuuint32_t every[] = {1, 1, 1};
+  base -= base % $alignment;
+  if (base == 0) {
+    return CUDA_SUCCESS;
+  }
+  return cuTensorMapEncodeTiled(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 3, (void*)(uintptr_t)base, lengths, strides, box,
+      every, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+)";
+
+// Before C11, cuda.h does not align the type as the driver demands.
+constexpr std::string_view kMapStorage = R"(  unsigned char storage[($mapCount + 1) * sizeof(CUtensorMap)] = {0};
+  CUtensorMap* maps = (CUtensorMap*)(void*)(storage + (0 - (uintptr_t)storage) % sizeof(CUtensorMap));
+  CUresult result;
 )";
 
 Words vendorWords(const Target& target) {
@@ -142,26 +167,58 @@ std::string commentText(std::string text) {
   return text;
 }
 
+/// `names` are those of the kernel's own parameters.
+void addTensorMaps(const std::vector<TensorMap>& maps, const std::vector<std::string>& names, Words& words) {
+  words["encoder"] = words["mapStorage"] = words["maps"] = "";
+  if (maps.empty()) {
+    return;
+  }
+  const TensorMap::Fields fixed = maps[0].fields(std::vector<Bits>(names.size()));
+  words.insert({{"reach", concat(kTensorMapReach, 'u')},
+                {"alignment", concat(kTensorMapAlignment)},
+                {"rowBytes", concat(fixed.lengths[0])},
+                {"steps", concat(fixed.lengths[2])},
+                {"step", concat(fixed.strides[1])},
+                {"mapCount", concat(maps.size())}});
+  words["encoder"] = fill(kEncoder, words);
+  words["mapStorage"] = fill(kMapStorage, words);
+  for (size_t i = 0; i < maps.size(); ++i) {
+    const TensorMap& map = maps[i];
+    std::string stride = "0";
+    for (const TensorMap::Term& term : map.rowStride) {
+      append(stride, " + UINT64_C(", term.constant, ')');
+      for (const TensorMap::Term::Factor factor : term.factors) {
+        append(stride, " * (uint64_t)(int", factor.bits, "_t)", names[factor.parameter]);
+      }
+    }
+    append(words["maps"], "  result = ", words["name"], "_encode(&maps[", i, "], ", names[map.base], ", ", stride,
+           ",\n      ", map.rows, ", ", map.boxRows, ", ", map.boxBytes, ", CU_TENSOR_MAP_SWIZZLE_", map.boxBytes,
+           "B);\n  if (result != CUDA_SUCCESS) {\n    return result;\n  }\n");
+    append(words["addresses"], ", &maps[", i, ']');
+  }
+}
+
 void addParameters(const CompiledLaunch& compiled, Words& words) {
   std::string launch = fill("$Result $name$_launch(\n    const $name$_handle* kernel, $Stream stream, ", words) +
                        "unsigned grid_x, unsigned grid_y, unsigned grid_z";
   std::set<std::string> taken;
-  std::vector<std::string> addresses;
+  std::vector<std::string> names;
   std::vector<std::string> broken;
   for (const ParameterRule& rule : parameterRules(compiled.parameters, compiled.specialization)) {
     // The prefix keeps Python's names clear of C's keywords and macros.
     std::string name = "arg_" + asciiIdentifier(rule.name);
     while (!taken.insert(name).second) {
-      append(name, '_', addresses.size());
+      append(name, '_', names.size());
     }
     append(launch, ",\n    ", cType(rule.type, words), ' ', name, " /* ", rule.signature, " */");
-    addresses.push_back('&' + name);
+    names.push_back(name);
     if (rule.equalsOne || rule.divisibility > 1) {
       broken.push_back(rule.equalsOne ? name + " != 1" : concat("(uint64_t)", name, " % ", rule.divisibility, " != 0"));
     }
   }
   words["launch"] = launch + ')';
-  words["addresses"] = addresses.empty() ? "0" : join(addresses, ", ");
+  words["addresses"] = names.empty() ? "0" : '&' + join(names, ", &");
+  addTensorMaps(compiled.record->tensorMaps, names, words);
   words["checks"] =
       broken.empty() ? ""
                      : concat("  if (", join(broken, " ||\n      "), ") {\n    return ", words["invalid"], ";\n  }\n");
@@ -182,7 +239,7 @@ Words wordsFor(const CLauncher& launcher) {
                 {"entry", record.entry},
                 {"target", std::string(compiled.target->name)},
                 {"threads", concat(record.threads)},
-                {"shared", concat(dynamicSharedBytes(compiled))},
+                {"shared", concat(dynamicSharedBytes(record, compiled.resources))},
                 {"constants", ""}});
   for (const repro::Argument& argument : compiled.launch().arguments) {
     if (findArgument(compiled.specialization.parameters, argument.name) == nullptr) {

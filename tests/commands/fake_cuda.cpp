@@ -253,6 +253,20 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
   return state();
 }
 
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
+                                const cuuint64_t* lengths, const cuuint64_t* strides, const cuuint32_t* box,
+                                const cuuint32_t* /*steps*/, CUtensorMapInterleave /*interleave*/,
+                                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                                CUtensorMapFloatOOBfill /*fill*/) {
+  const auto start = reinterpret_cast<CUdeviceptr>(address);
+  if (reinterpret_cast<uintptr_t>(map) % 64 != 0 || start % 16 != 0 || rank != 3 || strides[0] % 16 != 0) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  note("map %d %lu %lu %lu %lu %lu %u %u %u %d %d\n", type, lengths[0], lengths[1], lengths[2], strides[0], strides[1],
+       box[0], box[1], box[2], swizzle, promotion);
+  return access(start, 1);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threadsY,
                         unsigned threadsZ, unsigned shared, CUstream stream, void** parameters, void** /*extra*/) {
   if (x == 0 || y == 0 || z == 0 || y > 65535 || z > 65535 || threads * threadsY * threadsZ > 1024 ||

@@ -74,6 +74,16 @@ def test_large_shared_memory_is_allowed_first(project: Project, gpu: FakeGpu) ->
     assert gpu.log("launch") == [f"launch matmul_kernel 1 1 1 {record['threads']} {record['shared_bytes']}"]
 
 
+def test_tensor_maps_are_those_of_the_runtime(project: Project, gpu: FakeGpu) -> None:
+    call = "matmul(torch.zeros(256, 512, dtype=torch.float16), torch.zeros(512, 768, dtype=torch.float16))"
+    options: list[str | Path] = [ROOT / "examples/matmul.py", "--call", call, "--config", "2", "--target", "sm_90a"]
+    project.shell.tkrun(*options, "--device", "cuda").expect(0)
+    *maps, launch = gpu.log("map", "launch")
+    assert len(maps) >= 2
+    assert project.launch(options, "6, 1, 1, x, x, x, 256, 768, 512, 512, 1, 768, 1, 768") == [0]
+    assert gpu.log("map", "launch") == [*maps, launch] * 2
+
+
 def test_python_names_and_constants_cannot_break_the_c(project: Project) -> None:
     options = [
         project.shell.write("awkward.py", AWKWARD),

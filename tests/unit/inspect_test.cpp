@@ -188,6 +188,29 @@ TEST_CASE("on every kind of target, each shared access lies in its block while t
   }
 }
 
+TEST_CASE("a producer's bulk copies are steps of whole tiles") {
+  const Json trace = inspect(R"(@triton.jit
+def matmul(a_ptr, b_ptr, c_ptr, K):
+    m = tl.arange(0, 128)
+    k = tl.arange(0, 64)
+    total = tl.zeros((128, 128), tl.float32)
+    for done in range(0, K, 64):
+        a = tl.load(a_ptr + m[:, None] * K + (done + k)[None, :])
+        b = tl.load(b_ptr + (done + k)[:, None] * 128 + m[None, :])
+        total = tl.dot(a, b, total)
+    tl.store(c_ptr + m[:, None] * 128 + m[None, :], total)
+a = torch.zeros(128, 512, dtype=torch.float16)
+matmul[(1,)](a, torch.zeros(512, 128, dtype=torch.float16), torch.empty(128, 128), 512, num_warps=8)
+)",
+                             "sm_90a")
+                         .at("trace");
+  const Json& global = trace.at("global");
+  const std::vector<Numbers> copies = rangesAt(global, first(global.at("sites"), "kind", "bulk copy"));
+  REQUIRE(copies.size() == 8);
+  CHECK(copies[1].size() == 2 * 128);
+  CHECK(Numbers(copies[1].begin(), copies[1].begin() + 4) == Numbers{128, 256, 1152, 1280});
+}
+
 TEST_CASE("a gather down a column conflicts in every lane") {
   const Json trace = inspect(R"(@triton.jit
 def pick(x, out):

@@ -53,6 +53,10 @@ void keepSample(std::vector<Request>& samples, Request request) {
   }
 }
 
+bool holds(const Insight::SharedBlock& block, Bits offset) {
+  return offset - block.offset < static_cast<Bits>(block.bytes);
+}
+
 bool overlap(const Insight::SharedBlock& a, const Insight::SharedBlock& b) {
   return a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
 }
@@ -77,7 +81,7 @@ std::vector<Tenancy> tenanciesOf(const Accesses& shared, const std::vector<Insig
 }
 
 AccessRecorder::AccessRecorder(const CompiledKernel& kernel, std::vector<MemoryRange> buffers)
-    : kernel_(kernel), buffers_(std::move(buffers)) {
+    : kernel_(kernel), buffers_(std::move(buffers)), blocks_(kernel.program.code.size(), kNoArea) {
   int32_t stretch = 0;
   for (const thread::Instr& instr : kernel.program.code) {
     stretch += instr.code == Opcode::Barrier || instr.code == Opcode::CopyCommit ? 1 : 0;
@@ -86,17 +90,21 @@ AccessRecorder::AccessRecorder(const CompiledKernel& kernel, std::vector<MemoryR
 }
 
 /// Several blocks may hold the offset in turn. The one meant is alive at an operation from the instruction's source.
-int32_t AccessRecorder::sharedBlockAt(uint32_t position, Bits offset) const {
+int32_t AccessRecorder::sharedBlockAt(uint32_t position, Bits offset) {
   const Insight& insight = kernel_.insight;
-  int32_t found = kNoArea;
+  int32_t& found = blocks_[position];
+  if (found != kNoArea && holds(insight.sharedBlocks[found], offset)) {
+    return found;
+  }
+  found = kNoArea;
   for (int32_t i = 0; i < std::ssize(insight.sharedBlocks); ++i) {
     const Insight::SharedBlock& block = insight.sharedBlocks[i];
-    if (offset - block.offset >= static_cast<Bits>(block.bytes)) {
+    if (!holds(block, offset)) {
       continue;
     }
     const auto end = insight.steps.begin() + block.lastStep + 1;
     if (std::find(insight.steps.begin() + block.firstStep, end, kernel_.program.code[position].loc) != end) {
-      return i;
+      return found = i;
     }
     found = found == kNoArea ? i : found;
   }
@@ -104,8 +112,8 @@ int32_t AccessRecorder::sharedBlockAt(uint32_t position, Bits offset) const {
 }
 
 int32_t AccessRecorder::bufferAt(Bits address) const {
-  const auto holds = [&](const MemoryRange& buffer) { return address - buffer.address < buffer.bytes; };
-  const auto found = std::find_if(buffers_.begin(), buffers_.end(), holds);
+  const auto contains = [&](const MemoryRange& buffer) { return address - buffer.address < buffer.bytes; };
+  const auto found = std::find_if(buffers_.begin(), buffers_.end(), contains);
   return found != buffers_.end() ? static_cast<int32_t>(found - buffers_.begin()) : kNoArea;
 }
 
@@ -116,9 +124,8 @@ void AccessRecorder::record(const execute::ObservedAccess& access) {
   }
   warps_.resize(std::max<size_t>(warps_.size(), access.warp + 1));
   WarpProgress& warp = warps_[access.warp];
-  const std::pair place(access.position, access.space);
-  warp.turns += place < warp.last || (place == warp.last && !access.described) ? 1 : 0;
-  warp.last = place;
+  warp.turns += access.position < warp.position ? 1 : 0;
+  warp.position = access.position;
 
   // The lanes of one request may follow pointers into different buffers.
   for (uint64_t left = access.lanes; left != 0;) {
@@ -152,7 +159,9 @@ Step& AccessRecorder::stepFor(const execute::ObservedAccess& access, int32_t are
   if (isNewSite) {
     accesses.sites.push_back({instr.loc, kindOf(instr.code), access.writes, area, laneBytes});
   }
-  const StepKey stepKey = {access.space, site->second, warps_[access.warp].turns, stretches_[access.position]};
+  // Beside a producer, groups of four warps take turns rather than keep in step.
+  const int32_t group = kernel_.program.producerThreads > 0 ? access.warp / 4 : 0;
+  const StepKey stepKey = {access.space, site->second, group, warps_[access.warp].turns, stretches_[access.position]};
   const auto [step, isNewStep] = steps_.try_emplace(stepKey, std::ssize(accesses.steps));
   if (isNewStep) {
     accesses.steps.push_back({site->second});

@@ -71,13 +71,13 @@ class AccessRecorder {
 
  private:
   struct WarpProgress {
-    std::pair<uint32_t, thread::Space> last = {};  ///< The position and the space of its last access.
-    int32_t turns = 0;                             ///< How often it has gone back in the code.
+    uint32_t position = 0;
+    int32_t turns = 0;  ///< How often it has gone back in the code.
   };
   using SiteKey = std::tuple<thread::Space, uint32_t, uint32_t, uint32_t, thread::Opcode, int32_t, int32_t>;
-  using StepKey = std::tuple<thread::Space, int32_t, int32_t, int32_t>;
+  using StepKey = std::tuple<thread::Space, int32_t, int32_t, int32_t, int32_t>;
 
-  int32_t sharedBlockAt(uint32_t position, Bits offset) const;
+  int32_t sharedBlockAt(uint32_t position, Bits offset);
   int32_t bufferAt(Bits address) const;
   Accesses& accessesOf(thread::Space space) { return space == thread::Space::Shared ? shared : global; }
   Step& stepFor(const execute::ObservedAccess& access, int32_t area);
@@ -86,6 +86,7 @@ class AccessRecorder {
 
   const CompiledKernel& kernel_;
   std::vector<MemoryRange> buffers_;
+  std::vector<int32_t> blocks_;     ///< For each instruction, the shared block that it last touched.
   std::vector<int32_t> stretches_;  ///< For each instruction, the number of barriers and commits before it.
   std::vector<WarpProgress> warps_;
   std::map<SiteKey, int32_t> sites_;

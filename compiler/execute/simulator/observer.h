@@ -10,6 +10,7 @@
 namespace tk::execute {
 
 /// What one instruction of one warp is about to touch in one space. An asynchronous copy makes two of these.
+/// A label makes one without lanes, so that each turn of a loop shows as a step back.
 struct ObservedAccess {
   uint32_t position = 0;  ///< Of the instruction.
   int warp = 0;

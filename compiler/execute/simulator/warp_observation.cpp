@@ -46,6 +46,8 @@ void Warp::observe() const {
       const int rows = kMatrixRows * (writes ? instr.operandCount - 1 : instr.resultCount);
       return observeLanes(Space::Shared, writes, kMatrixRowBytes, truncateBits(allLanes_, rows), in(0), instr.offset);
     }
+    case Opcode::Label:
+      return observeLanes(Space::Global, false, 0, 0, nullptr, 0);
     default:
       return;
   }
