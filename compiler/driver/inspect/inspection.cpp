@@ -5,6 +5,7 @@
 #include "compiler/driver/tensor_names.h"
 #include "compiler/execute/simulator/thread_block.h"
 #include "compiler/repro/replay.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk::inspect {
@@ -105,7 +106,7 @@ Trace traceProgram(const CompiledLaunch& launch, const CompiledKernel& kernel, G
   execute::ThreadKernel simulated(cpu, kernel.program);
   simulated.observer = [&](const execute::ObservedAccess& access) { recorder.record(access); };
   const std::vector<Bits> arguments = replay.bind(launch.specialization.parameters);
-  execute::Launch running = {cpu, grid, arguments};
+  execute::Launch running = {.device = cpu, .grid = grid, .arguments = arguments, .stepLimit = limits::kProgramSteps};
   try {
     trace.problem = simulate(running, simulated, trace.program);
   } catch (const Error& error) {
