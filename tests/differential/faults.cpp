@@ -17,6 +17,11 @@ bool takesSharedAddress(const Instr& instr) {
          ((instr.code == Opcode::Load || instr.code == Opcode::Store) && instr.space == thread::Space::Shared);
 }
 
+bool waits(const Instr& instr) {
+  return instr.code == Opcode::CopyWait || instr.code == Opcode::GroupWait || instr.code == Opcode::SignalWait ||
+         instr.code == Opcode::BoxWait;
+}
+
 std::vector<size_t> placesFor(const thread::Program& program, Fault fault) {
   std::vector<size_t> places;
   std::vector<bool> inAddress(program.registers.size());
@@ -29,8 +34,7 @@ std::vector<size_t> placesFor(const thread::Program& program, Fault fault) {
     } else if (takesSharedAddress(instr)) {
       mark(program.operands(instr)[0]);
     }
-    if ((fault == Fault::Barrier && instr.code == Opcode::Barrier) ||
-        (fault == Fault::Wait && (instr.code == Opcode::CopyWait || instr.code == Opcode::GroupWait)) ||
+    if ((fault == Fault::Barrier && instr.code == Opcode::Barrier) || (fault == Fault::Wait && waits(instr)) ||
         (fault == Fault::Swizzle && addresses && instr.op == ScalarOp::Xor)) {
       places.push_back(i);
     }

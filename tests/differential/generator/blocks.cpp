@@ -63,7 +63,11 @@ std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, c
                                                    matrix.extents[i].high, ").to(tl.int32)")
                                           : (matrix.origin[i] + arange(matrix.block[i])).text;
     const bool wraps = matrix.ragged[i] && i != axis && g.random.oneIn(2);
-    rows[i] = along(g.draft.assign("o", wraps ? concat(positions, " % ", matrix.extents[i].text) : positions), i, 2);
+    const std::string& extent = matrix.extents[i].text;
+    const std::string inside =
+        g.random.pick({concat(positions, " % ", extent), concat("tl.minimum(", positions, ", ", extent, " - 1)"),
+                       concat("tl.where(", positions, " < ", extent, ", ", positions, ", 0)")});
+    rows[i] = along(g.draft.assign("o", wraps ? inside : positions), i, 2);
     masked[i] = matrix.ragged[i] && !wraps ? rows[i] : "";
   }
   return {concat(matrix.base, " + ", rows[0], " * ", matrix.stride.text, " + ", rows[1]), masked};
@@ -152,6 +156,35 @@ Stream openStream(Generator& g, const StreamPlan& plan) {
     return Value{g.draft.assign("v", loader(iteration)) + (transposed ? ".T" : ""), plan.type, plan.block, plan.bound};
   };
   return stream;
+}
+
+void storeTiles(Generator& g, const Value& value) {
+  const int32_t rows = value.shape[0];
+  const Index top =
+      g.indices.back() * literal(g.indices.size() > 1 ? g.random.pick({rows, rows, rows, rows / 2, 0}) : 0);
+  const int64_t second = g.random.oneIn(3) ? g.random.pick<int64_t>({0, 8, top.high + rows}) : -1;
+  const int64_t height = top.high + rows + std::max<int64_t>(second, 0);
+  Matrix matrix{
+      .block = value.shape,
+      .extents = {fixed(g, std::max<int64_t>(1, height - g.random.pick({0, 0, 5}))), fixed(g, value.shape[1])},
+      .stride = literal(roundUp(value.shape[1], 16))};
+  Buffer& buffer = g.draft.addBuffer(Buffer::Role::Output, value.type, 1, 0);
+  const Index start = g.indices[0] * literal(roundUp(matrix.size(), 16));
+  buffer.reach(0, start.high + matrix.size() - 1);
+  matrix.base = concat(buffer.name, " + ", start.text);
+  const bool described = suitsDescriptor(value.shape, value.type) && g.random.oneIn(2);
+  const auto store = [&](const Index& row, const std::string& text) {
+    matrix.origin = {row, literal(0)};
+    if (described) {
+      g.draft.line(matrix.descriptor(), ".store([", row.text, ", 0], ", text, ')');
+    } else {
+      g.draft.line("tl.store(", matrix.blockPointer(), ", ", text, ", boundary_check=(0,))");
+    }
+  };
+  store(top, value.text);
+  if (second >= 0) {
+    store(top + literal(second), concat("-", value.text));
+  }
 }
 
 // Each visit has a matrix of its own, which may cut the block short.

@@ -6,12 +6,6 @@
 namespace tk::differential {
 namespace {
 
-void indented(Generator& g, const std::function<void()>& write) {
-  ++g.draft.depth;
-  inScope(g, write);
-  --g.draft.depth;
-}
-
 void countVisits(Generator& g, const std::string& iteration, int64_t trips) {
   const int64_t most = std::max<int64_t>(trips, 1);
   g.hasLoop = true;
@@ -99,6 +93,12 @@ void maybeLeave(Generator& g, bool mayContinue) {
 
 }  // namespace
 
+void indented(Generator& g, const std::function<void()>& write) {
+  ++g.draft.depth;
+  inScope(g, write);
+  --g.draft.depth;
+}
+
 void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::string& iteration)>& body) {
   const Index count = g.random.oneIn(4) ? anyCount(g, trips) : fixed(g, trips);
   const std::string index = g.draft.newName("i");
@@ -114,9 +114,9 @@ void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::
     bounds = concat(first, ", ", stop.text, ", ", step.text);
     iteration = concat('(', index, " - ", first, ") // ", step.text);
   }
-  g.draft.line("for ", index, " in ",
-               g.random.oneIn(3) ? concat("tl.range(", bounds, ", num_stages=", g.random.between(1, 5), "):")
-                                 : concat("range(", bounds, "):"));
+  const std::string options = concat(g.random.oneIn(3) ? concat(", num_stages=", g.random.between(1, 5)) : "",
+                                     g.specialises ? ", warp_specialize=True" : "");
+  g.draft.line("for ", index, options.empty() ? " in range(" : " in tl.range(", bounds, options, "):");
   indented(g, [&] {
     iteration = iteration == index ? index : g.draft.assign("i", iteration);
     countVisits(g, iteration, trips);

@@ -17,6 +17,10 @@ Sizes anySizes(Generator& g) {
   if (g.random.oneIn(10)) {
     *g.random.pick({&sizes.m, &sizes.n, &sizes.k}) = g.random.pick({1, 8, 24, 48});
   }
+  if (g.specialises) {
+    sizes.m = g.warps == 8 || g.random.oneIn(4) ? 128 : 64;
+    sizes.k = std::max(sizes.k, g.random.pick({16, 32, 32}));
+  }
   const bool large = g.warps >= 4 && g.random.oneIn(20);
   if (large) {
     sizes = {g.random.pick({64, 128, 256}), g.random.pick({128, 256}), g.random.pick({32, 64, 128})};
@@ -45,7 +49,7 @@ class DotLoop {
         chained_(g.random.oneIn(4)),
         depth_(chained_ ? g.random.pick({16, 32, 32, 64}) : sizes_.k),
         product_(anyProduct(g, std::max<int64_t>(trips_, 1) * std::max(depth_, sizes_.k))),
-        tidy_(!g.random.oneIn(4)) {
+        tidy_(g.specialises || !g.random.oneIn(4)) {
     sizes_ = affordable(sizes_, product_, g.warps);
     depth_ = chained_ ? std::min(depth_, sizes_.k * 2) : sizes_.k;
   }
@@ -133,7 +137,7 @@ class DotLoop {
     g_.draft.line("tl.store(", stream.clobber, " + ", arange(length).text, " * ", size / length, ", ", fresh.text, ')');
   }
 
-  void writeBody(const std::string& iteration) {
+  void multiply(const std::string& iteration) {
     size_t stream = 0;
     Value a = resident_ ? *resident_ : next(stream++, iteration);
     if (chained_) {
@@ -141,6 +145,15 @@ class DotLoop {
     }
     const Value b = next(stream, iteration);
     accumulate(a, b);
+  }
+
+  void writeBody(const std::string& iteration) {
+    if (g_.random.oneIn(12)) {
+      g_.draft.line("if ", anyCondition(g_), ':');
+      indented(g_, [&] { multiply(iteration); });
+    } else {
+      multiply(iteration);
+    }
     if (g_.random.oneIn(5)) {
       g_.values.push_back(sum_);
       g_.values.back().used = true;

@@ -49,8 +49,10 @@ void addStatement(Generator& g) {
 void chooseLaunch(Generator& g) {
   Random& random = g.random;
   g.warps = random.pick({1, 1, 2, 2, 4, 4, 4, 4, 4, 8, 8, 16});
+  g.specialises = random.oneIn(8);
+  g.warps = g.specialises ? random.pick({4, 8}) : g.warps;
   g.draft.option("num_warps", g.warps);
-  g.draft.option("num_stages", random.between(1, 5));
+  g.draft.option("num_stages", random.between(g.specialises ? 2 : 1, 5));
   if (random.oneIn(8)) {
     g.draft.option("matrix_instr_nonkdim", random.pick({16, 32}));
     g.draft.option("kpack", random.between(1, 2));
@@ -64,6 +66,17 @@ void chooseLaunch(Generator& g) {
   if (odd) {
     g.lengths[random.below(3)] = random.pick({3, 5, 6, 7, 12, 17, 24, 33, 48, 100});
   }
+}
+
+// The products of one tile, and what becomes of them.
+void addTile(Generator& g) {
+  for (int count = g.random.pick({1, 1, 1, 2}); count > 0; --count) {
+    g.random.oneIn(4) ? addDotWeb(g) : addDotLoop(g);
+  }
+  const Value sum = g.values.back();
+  g.values.back().used = true;
+  addStatements(g, g.random.pick({0, 0, 1}));
+  storeTiles(g, g.random.oneIn(2) ? sum : convert(g, sum, g.random.pick({DType::F16, DType::BF16, DType::F32})));
 }
 
 bool broadcasts(const Shape& from, const Shape& to) {
@@ -186,7 +199,10 @@ repro::Repro generateKernel(uint64_t seed) {
   inScope(g, [&] {
     // Some kernels dwell on one subject, since its faults need several statements to meet.
     const size_t subject = g.random.below(8);
-    if (subject < 2) {
+    if (g.specialises) {
+      g.statementsLeft /= 3;
+      g.random.oneIn(3) ? addTile(g) : writeLoop(g, g.random.between(1, 3), [&](const std::string&) { addTile(g); });
+    } else if (subject < 2) {
       g.statementsLeft /= 2;
       g.random.oneIn(3) ? addDotWeb(g) : addDotLoop(g);
     }

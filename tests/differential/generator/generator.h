@@ -46,7 +46,8 @@ struct Generator {
   int statementsLeft = 0;
   int32_t warps = 0;
   bool hasLoop = false;
-  Shape windowShape = {};  ///< Of the offsets that many scratch accesses share, so that only their distances differ.
+  bool specialises = false;  ///< Its dot loops ask for producer warps, and mostly suit them.
+  Shape windowShape = {};    ///< Of the offsets that many scratch accesses share, so that only their distances differ.
   Index window = {};
 
   // What is in scope.
@@ -133,8 +134,12 @@ struct StreamPlan {
 };
 Stream openStream(Generator& g, const StreamPlan& plan);
 void addBlockStore(Generator& g);
+/// Stores a matrix once or twice in a loop, in blocks that may overlap those of other iterations.
+void storeTiles(Generator& g, const Value& value);
 
 // control_flow.cpp
+/// `inScope`, for the body of a statement.
+void indented(Generator& g, const std::function<void()>& write);
 /// Writes a `for` loop of at most `trips` iterations. The body gets their number, counted from 0.
 void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::string& iteration)>& body);
 void addLoop(Generator& g);
