@@ -207,7 +207,7 @@ repro::Repro generateKernel(uint64_t seed) {
       g.random.oneIn(3) ? addDotWeb(g) : addDotLoop(g);
     }
     const auto accessScratch = [&](const std::string& /*iteration*/) {
-      for (int count = (g.statementsLeft + 1) / 2; count > 0; --count, --g.statementsLeft) {
+      for (int count = std::max(1, (g.statementsLeft + 1) / 2); count > 0; --count, --g.statementsLeft) {
         addScratchAccess(g);
       }
     };
