@@ -164,3 +164,18 @@ def test_functions_and_dtypes_as_constant_arguments(tmp_path: Path) -> None:
     body = "tl.store(out, G(F(tl.full((), -200, T))))"
     source = kernel(body, "out, F: tl.constexpr, G: tl.constexpr, T: tl.constexpr", "import other")
     assert run(tmp_path, source, "k[(1,)](torch.zeros(1), other.double, tl.abs, tl.int16)").tolist() == [400]
+
+
+def test_managers_are_entered_in_order_and_left_in_reverse(tmp_path: Path) -> None:
+    before = """
+        class Marks:
+            def __init__(self, name):
+                self.name = name
+            def __enter__(self):
+                tl.static_print("enter", self.name)
+                return self.name * 2
+            def __exit__(self, *failure):
+                tl.static_print("exit", self.name)
+    """
+    body = "with Marks('a'), Marks('b') as b:\n    tl.static_print(b)"
+    assert translate(tmp_path, kernel(body, before=before)).remarks == ["enter a", "enter b", "bb", "exit b", "exit a"]

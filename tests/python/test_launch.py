@@ -206,6 +206,21 @@ def test_an_empty_grid_does_nothing(grid):
     assert out.item() == 0
 
 
+def test_a_plain_global_is_a_remark():
+    plain, wrapped = 3, tl.constexpr(4)
+
+    @triton.jit
+    def add(out):
+        tl.store(out, wrapped + plain)
+
+    with pytest.warns(Remark) as remarks:
+        add[(1,)](out := torch.zeros(1))
+    assert [str(remark.message) for remark in remarks] == [
+        "Triton refuses the global 'plain', which is not a tl.constexpr(...)"
+    ]
+    assert out.item() == 7
+
+
 def test_an_unused_hint_is_a_remark():
     with pytest.warns(Remark, match="launch_pdl is accepted, and has no effect"):
         put[(1,)](torch.zeros(1), 1, launch_pdl=True)

@@ -134,6 +134,7 @@ void Body::runStatement(const ast::Stmt& statement) {
     case StmtKind::Assert:
       return runAssert(statement.as<ast::Assert>());
     case StmtKind::With:
+      return runWith(statement.as<ast::With>());
     case StmtKind::Try:
     case StmtKind::Match:
     case StmtKind::Nonlocal:
@@ -201,6 +202,27 @@ void Body::runAssert(const ast::Assert& statement) {
   const Value message = statement.message != nullptr ? evaluate(ev_, *statement.message) : Value();
   ev_.locate(statement.condition->loc);
   deviceAssert(em_, condition, message);
+}
+
+// The managers are left once, at compile time, so control may not leave the block at run time.
+void Body::runWith(const ast::With& statement) {
+  if (py::mayLeave(statement)) {
+    ev_.fail(DiagnosticKind::Unsupported, "'return', 'break' and 'continue' cannot leave a kernel's 'with'");
+  }
+  py::Values managers;
+  for (const ast::WithItem& item : statement.items) {
+    managers.push_back(evaluate(ev_, *item.context));
+    ev_.locate(item.context->loc);
+    const Value entered = py::call(ev_, py::attribute(ev_, managers.back(), "__enter__"), {});
+    if (item.target != nullptr) {
+      assignTo(*item.target, entered);
+    }
+  }
+  run({statement.body}, Flow::Normal);
+  ev_.locate(statement.loc);
+  for (auto manager = managers.rbegin(); manager != managers.rend(); ++manager) {
+    py::call(ev_, py::attribute(ev_, *manager, "__exit__"), {py::Values(3, Value::none())});
+  }
 }
 
 void Body::branch(ValueId condition, const Action& then, const Action& otherwise) {

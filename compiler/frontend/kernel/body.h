@@ -95,6 +95,7 @@ class Body {
   void runIf(const ast::If& statement, Pending& pending, py::Flow atEnd);
   void runAssignment(const ast::Stmt& statement);
   void runAssert(const ast::Assert& statement);
+  void runWith(const ast::With& statement);
   void assignTo(const ast::Expr& target, py::Value value);
 
   void branch(ValueId condition, const Action& then, const Action& otherwise);

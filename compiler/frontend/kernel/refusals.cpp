@@ -40,6 +40,10 @@ bool isPlainGlobal(const py::SourceModule& module, std::string_view name) {
   return last != nullptr && isLiteral(*last);
 }
 
+std::string describePlainGlobal(std::string_view name) {
+  return concat("the global '", name, "', which is not a tl.constexpr(...)");
+}
+
 std::string refusedName(py::Evaluator& ev, std::string_view name, Value value) {
   const auto* function = value.as<py::Function>();
   const bool isPlainFunction = function != nullptr && function->mode == py::Function::Mode::Python;
@@ -53,7 +57,7 @@ std::string refusedName(py::Evaluator& ev, std::string_view name, Value value) {
   }
   py::SourceModule& module = *ev.frame->module;
   if (value.kind() <= py::Kind::Str) {
-    return isPlainGlobal(module, name) ? concat("the global '", name, "', which is not a tl.constexpr(...)") : "";
+    return isPlainGlobal(module, name) ? describePlainGlobal(name) : "";
   }
   if (isPlainFunction) {
     return function->module->isLibrary() ? "" : concat("the plain Python function '", name, "'");
@@ -143,6 +147,8 @@ void noteExpression(Emitter& em, const ast::Expr& expression, Value value) {
     em.beyondTriton(refused);
   }
 }
+
+void notePlainGlobal(Emitter& em, std::string_view name) { em.beyondTriton(describePlainGlobal(name)); }
 
 void noteStatement(Emitter& em, const ast::Stmt& statement, const ast::FunctionDef& function) {
   if (const std::string_view refused = refusedStatement(statement, function); !refused.empty()) {

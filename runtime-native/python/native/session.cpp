@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/builtins/families.h"
 #include "compiler/frontend/builtins/modules.h"
+#include "compiler/frontend/kernel/refusals.h"
 #include "compiler/frontend/python/classes.h"
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/numbers.h"
@@ -27,7 +28,12 @@ class LiveScope final : public py::SourceModule {
     if (absent_.get(attributeName).present()) {
       return {};
     }
-    const Value found = session_.toOptionalValue(session_.ask("lookup", function_, toString(attributeName)));
+    const nb::object live = session_.ask("lookup", function_, toString(attributeName));
+    const Value found = session_.toOptionalValue(live);
+    if (ev.inKernel() && (PyLong_CheckExact(live.ptr()) || PyBool_Check(live.ptr()) || PyFloat_CheckExact(live.ptr()) ||
+                          PyUnicode_CheckExact(live.ptr()))) {
+      frontend::notePlainGlobal(frontend::emitterOf(ev), attributeName);
+    }
     (found.present() ? globals : absent_).set(ev.keep(attributeName), found.present() ? found : Value::none());
     return found;
   }
