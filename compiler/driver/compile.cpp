@@ -167,6 +167,9 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
                        concat("using at most ", stageLimit, " stages, since more would not fit the ",
                               target.maxSharedBytes, " bytes of shared memory on ", target.name));
       }
+      if (options.remarkOnCosts) {
+        explainCosts(attempt);
+      }
       if (options.explain) {
         insight.values = namedValues(attempt);
       }

@@ -20,6 +20,7 @@ struct CompileOptions {
   MatrixHints matrixHints = {};
   bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
   bool useTensorMaps = true;    ///< False for a launcher that cannot pass them.
+  bool remarkOnCosts = false;   ///< On narrow accesses and changes of layout, which most kernels have.
   bool verify = false;          ///< Check the IR after every pass.
   bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.
   bool explain = false;         ///< Fill in CompiledKernel::insight.

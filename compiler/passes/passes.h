@@ -72,5 +72,6 @@ void specialiseWarps(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);
 void releaseChannels(Compilation& compilation);
+void explainCosts(Compilation& compilation);
 
 }  // namespace tk
