@@ -1,4 +1,4 @@
-"""Compares Tilekern with Triton on the kernels of examples/. Needs Triton 3.6, PyTorch and a built tkc."""
+"""Compares Tilekern with Triton on the kernels of examples/. Needs Triton 3.6, PyTorch, the tilekern package and tkc."""
 
 import argparse
 import os
@@ -44,7 +44,7 @@ def main() -> int:
         return 0
     if not torch.cuda.is_available():
         parser.exit(3, "PyTorch finds no GPU; --compile runs without one\n")
-    return 0 if compare_run_times(chosen, options.tkc, options.configs) else 1
+    return 0 if compare_run_times(chosen, options.configs) else 1
 
 
 if __name__ == "__main__":

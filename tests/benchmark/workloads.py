@@ -1,15 +1,17 @@
 """What is measured: calls of the host functions in examples/, which both compilers get as the same text."""
 
-import importlib.util
+import builtins
 import json
+import math
 import subprocess
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
-import triton
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -23,6 +25,7 @@ class Workload:
     tolerance: tuple[float, float]  # Relative and absolute.
     work: float  # Over the seconds taken, it gives `unit`.
     unit: str
+    vendor: Callable[..., object] | None = None  # The same work by cuBLAS or cuDNN.
 
     @property
     def path(self) -> Path:
@@ -37,12 +40,47 @@ def _layer_norm(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> to
     return torch.nn.functional.layer_norm(x.float(), weight.shape, weight.float(), bias.float())
 
 
+def _rms_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.rms_norm(x.float(), weight.shape, weight.float(), 1e-6)
+
+
+def _cross_entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.cross_entropy(logits.float(), labels, reduction="none")
+
+
 def _attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
-    return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.CUDNN_ATTENTION):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
 
 
-_QKV = ", ".join([_half(4, 32, 4096, 128)] * 3)
-_ATTENTION_TFLOP = 4 * (4 * 32) * 4096**2 * 128 / 1e12
+def _gradients(
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, do: torch.Tensor, log_sum: torch.Tensor, drift: torch.Tensor
+) -> torch.Tensor:
+    """The example's formulas, which hold for any `log_sum` and `drift`, a head at a time."""
+    scale, heads = q.shape[-1] ** -0.5, []
+    for q1, k1, v1, do1, log_sum1, drift1 in zip(q.float(), k.float(), v.float(), do.float(), log_sum, drift):
+        p = torch.exp(q1 @ k1.T * scale - log_sum1[:, None] * math.log(2)).tril()
+        ds = p * (do1 @ v1.T - drift1[:, None]) * scale
+        heads.append(torch.stack([ds @ k1, ds.T @ q1, p.T @ do1]))
+    return torch.stack(heads, dim=1)
+
+
+def _matmul(name: str, m: int, n: int, k: int) -> Workload:
+    arguments, flop = f"{_half(m, k)}, {_half(k, n)}", 2 * m * n * k / 1e12
+    return Workload(name, "matmul", arguments, lambda a, b: a.float() @ b.float(), (2e-3, 4e-2), flop, TFLOPS, torch.mm)
+
+
+def _forward(head_dim: int, causal: bool) -> Workload:
+    name = f"attention{'_causal' * causal}{'_64' * (head_dim == 64)}"
+    arguments = ", ".join([*[_half(4, 32, 4096, head_dim)] * 3, str(causal)])
+    flop = 4 * (4 * 32) * 4096**2 * head_dim / 1e12 / (1 + causal)
+    return Workload(name, "attention", arguments, _attention, (4e-3, 4e-3), flop, TFLOPS, _attention)
+
+
+TFLOPS = "TFLOP/s"
+_SQUARE = _half(4096, 4096)
+_FLOAT8 = "torch.randn(4096, 4096).to(torch.float8_e4m3fn)"
+_CUBE = 2 * 4096**3 / 1e12
 
 # fmt: off
 WORKLOADS = (
@@ -51,32 +89,57 @@ WORKLOADS = (
              2 * 4 * 16384 * 4096 / 1e9, "GB/s"),
     Workload("layer_norm", "layer_norm", f"{_half(16384, 8192)}, {_half(8192)}, {_half(8192)}", _layer_norm,
              (2e-3, 1e-3), 2 * 2 * 16384 * 8192 / 1e9, "GB/s"),
-    Workload("matmul", "matmul", f"{_half(4096, 4096)}, {_half(4096, 4096)}", lambda a, b: a.float() @ b.float(),
-             (2e-3, 2e-2), 2 * 4096**3 / 1e12, "TFLOP/s"),
-    Workload("attention", "attention", f"{_QKV}, False", _attention, (4e-3, 2e-3), _ATTENTION_TFLOP, "TFLOP/s"),
-    Workload("attention_causal", "attention", f"{_QKV}, True", _attention, (4e-3, 4e-3), _ATTENTION_TFLOP / 2,
-             "TFLOP/s"),
+    Workload("rms_norm", "rms_norm", f"{_half(16384, 8192)}, {_half(8192)}", _rms_norm, (2e-3, 1e-3),
+             2 * 2 * 16384 * 8192 / 1e9, "GB/s"),
+    Workload("cross_entropy", "cross_entropy", f"{_half(4096, 65536)}, torch.randint(0, 65536, (4096,))",
+             _cross_entropy, (1e-4, 1e-4), 2 * 4096 * 65536 / 1e9, "GB/s"),
+    _matmul("matmul", 4096, 4096, 4096),
+    _matmul("matmul_8192", 8192, 8192, 8192),
+    _matmul("matmul_4097", 4097, 4097, 4097),
+    _matmul("matmul_skinny", 16, 4096, 14336),
+    Workload("persistent", "persistent_matmul", f"{_SQUARE}, {_SQUARE}", lambda a, b: a.float() @ b.float().T,
+             (2e-3, 2e-2), _CUBE, TFLOPS, lambda a, b: a @ b.T),
+    Workload("persistent_float8", "persistent_matmul", f"{_FLOAT8}, {_FLOAT8}", lambda a, b: a.float() @ b.float().T,
+             (2e-2, 1), _CUBE, TFLOPS),
+    Workload("addmm", "addmm", ", ".join([_SQUARE] * 3), lambda bias, a, b: bias + a.float() @ b.float().T,
+             (2e-3, 2e-2), _CUBE, TFLOPS, lambda bias, a, b: torch.addmm(bias, a, b.T)),
+    *(_forward(head_dim, causal) for head_dim in (128, 64) for causal in (False, True)),
+    Workload("attention_backward", "attention_backward",
+             ", ".join([*[_half(128, 4096, 128)] * 4, "torch.rand(128, 4096) + 12", "torch.randn(128, 4096)"]),
+             _gradients, (4e-3, 4e-3), 5 * 128 * 4096**2 * 128 / 1e12, TFLOPS),
 )
 # fmt: on
+
+
+def _load(path: Path, package: str) -> ModuleType:
+    """Runs the file with `package` in Triton's place."""
+
+    def import_instead(name: str, *rest: Any) -> ModuleType:
+        return __import__(package + name.removeprefix("triton") if name.split(".")[0] == "triton" else name, *rest)
+
+    module = ModuleType(f"{path.stem}_under_{package}")
+    sys.modules[module.__name__] = module
+    vars(module).update(__file__=str(path), __builtins__={**vars(builtins), "__import__": import_instead})
+    exec(compile(path.read_text(), path, "exec"), vars(module))
+    return module
 
 
 class Launch:
     """The launch that a workload's host function makes. It stands in for the kernel, and so records it."""
 
-    def __init__(self, workload: Workload, device: str) -> None:
-        spec = importlib.util.spec_from_file_location(workload.example, workload.path)
-        assert spec is not None and spec.loader is not None
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+    def __init__(
+        self, workload: Workload, device: str, package: str = "triton", inputs: Sequence[Any] | None = None
+    ) -> None:
+        module = _load(workload.path, package)
         kernel = getattr(module, f"{workload.example}_kernel")
-        tuned = isinstance(kernel, triton.runtime.Autotuner)
+        tuned = hasattr(kernel, "configs")
         self.function = kernel.fn if tuned else kernel
         self.configs: list[dict[str, Any]] = [config.all_kwargs() for config in kernel.configs] if tuned else [{}]
 
         setattr(module, f"{workload.example}_kernel", self)
         torch.manual_seed(0)
         with torch.device(device):
-            self.inputs = eval(f"[{workload.arguments}]", {"torch": torch})
+            self.inputs = inputs or eval(f"[{workload.arguments}]", {"torch": torch})
         self.output = getattr(module, workload.example)(*self.inputs)
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:

@@ -304,4 +304,6 @@ def in_pieces(case: Case, precision: tuple[str, float], side: int) -> None:
     a, b = case.random("fp32", (side, 32)), case.random("fp32", (32, side))
     a[0, 0], a[1, 1] = np.inf, np.nan
     out = case.output(a.astype(np.float64) @ b, "fp32", atol=precision[1])
-    case.launch("dots.single", case.input(a, "fp32"), case.input(b, "fp32"), out, side, side, 32, "n", "n", precision[0])
+    case.launch(
+        "dots.single", case.input(a, "fp32"), case.input(b, "fp32"), out, side, side, 32, "n", "n", precision[0]
+    )
