@@ -46,3 +46,7 @@ def test_torch_compile_matches_eager_and_its_output_runs_in_tkrun(tmp_path):
         command = ["tkrun", path, "--device", "cpu"] if path in modules else ["tkc", path]
         result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 0 and "remark" not in result.stderr, result.stderr
+
+
+def test_the_seeds(tmp_path):
+    assert tilekern(tmp_path, "--device", "cpu", INPUTS / "seed_driver.py", shared("seeds")).stdout == "ok\n"

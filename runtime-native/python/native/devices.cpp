@@ -7,6 +7,7 @@
 #include "runtime-native/cuda/cuda_device.h"
 #include "runtime-native/cuda/driver_api.h"
 #include "runtime-native/hip/hip_device.h"
+#include "runtime-native/hip/runtime_api.h"
 #include "runtime-native/native_platform.h"
 #include "runtime-native/python/native/bindings.h"
 
@@ -73,6 +74,16 @@ nb::list listGpus(const std::string& vendor) {
   return gpus;
 }
 
+/// Waits for the GPU on which this thread last launched, if there is one.
+void synchronize(const std::string& vendor) {
+  const nb::gil_scoped_release released;
+  if (vendor != "cuda") {
+    HipRuntime::get().check(HipRuntime::get().deviceSynchronize(), "wait for the GPU");
+  } else if (const CUresult result = CudaDriver::get().ctxSynchronize(); result != CUDA_ERROR_INVALID_CONTEXT) {
+    CudaDriver::get().check(result, "wait for the GPU");
+  }
+}
+
 Target nvidiaTarget(int32_t capability) {
   const Target* target = nearestNvidiaTarget(capability);
   if (target == nullptr) {
@@ -114,6 +125,7 @@ void bindDevices(nb::module_& module) {
   nb::class_<OpenDevice>(module, "Device").def(nb::init<const std::string&>()).def_ro("target", &OpenDevice::target);
   module.def("nvidia_target", nvidiaTarget);
   module.def("list_gpus", listGpus);
+  module.def("synchronize", synchronize);
 
   using View = const DlpackView&;
   nb::class_<DlpackView>(module, "DlpackView")

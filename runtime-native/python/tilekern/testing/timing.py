@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from tilekern import _native
 from tilekern.runtime.driver import driver
 
 SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
@@ -20,6 +22,17 @@ SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
 GRAPH_REPLAYS = 10
 # Less than any launch takes. It keeps the number of runs finite for a function that launches nothing.
 SHORTEST_MILLISECONDS = 1e-3
+
+
+def _has_events() -> bool:
+    """They are PyTorch's. A program without it is timed by the host's clock, which counts the launch too."""
+    return bool(driver.active.on_gpu and "torch" in sys.modules and sys.modules["torch"].cuda.is_available())
+
+
+def _host_seconds() -> float:
+    if driver.active.on_gpu:
+        _native.synchronize(driver.active.name)
+    return time.perf_counter()
 
 
 class Stopwatch:
@@ -39,8 +52,8 @@ class Stopwatch:
 
     @staticmethod
     def _now() -> Any:
-        if not driver.active.on_gpu:
-            return time.perf_counter()
+        if not _has_events():
+            return _host_seconds()
         event = driver.active.get_device_interface().Event(enable_timing=True)
         event.record()
         return event
@@ -76,11 +89,13 @@ def _drop_gradients(tensors: Iterable[Any] | None) -> None:
 def _time_on_host(fn: Callable[[], object], rep: float, grad_to_none: Iterable[Any] | None) -> list[float]:
     """The first run compiles, so it counts only when it alone overruns a second."""
     times: list[float] = []
-    while sum(times) < (1000 if len(times) < 2 else rep + times[0]):
+    total = 0.0
+    while total < (1000 if len(times) < 2 else rep + times[0]):
         _drop_gradients(grad_to_none)
-        start = time.perf_counter()
+        start = _host_seconds()
         fn()
-        times.append(max((time.perf_counter() - start) * 1e3, SHORTEST_MILLISECONDS))
+        times.append(max((_host_seconds() - start) * 1e3, SHORTEST_MILLISECONDS))
+        total += times[-1]
     return times[1:] or times
 
 
@@ -113,7 +128,7 @@ def do_bench(
     Returns the `quantiles` of the times, or else their summary by `return_mode`.
     """
     summarise = _summariser(quantiles, return_mode)
-    if not driver.active.on_gpu:
+    if not _has_events():
         return summarise(_time_on_host(fn, rep, grad_to_none))
     fn()
     cache = driver.active.get_empty_cache_for_benchmark()
@@ -137,7 +152,7 @@ def do_bench_cudagraph(
 ) -> Any:
     """As `do_bench`, without the host's time and with a warm cache: it replays `rep` milliseconds of runs."""
     summarise = _summariser(quantiles, return_mode)
-    if not driver.active.on_gpu:
+    if not _has_events():
         return summarise(_time_on_host(fn, rep, grad_to_none))
     import torch
 
