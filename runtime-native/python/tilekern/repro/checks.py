@@ -38,7 +38,7 @@ class Output:
         """Scripts move, reshape and convert an output before they compare it, so it is known by its values."""
         if torch.Size(self.view["shape"]).numel() != tensor.numel() or self.view["dtype"] != type_name(self.dtype):
             return False
-        view = torch.empty(0, dtype=self.dtype, device="cpu")
+        view = torch.zeros(0, dtype=self.dtype, device="cpu")
         view.set_(self.memory.untyped_storage(), self.view["offset"], self.view["shape"], self.view["strides"])
         return _bytes_of(view.to(tensor.dtype)) == _bytes_of(tensor)
 

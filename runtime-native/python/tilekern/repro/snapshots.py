@@ -46,7 +46,7 @@ def unwatched() -> Any:
 
 
 def _as_bytes(storage: Any) -> Any:
-    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
+    return torch.zeros(0, dtype=torch.uint8, device=storage.device).set_(storage)
 
 
 class FreshTensors:
