@@ -23,6 +23,7 @@ namespace tk {
   X(primaryCtxRetain, cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain")       \
   X(primaryCtxRelease, cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2") \
   X(ctxSetCurrent, cuCtxSetCurrent, "cuCtxSetCurrent")                            \
+  X(ctxGetDevice, cuCtxGetDevice, "cuCtxGetDevice")                               \
   X(ctxSynchronize, cuCtxSynchronize, "cuCtxSynchronize")                         \
   X(memAlloc, cuMemAlloc, "cuMemAlloc_v2")                                        \
   X(memFree, cuMemFree, "cuMemFree_v2")                                           \

@@ -50,8 +50,10 @@ std::optional<Ptxas> Ptxas::probe(const std::string& path) {
     return std::nullopt;
   }
   try {
+    // The answer is kept for the whole process, so nothing may interrupt it.
+    const auto ask = [&](const char* option) { return runProcess({path, option}, "", [] { return false; }).output; };
     // "Cuda compilation tools, release 13.0, V13.0.88"
-    const std::string banner = runProcess({path, "--version"}, "").output;
+    const std::string banner = ask("--version");
     const size_t marker = banner.find(", V");
     if (marker == std::string::npos) {
       return std::nullopt;
@@ -60,7 +62,7 @@ std::optional<Ptxas> Ptxas::probe(const std::string& path) {
     ptxas.path_ = path;
     const size_t start = marker + 3;
     ptxas.version_ = banner.substr(start, banner.find_first_not_of("0123456789.", start) - start);
-    ptxas.help_ = runProcess({path, "--help"}, "").output;
+    ptxas.help_ = ask("--help");
     return ptxas;
   } catch (const Error&) {
     return std::nullopt;

@@ -19,6 +19,7 @@ target_link_options(python PRIVATE LINKER:--exclude-libs,ALL -Wno-unused-command
 if(SKBUILD)
   install(TARGETS python LIBRARY DESTINATION tilekern)
   install(TARGETS tkc tkrun RUNTIME DESTINATION tilekern/bin)
+  install(DIRECTORY ${TK_WHEEL_EXTRAS}/ DESTINATION tilekern USE_SOURCE_PERMISSIONS)
 else()
   set_target_properties(python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/tilekern)
   file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${CMAKE_CURRENT_LIST_DIR}/tilekern/bin SYMBOLIC)

@@ -2,7 +2,8 @@
 // GPU code: it acts out one kernel, `increment(int32* values, int32 count)`, and any other does nothing.
 //
 // FAKE_CUDA_LOG names the log. These set the machine: FAKE_CUDA_GPUS, FAKE_CUDA_CAPABILITY, FAKE_CUDA_VERSION,
-// FAKE_CUDA_MEMORY. These are errors to give: FAKE_CUDA_FAULT (after a launch), FAKE_CUDA_CUBIN_ERROR,
+// FAKE_CUDA_MEMORY, FAKE_CUDA_CURRENT (the GPU that another library has chosen).
+// These are errors to give: FAKE_CUDA_FAULT (after a launch), FAKE_CUDA_CUBIN_ERROR,
 // FAKE_CUDA_JIT_ERROR. With FAKE_CUDA_HANG, kernels whose name starts with "hang" never end.
 #include <cuda.h>
 #include <unistd.h>
@@ -147,6 +148,11 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 CUresult cuCtxSetCurrent(CUcontext context) {
   contextIsCurrent = context != nullptr;
   return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  *device = static_cast<int>(setting("FAKE_CUDA_CURRENT", -1));
+  return *device >= 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuCtxSynchronize() {

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.commands.support import KERNELS, FakeGpu, Outcome, Shell
+from tests.commands.test_hip import FakeHip, fake_rocm, hip  # noqa: F401
 
 PRELUDE = (
     KERNELS.replace("import torch\n", "import ctypes, os, sys, types\n")
@@ -75,6 +76,34 @@ increment[(1,)](x, 2, BLOCK=4)
     assert gpu.log("open", "stream") == ["open 2", "stream 12", "open 1", "stream 11", "stream 11"]
 
 
+def test_without_pytorch_the_threads_context_is_followed(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(gpus=2, current=1)
+    run(shell, "increment[(1,)](x, 2, BLOCK=4)").expect(0)
+    assert gpu.log("open") == ["open 1"]
+
+
+def test_an_amd_gpu(shell: Shell, hip: FakeHip) -> None:  # noqa: F811
+    program = "kernel = copy[(3,)](x, x, 2, BLOCK=4)\nprint(kernel.metadata.target, kernel.n_regs > 0)"
+    assert run(shell, program).expect(0).stdout == "GPUTarget(backend='hip', arch='gfx942', warp_size=64) True\n"
+    assert len(hip.log("launch")) == 1
+
+
+def test_a_daemon_thread_may_be_launching_at_exit(shell: Shell) -> None:
+    program = """
+import threading, time
+def work(x=Buffer("__array_interface__")):
+    while True:
+        copy[(20,)](x, x, 4, 4096)
+threading.Thread(target=work, daemon=True).start()
+class Slow:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+kept = sys.modules["kept"] = Slow()
+time.sleep(0.3)
+"""
+    assert run(shell, program).expect(0).stderr == ""
+
+
 @pytest.mark.parametrize(
     ("program", "words"),
     [
@@ -128,6 +157,6 @@ import signal
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 copy[(1,)](*(Buffer("__array_interface__") for _ in range(2)), 4, 4096)
 signal.setitimer(signal.ITIMER_REAL, 0.2)
-copy[(1 << 18, 1 << 15)](*(Buffer("__array_interface__") for _ in range(2)), 4, 4096)
+copy[(1 << 23,)](*(Buffer("__array_interface__") for _ in range(2)), 4, 4096)
 """
     run(shell, program).expect(-signal.SIGINT, "KeyboardInterrupt")

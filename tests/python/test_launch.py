@@ -281,10 +281,13 @@ def test_checking(monkeypatch):
 def test_printing(capsys):
     @triton.jit
     def talk(value):
+        tl.static_print("compiling for", value.dtype)
         tl.device_print("it is", value)
 
-    talk[(1,)](5)
-    assert "it is: 5" in capsys.readouterr().out
+    for value in (5, 6):
+        talk[(1,)](value)
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "compiling for int32" and [line[-8:] for line in lines[1:]] == ["it is: 5", "it is: 6"]
 
 
 def test_a_compiled_kernel_launches_by_itself():

@@ -14,6 +14,7 @@ import pytest
 
 import tilekern as triton
 import tilekern.language as tl
+from tilekern.errors import Remark
 from tilekern.language import core
 from tilekern.language.extra import libdevice
 from tilekern.runtime import driver
@@ -104,6 +105,19 @@ def test_a_closure():
         result(kernel)
     for captured in (tl.constexpr(1), tl.constexpr(2)):
         assert result(kernel) == captured.value
+
+
+def test_a_plain_global_is_a_remark_or_under_strict_an_error(monkeypatch):
+    @triton.jit
+    def kernel(out):
+        tl.store(out, plain)
+
+    plain = 3
+    with pytest.warns(Remark, match="Triton refuses the global 'plain'"):
+        assert result(kernel) == 3
+    monkeypatch.setenv("TILEKERN_STRICT", "1")
+    with pytest.raises(triton.CompilationError, match="Triton refuses the global 'plain'"):
+        result(copy.deepcopy(kernel))
 
 
 def test_a_copy_has_its_own_source():

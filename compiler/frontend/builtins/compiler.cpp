@@ -103,6 +103,7 @@ Value staticPrint(Call& call) {
   Emitter& em = emitterOf(call);
   const std::string line = join(parts, call[0].given() ? py::toText(call.ev, call[0], "sep") : " ");
   em.remark(line);
+  call.ev.host.print(call.ev, {{call.ev.string(line)}});
   if (em.printed.size() == kMaxPrintsInError) {
     em.printed.erase(em.printed.begin());
   }

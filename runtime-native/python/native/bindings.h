@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -41,21 +42,31 @@ nb::object describeDiagnostic(const Diagnostic& diagnostic, const Sources& sourc
 [[noreturn]] void raiseDiagnostic(const char* step, const Diagnostic& diagnostic, const Sources& sources,
                                   nb::handle cause = nb::none());
 
-/// Lets other threads run for as long as it lives. On the main thread, a signal stops any assembler that is started.
+/// Lets other threads run for as long as it lives. A daemon thread that comes back while Python ends stays here for
+/// good, since Python would unwind it through code that must not throw.
 class Unlocked {
  public:
   Unlocked();
   Unlocked(const Unlocked&) = delete;
   ~Unlocked();
 
- private:
-  PyThreadState* state_ = nullptr;
+  /// Runs `work` with the GIL, on a thread that is within an Unlocked.
+  static void relock(const std::function<void()>& work);
 };
 
-/// Runs `work` without the GIL.
+/// On the main thread, lets a signal stop any assembler that is started for as long as it lives.
+class Interruptible {
+ public:
+  Interruptible();
+  Interruptible(const Interruptible&) = delete;
+  ~Interruptible();
+};
+
+/// Runs a step of compiling without the GIL.
 template <typename Work>
 auto unlocked(const char* step, const Sources& sources, Work work) {
   try {
+    const Interruptible interruptible;
     const Unlocked released;
     return work();
   } catch (const Error& error) {

@@ -22,10 +22,11 @@ class CpuRunner {
 namespace {
 
 void heedSignals(uint64_t /*programsDone*/, uint64_t /*programs*/) {
-  const nb::gil_scoped_acquire locked;
-  if (PyErr_CheckSignals() != 0) {
-    throw nb::python_error();
-  }
+  Unlocked::relock([] {
+    if (PyErr_CheckSignals() != 0) {
+      throw nb::python_error();
+    }
+  });
 }
 
 /// Whether it can get a pointer that is derived from no argument.
@@ -64,11 +65,12 @@ class ArgumentMemory {
 
   void lendOtherTensors() {
     memory_.onStrayAddress = [&memory = memory_](uint64_t address) {
-      const nb::gil_scoped_acquire locked;
-      if (const nb::object found = helper("find_host_memory")(address); !found.is_none()) {
-        const MemoryRange range = toRange(found);
-        memory.borrow(range.address, range.bytes, "a tensor that is not an argument");
-      }
+      Unlocked::relock([&] {
+        if (const nb::object found = helper("find_host_memory")(address); !found.is_none()) {
+          const MemoryRange range = toRange(found);
+          memory.borrow(range.address, range.bytes, "a tensor that is not an argument");
+        }
+      });
     };
   }
 
@@ -140,7 +142,7 @@ void Kernel::runOnCpu(const OpenDevice& device, Grid grid, std::vector<Bits> val
   }
   std::optional<Diagnostic> fault;
   try {
-    const nb::gil_scoped_release released;
+    const Unlocked released;
     runner->kernel->launch(grid, values);
   } catch (const Error& error) {
     fault = error.diagnostic;

@@ -76,12 +76,18 @@ nb::list listGpus(const std::string& vendor) {
 
 /// Waits for the GPU on which this thread last launched, if there is one.
 void synchronize(const std::string& vendor) {
-  const nb::gil_scoped_release released;
+  const Unlocked released;
   if (vendor != "cuda") {
     HipRuntime::get().check(HipRuntime::get().deviceSynchronize(), "wait for the GPU");
   } else if (const CUresult result = CudaDriver::get().ctxSynchronize(); result != CUDA_ERROR_INVALID_CONTEXT) {
     CudaDriver::get().check(result, "wait for the GPU");
   }
+}
+
+/// Of the calling thread's context, which any library may have set. 0 without one.
+int32_t currentCudaDevice() {
+  CUdevice device = 0;
+  return CudaDriver::get().ctxGetDevice(&device) == CUDA_SUCCESS ? device : 0;
 }
 
 Target nvidiaTarget(int32_t capability) {
@@ -124,6 +130,7 @@ void bindDevices(nb::module_& module) {
       .def("properties", [](const Target& self) { return propertiesOf(self); });
   nb::class_<OpenDevice>(module, "Device").def(nb::init<const std::string&>()).def_ro("target", &OpenDevice::target);
   module.def("nvidia_target", nvidiaTarget);
+  module.def("current_cuda_device", currentCudaDevice);
   module.def("list_gpus", listGpus);
   module.def("synchronize", synchronize);
 

@@ -71,7 +71,13 @@ Kernel::Kernel(Session& session, nb::handle jitFunction, const std::string& name
   try {
     frontend::Translation translation = frontend::translate(session.ev, session.toFunction(jitFunction), request);
     function = std::move(translation.function);
-    remarks = std::move(translation.remarks);
+    for (Diagnostic& remark : translation.remarks) {
+      if (session.printed.contains(remark.message)) {
+        nb::print(toString(remark.message));
+      } else {
+        remarks.push_back(std::move(remark));
+      }
+    }
   } catch (const Error& error) {
     session.raiseInPython("translate", error);
   }

@@ -126,7 +126,7 @@ void run(Kernel& kernel, const Destination& to, Grid grid, nb::handle stream, Pa
   const GpuKernel& loaded = *kernel.onGpu(ordinal);
   try {
     // The driver blocks while its queue is full.
-    const nb::gil_scoped_release released;
+    const Unlocked released;
     loaded.enqueue(grid, packed.values, queue);
   } catch (const Error& error) {
     raiseDiagnostic("launch", error.diagnostic, kernel.sources);

@@ -1,6 +1,5 @@
 // The module tilekern._native.
 #include "runtime-native/python/native/bindings.h"
-#include "runtime-native/system/process.h"
 
 namespace tk::python {
 
@@ -42,23 +41,6 @@ void raiseDiagnostic(const char* step, const Diagnostic& diagnostic, const Sourc
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
   throw nb::python_error();
-}
-
-Unlocked::Unlocked() {
-  // Python handles signals on its main thread alone. The assemblers of other threads get Ctrl-C from the terminal.
-  const nb::module_ threading = nb::module_::import_("threading");
-  if (threading.attr("current_thread")().is(threading.attr("main_thread")())) {
-    threadShouldStop() = [] {
-      const nb::gil_scoped_acquire locked;
-      return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
-    };
-  }
-  state_ = PyEval_SaveThread();
-}
-
-Unlocked::~Unlocked() {
-  PyEval_RestoreThread(state_);
-  threadShouldStop() = nullptr;
 }
 
 }  // namespace tk::python

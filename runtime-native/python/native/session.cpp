@@ -118,6 +118,12 @@ Value Session::argumentObject(py::Evaluator& /*ev*/, uint32_t index) {
   return toValue(object);
 }
 
+void Session::print(py::Evaluator& /*ev*/, const py::Arguments& arguments) {
+  for (const Value argument : arguments.positional) {
+    printed.insert(py::str(ev, argument));
+  }
+}
+
 Value Session::evaluate(std::string_view expression) { return py::evaluateText(ev, *emptyModule_, expression); }
 
 Value Session::remember(nb::handle object, Value value) {

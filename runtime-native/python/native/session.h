@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <set>
 #include <unordered_map>
 
 #include "compiler/frontend/python/evaluator.h"
@@ -19,6 +20,7 @@ class Session final : public py::Host {
   py::Value findModule(py::Evaluator& ev, std::string_view name) override;
   py::Value missingAttribute(py::Evaluator& ev, py::Value object, std::string_view name) override;
   py::Value argumentObject(py::Evaluator& ev, uint32_t index) override;
+  void print(py::Evaluator& ev, const py::Arguments& arguments) override;
 
   py::Value toValue(nb::handle object);
   /// Absent for the reader's ABSENT.
@@ -44,6 +46,7 @@ class Session final : public py::Host {
   Sources sources;
   const Target target;
   py::Evaluator ev;
+  std::set<std::string> printed;  ///< The remarks that came from `tl.static_print`.
 
  private:
   [[noreturn]] void raiseInKernel(nb::python_error& error);

@@ -98,14 +98,14 @@ class CpuDriver(Driver):
 
 
 class GpuDriver(Driver):
-    """Follows PyTorch's current device and stream. Without PyTorch it keeps one device, and the default stream."""
+    """Follows PyTorch's current device and stream. Without PyTorch: the thread's context, and the default stream."""
 
     on_gpu = True
 
     def __init__(self, vendor: str, ordinal: int | None) -> None:
         super().__init__(vendor)
         self._gpus = _native.list_gpus(vendor)
-        self._ordinal = 0
+        self._ordinal: int | None = None
         self.get_current_device = self._device_until_torch
         self.get_current_stream = self._stream_until_torch
         if ordinal is not None:
@@ -134,14 +134,18 @@ class GpuDriver(Driver):
         if not torch or not torch.cuda.is_available():
             return False
         torch.cuda.init()
-        if self._ordinal != 0:
+        if self._ordinal is not None:
             torch.cuda.set_device(self._ordinal)
         self.get_current_stream = torch._C._cuda_getCurrentRawStream
         self.get_current_device = torch._C._cuda_getDevice
         return True
 
     def _device_until_torch(self) -> int:
-        return self.get_current_device() if self._follow_torch() else self._ordinal
+        if self._follow_torch():
+            return self.get_current_device()
+        if self._ordinal is not None:
+            return self._ordinal
+        return _native.current_cuda_device() if self.name == "cuda" else 0
 
     def _stream_until_torch(self, device: int) -> int:
         return self.get_current_stream(device) if self._follow_torch() else 0
