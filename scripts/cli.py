@@ -9,15 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from scripts.codegen import build_codegen
-from scripts.codegen_wasm import build_codegen_wasm, publish, start_in_background
+from scripts.codegen_wasm import build_codegen_wasm, start_in_background
 from scripts.common import BUILD, DevError, say
 from scripts.fuzzing import fuzz
 from scripts.lint import lint
 from scripts.native import build_native
 from scripts.outcome import summarise
+from scripts.package import build_packages
+from scripts.site import build_web, build_whole_site
 from scripts.testing import project_environment, test
 from scripts.toolchains import DISASSEMBLER, NATIVE, environment
-from scripts.web import build_site, build_system_libraries, build_wasm, install_node_modules
+from scripts.web import build_system_libraries, build_wasm, install_node_modules
 
 
 def build_everything() -> None:
@@ -27,16 +29,6 @@ def build_everything() -> None:
         steps: list[Callable[[], None]] = [build_native, install_node_modules, build_system_libraries, build_web]
         for future in [pool.submit(step) for step in steps]:
             future.result()
-
-
-def build_whole_site() -> None:
-    build_site()
-    publish()
-
-
-def build_web() -> None:
-    build_wasm()
-    build_whole_site()
 
 
 def become(command: list[str], env: dict[str, str]) -> int:
@@ -80,11 +72,20 @@ def test_command(options: argparse.Namespace) -> int:
     build_codegen()
     if options.all:
         build_codegen_wasm()
+        build_packages()
     return 0 if test(everything=options.all) else 1
 
 
 def fuzz_command(options: argparse.Namespace) -> int:
     return 0 if summarise(fuzz(options.seconds, options.names)) else 1
+
+
+def package_command(options: argparse.Namespace) -> int:
+    build_everything()
+    build_codegen()
+    for package in build_packages():
+        print(f"{package.relative_to(BUILD.parent)}: {package.stat().st_size / 1e6:.1f} MB")
+    return 0
 
 
 def lint_command(options: argparse.Namespace) -> int:
@@ -120,6 +121,7 @@ def make_parser() -> argparse.ArgumentParser:
     fuzzers = command("fuzz", fuzz_command, "run the fuzzers, with the sanitizers")
     fuzzers.add_argument("--seconds", type=int, default=1200, help="how long each runs; 1200 by default")
     fuzzers.add_argument("names", nargs="*", metavar="NAME", help="only these: source, link, repro")
+    command("package", package_command, "make the archive, the wheel and the npm package in build/packages/")
     linters = command("lint", lint_command, "run the formatters and linters")
     linters.add_argument("--fix", action="store_true", help="reformat, and apply safe corrections")
     linters.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="only these files and folders")

@@ -14,18 +14,33 @@ NATIVE_BUILD = BUILD / "native"
 SANITIZED_BUILD = BUILD / "sanitized"
 
 
-def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str, str] | None = None) -> None:
-    """Runs CMake, unless `folder` is already configured with these settings."""
+def toolchain_settings() -> dict[str, str | Path]:
+    """For every CMake build."""
     tools = NATIVE.install()
-    shared: dict[str, str | Path] = {
+    settings: dict[str, str | Path] = {
         "CMAKE_MAKE_PROGRAM": tools / "bin/ninja",
         "TK_TOOLS": tools,
         "TK_CACHE": toolchain_cache(),
         "TK_PYTHON": sys.executable,
     }
     if link_base := os.environ.get("TILEKERN_LINK_BASE"):
-        shared["TK_LINK_BASE"] = link_base
-    options = [f"-D{name}={value}" for name, value in {**shared, **settings}.items()]
+        settings["TK_LINK_BASE"] = link_base
+    return settings
+
+
+def compiler_settings() -> dict[str, str | Path]:
+    """For every native one."""
+    return {
+        "CMAKE_CXX_COMPILER": NATIVE.install() / "bin/clang++",
+        "CMAKE_CXX_FLAGS": "",
+        "CMAKE_EXE_LINKER_FLAGS": "-fuse-ld=lld",
+    }
+
+
+def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str, str] | None = None) -> None:
+    """Runs CMake, unless `folder` is already configured with these settings."""
+    tools = NATIVE.install()
+    options = [f"-D{name}={value}" for name, value in {**toolchain_settings(), **settings}.items()]
     # Which Python runs the generators does not matter. A cache made anew does: its precompiled headers are gone.
     installed = str(NATIVE.marker.stat().st_mtime_ns)
     key = digest(installed, *(option for option in options if not option.startswith("-DTK_PYTHON=")))
@@ -36,12 +51,9 @@ def configure(folder: Path, settings: Mapping[str, str | Path], env: Mapping[str
 
 
 def configure_native(*, sanitize: bool = False) -> Path:
-    tools = NATIVE.install()
     folder = SANITIZED_BUILD if sanitize else NATIVE_BUILD
     settings: dict[str, str | Path] = {
-        "CMAKE_CXX_COMPILER": tools / "bin/clang++",
-        "CMAKE_CXX_FLAGS": "",
-        "CMAKE_EXE_LINKER_FLAGS": "-fuse-ld=lld",
+        **compiler_settings(),
         "CMAKE_RUNTIME_OUTPUT_DIRECTORY": (folder if sanitize else BUILD) / "bin",
         "TK_SANITIZE": "ON" if sanitize else "OFF",
     }

@@ -84,6 +84,7 @@ TEST = Toolchain(
 )
 # What the Python package's extension module is built against. Its stable ABI serves every later Python.
 PYTHON = Toolchain("python", ("python=3.12", "nanobind=2.12"))
+WHEEL = Toolchain("wheel", (*PYTHON.packages, "scikit-build-core=1.1"))
 # Gives the playground its SASS.
 DISASSEMBLER = Toolchain("nvdisasm", ("cuda-version=13.0", "cuda-nvdisasm"))
 # A JSON Schema validator, for the test of the repro format.
@@ -102,16 +103,19 @@ def environment(*folders: Path) -> dict[str, str]:
     return {**os.environ, "PATH": path}
 
 
+def find_solver() -> str | None:
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
 def _create(prefix: Path, packages: tuple[str, ...]) -> None:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise DevError("the toolchains are for Linux on x86-64")
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    for name in ("micromamba", "mamba", "conda"):
-        if solver := shutil.which(name):
-            options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-            run([solver, "create", *options, "--prefix", prefix, *packages], quiet=True)
-            return
-    env = {**os.environ, "PYTHONPATH": str(_install_rattler())}
+    if solver := find_solver():
+        options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        run([solver, "create", *options, "--prefix", prefix, *packages], quiet=True)
+        return
+    env = None if importlib.util.find_spec("rattler") else {**os.environ, "PYTHONPATH": str(_install_rattler())}
     run([sys.executable, "-m", "scripts.rattler_create", prefix, *packages], env=env, cwd=ROOT, quiet=True)
 
 

@@ -1,0 +1,67 @@
+"""What pip calls: it sets up the toolchains as ./dev does, and hands over to scikit-build-core."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from scikit_build_core import build as scikit
+
+from scripts.codegen import build_codegen
+from scripts.common import BUILD, DevError, jobs, say
+from scripts.licenses import collect_licenses
+from scripts.native import compiler_settings, toolchain_settings
+from scripts.site import build_web, copy_without_code_generator
+from scripts.toolchains import NATIVE, find_solver
+
+build_sdist = scikit.build_sdist
+prepare_metadata_for_build_wheel = scikit.prepare_metadata_for_build_wheel
+
+EXTRAS = BUILD / "wheel-extras"
+OPTIONAL_PARTS = {"site", "amd"}
+
+
+def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) -> list[str]:
+    """CMake and Ninja come with the toolchain, so this names only what installs that."""
+    return [] if find_solver() else ["py-rattler"]
+
+
+def _gather_extras() -> Path:
+    """What goes into the package's folder besides CMake's own targets."""
+    left_out = set(filter(None, os.environ.get("TILEKERN_WITHOUT", "").split(",")))
+    if not left_out <= OPTIONAL_PARTS:
+        raise DevError(f"TILEKERN_WITHOUT may list {' and '.join(sorted(OPTIONAL_PARTS))}, with a comma between")
+    shutil.rmtree(EXTRAS, ignore_errors=True)
+    EXTRAS.mkdir(parents=True)
+    if "amd" not in left_out:
+        build_codegen(EXTRAS / "bin")
+    if "site" not in left_out:
+        build_web()
+        # The browser's copy of LLVM would take the wheel past 40 MB.
+        copy_without_code_generator(EXTRAS / "web")
+    if missing := collect_licenses(EXTRAS / "licenses", {"programs", "python", *(OPTIONAL_PARTS - left_out)}):
+        say(f"this wheel lacks the licences of {', '.join(missing)}, so do not pass it on")
+    return EXTRAS
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
+) -> str:
+    try:
+        defines = {**toolchain_settings(), **compiler_settings(), "TK_WHEEL_EXTRAS": _gather_extras()}
+    except DevError as error:
+        raise SystemExit(f"dev: {error}") from error
+    defines.update(TK_PYTHON_MODULE="ON", CMAKE_MODULE_LINKER_FLAGS="-fuse-ld=lld")
+    os.environ.update(
+        CMAKE_EXECUTABLE=str(NATIVE.prefix / "bin/cmake"),
+        CMAKE_GENERATOR="Ninja",
+        CMAKE_BUILD_PARALLEL_LEVEL=str(jobs()),
+        PATH=f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{NATIVE.prefix / 'bin'}",
+        # The toolchain's glibc is 2.28, and everything else is linked in.
+        _PYTHON_HOST_PLATFORM="manylinux_2_28_x86_64",
+    )
+    settings = {f"cmake.define.{name}": str(value) for name, value in defines.items()}
+    name: str = scikit.build_wheel(wheel_directory, {**settings, **(config_settings or {})}, metadata_directory)
+    return name

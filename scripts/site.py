@@ -1,0 +1,26 @@
+"""The whole of build/web/: the page, its WebAssembly, and the AMD code generator if that has been built."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+
+from scripts.codegen_wasm import PUBLISHED, publish
+from scripts.web import SITE, build_site, build_wasm
+
+
+def build_whole_site() -> None:
+    build_site()
+    publish()
+
+
+def build_web() -> None:
+    build_wasm()
+    build_whole_site()
+
+
+def copy_without_code_generator(folder: Path) -> None:
+    shutil.copytree(SITE, folder, ignore=shutil.ignore_patterns(PUBLISHED.name))
+    (folder / PUBLISHED.name).mkdir()
+    (folder / PUBLISHED.name / "status.json").write_text(json.dumps({"state": "absent"}), encoding="utf-8")
