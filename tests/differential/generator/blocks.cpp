@@ -43,7 +43,8 @@ Matrix planMatrix(Generator& g, const Shape& block, size_t axis, int64_t trips, 
   for (size_t i = 0; i < 2; ++i) {
     matrix.origin[i] = i != axis && g.random.oneIn(2) ? anyCount(g, 1) * literal(block[i]) : literal(0);
     const int64_t covered = matrix.origin[i].high + (block[i] * (i == axis ? std::max<int64_t>(trips, 1) : 1));
-    const int64_t cut = g.random.pick<int64_t>({0, 0, 0, 16, i == 0 || alignment == 1 || g.random.oneIn(3) ? 3 : 0});
+    const int64_t cut = g.random.pick<int64_t>(
+        {0, 0, 0, 16, i == 0 || alignment == 1 || g.random.oneIn(g.specialises ? 20 : 3) ? 3 : 0});
     matrix.extents[i] = fixed(g, covered > cut ? covered - cut : covered);
     matrix.ragged[i] = matrix.extents[i].high < covered || g.random.oneIn(3);
   }
@@ -62,7 +63,7 @@ std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, c
     const std::string positions = gathers ? concat('(', load(g, {matrix.block[i]}, DType::U32).text, " % ",
                                                    matrix.extents[i].high, ").to(tl.int32)")
                                           : (matrix.origin[i] + arange(matrix.block[i])).text;
-    const bool wraps = matrix.ragged[i] && i != axis && g.random.oneIn(2);
+    const bool wraps = matrix.ragged[i] && i != axis && g.random.oneIn(g.specialises && i == 1 ? 10 : 2);
     const std::string& extent = matrix.extents[i].text;
     const std::string inside =
         g.random.pick({concat(positions, " % ", extent), concat("tl.minimum(", positions, ", ", extent, " - 1)"),

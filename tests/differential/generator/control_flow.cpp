@@ -114,8 +114,9 @@ void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::
     bounds = concat(first, ", ", stop.text, ", ", step.text);
     iteration = concat('(', index, " - ", first, ") // ", step.text);
   }
-  const std::string options = concat(g.random.oneIn(3) ? concat(", num_stages=", g.random.between(1, 5)) : "",
-                                     g.specialises ? ", warp_specialize=True" : "");
+  const std::string options =
+      concat(g.random.oneIn(3) ? concat(", num_stages=", g.random.between(g.specialises ? 2 : 1, 5)) : "",
+             g.specialises ? ", warp_specialize=True" : "");
   g.draft.line("for ", index, options.empty() ? " in range(" : " in tl.range(", bounds, options, "):");
   indented(g, [&] {
     iteration = iteration == index ? index : g.draft.assign("i", iteration);

@@ -5,7 +5,7 @@ namespace tk::differential {
 namespace {
 
 constexpr int64_t kMostDots = 4;
-constexpr int64_t kLongestSide = 64;
+constexpr int64_t kLongestSide = 128;
 
 class DotWeb {
  public:
@@ -13,15 +13,15 @@ class DotWeb {
     do {
       product_ = anyProduct(g, 2 * kMostDots * kLongestSide * (trips_ + 1));
     } while (product_.isSlow());
-    const int32_t longest = g.warps >= 4 ? 64 : 32;
-    sides_ = {longest, g.random.pick({16, 32, longest})};
+    const int32_t longest = g.specialises ? 16 * g.warps : (g.warps >= 4 ? 64 : 32);
+    sides_ = {longest, g.random.pick({16, 32, std::min(longest, 64)})};
   }
 
   void write() {
     std::vector<Stream> streams;
     for (int64_t count = g_.random.between(1, 3); count > 0; --count) {
-      streams.push_back(
-          openStream(g_, {anySides(), g_.random.below(2), trips_, product_.input, kInputBound, !g_.random.oneIn(8)}));
+      streams.push_back(openStream(g_, {anySides(), g_.random.below(2), trips_, product_.input, kInputBound,
+                                        g_.specialises || !g_.random.oneIn(8)}));
     }
     for (int64_t count = g_.random.between(1, 2); count > 0; --count) {
       const Shape shape = anySides();
@@ -69,7 +69,8 @@ class DotWeb {
       }
     }
     if (suitable.empty()) {
-      return operand(g_, {rows, columns}, product_.input, kInputBound);
+      return g_.specialises ? openStream(g_, {{rows, columns}, 0, 1, product_.input, kInputBound, true}).load("0")
+                            : operand(g_, {rows, columns}, product_.input, kInputBound);
     }
     return convert(g_, g_.random.pick(suitable), product_.input, kInputBound);
   }

@@ -82,7 +82,8 @@ class DotLoop {
     const bool converted = g_.random.oneIn(8);
     const DType stored =
         converted ? g_.random.pick({DType::I8, DType::F16, DType::F32, anyFloat8(g_.random)}) : product_.input;
-    streams_.push_back(openStream(g_, {block, axis, trips_, stored, kInputBound, tidy_, g_.random.oneIn(16)}));
+    streams_.push_back(
+        openStream(g_, {block, axis, trips_, stored, kInputBound, tidy_, g_.random.oneIn(g_.specialises ? 40 : 16)}));
   }
 
   Value next(size_t stream, const std::string& iteration) {
@@ -187,6 +188,9 @@ Product anyProduct(Generator& g, int64_t terms) {
   using enum DType;
   const DType input =
       g.random.oneIn(8) ? anyFloat8(g.random) : g.random.pick({F16, F16, F16, F16, BF16, BF16, F32, F32, I8, I8, F64});
+  if (g.specialises && bitWidth(input) != 16 && !g.random.oneIn(3)) {
+    return anyProduct(g, terms);
+  }
   if (input == F16 && g.random.oneIn(5) &&
       static_cast<double>(terms) * kInputBound * kInputBound <= capacity(F16) - 100) {
     return {F16, F16, ", out_dtype=tl.float16"};
