@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/layout/shared_access.h"
 #include "compiler/lower/lowering.h"
 #include "compiler/lower/program_order.h"
 #include "compiler/support/text.h"
@@ -12,6 +13,22 @@ namespace {
 using thread::Instr;
 using thread::Opcode;
 
+constexpr int kSmallestCopyBytes = 4;
+
+// The copies into one buffer may each know of other neighbours, as when a loop's first index is a constant. Only those
+// that the buffer keeps together can move at once.
+Basis vectorOf(const Lowering& lowering, tile::OpId id) {
+  const tile::Op& op = lowering.function[id];
+  Basis vector = lowering.placement.accesses[slot(id)].vector;
+  if (op.code == tile::Opcode::CopyStart) {
+    const Basis together = planSharedAccess(lowering.layout(pointerOf(op)), lowering.placement.buffers[op.operands[0]],
+                                            byteWidth(lowering.element(op.operands[0])), false)
+                               .together;
+    vector.erase(std::ranges::mismatch(vector, together).in1, vector.end());
+  }
+  return vector;
+}
+
 // The instructions of one global access: one for each vector of the thread's elements.
 class Vectors {
  public:
@@ -19,7 +36,7 @@ class Vectors {
       : lowering_(lowering),
         op_(lowering.function[id]),
         layout_(lowering.layout(pointerOf(op_))),
-        groups_(layout_, lowering.placement.accesses[slot(id)].vector),
+        groups_(layout_, vectorOf(lowering, id)),
         sameMask_(layout_.registerOf(lowering.placement.accesses[slot(id)].sameMask)),
         // Where threads hold copies of an element, only one writes it. All load it, unless they could see it change.
         idleBits_(op_.code == tile::Opcode::Load && !op_.memory.isVolatile ? 0 : layout_.copyBits()),
@@ -196,6 +213,14 @@ void lowerCopyStart(Lowering& lowering, tile::OpId id) {
   for (const Index first : vectors.groups().firsts) {
     const auto [target, targetOffset] = targets.at(applyBasis(vectors.layout().registers, first));
     const auto [source, sourceOffset] = vectors.address(first);
+    if (bytes < kSmallestCopyBytes) {
+      const Regs word = builder.emit(vectors.instruction(Opcode::Load, first),
+                                     std::array{source, builder.constant(0, 8 * bytes)}, 1, 8 * bytes);
+      builder.emit(
+          {.code = Opcode::Store, .space = thread::Space::Shared, .guard = vectors.owns(), .offset = targetOffset},
+          std::array{target, word[0]});
+      continue;
+    }
     Regs operands = {target, source};
     if (builder.constantValue(vectors.mask(first)) != Bits{1}) {
       const Reg all = builder.constant(bytes);

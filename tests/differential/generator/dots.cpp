@@ -88,6 +88,9 @@ class DotLoop {
 
   Value next(size_t stream, const std::string& iteration) {
     Value block = streams_[stream].load(iteration);
+    if (!g_.specialises && g_.random.oneIn(10)) {
+      block = load(g_, block.shape, block.type, kInputBound);
+    }
     if (!isFloat8(block.type) && g_.random.oneIn(12)) {
       g_.values.push_back(block);
     }

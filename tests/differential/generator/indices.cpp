@@ -179,7 +179,8 @@ Index arange(int32_t length) { return {concat("tl.arange(0, ", length, ')'), 0, 
 
 Index anyScalar(Generator& g, int depth) {
   if (depth == 0 || g.random.oneIn(2)) {
-    return g.random.oneIn(2) ? g.random.pick(g.indices) : argument(g, g.random.pick({0, 1, 2, 3, 7, 16, 32, -2, -16}));
+    return g.random.oneIn(2) ? g.random.pick({g.indices.back(), g.random.pick(g.indices)})
+                             : argument(g, g.random.pick({0, 1, 2, 3, 7, 16, 32, -2, -16}));
   }
   const Index a = anyScalar(g, depth - 1);
   Index made = a;

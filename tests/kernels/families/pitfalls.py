@@ -152,3 +152,12 @@ def operands_used_again(case: Case, n: int) -> None:
     a, b = case.integers(-3, 3, (n, n)), case.integers(-3, 3, (n, n))
     buffers = case.input(a, "fp16"), case.input(b, "fp16"), case.output(7 * (a @ b), "fp32")
     case.launch("pitfalls.operands_used_again", *buffers, 3, n)
+
+
+@cases(strides=((1, 16), (16, 1)))
+def known_first_offsets(case: Case, strides: tuple[int, int]) -> None:
+    x, total = case.integers(-9, 9, 256), np.zeros((32, 32))
+    for step in range(4):
+        wrapped = (np.arange(32) + step) % 16
+        total = total.T + x[wrapped[:, None] * strides[0] + wrapped * strides[1]]
+    case.launch("pitfalls.known_first_offsets", case.input(x, "fp32"), case.output(total, "fp32"), 4, *strides)

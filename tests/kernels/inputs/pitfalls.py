@@ -169,3 +169,13 @@ def operands_used_again(a, b, out, steps, N: tl.constexpr):
     for _ in range(steps):
         total = tl.dot(x, y, total)
     write(out, total * 2 + tl.dot(x, y))
+
+
+@triton.jit
+def known_first_offsets(x, out, steps, ROW: tl.constexpr, COLUMN: tl.constexpr):
+    """The first iteration's offsets are constants, and lie in longer runs than the others."""
+    rows, columns = tl.arange(0, 32)[:, None], tl.arange(0, 32)[None, :]
+    total = tl.zeros((32, 32), tl.float32)
+    for step in tl.range(steps, num_stages=3):
+        total = total.T + tl.load(x + (rows + step) % 16 * ROW + (columns + step) % 16 * COLUMN)
+    write(out, total)
