@@ -109,6 +109,9 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
   if (lowering.readByThreads[op.operands[0]] != 0) {
     builder.emit({.code = Opcode::PublishShared});  // The box copier must not overtake those reads.
   }
+  if (op.flag) {
+    announceBuffer(lowering, op.operands[0], false);  // A dot in flight has read on, past any barrier since its start.
+  }
   const Reg zero = builder.constant(0);
   const Reg isHeld = op.flag ? builder.binary(ScalarOp::Ge, DType::I32, stage, zero) : builder.constant(1, 1);
   const Reg guard = builder.binary(ScalarOp::And, isFirstLane(lowering), isHeld);

@@ -85,3 +85,10 @@ def fed_back(case: Case) -> None:
     expected = np.stack([first @ np.linalg.matrix_power(shuffle, step) for step in range(4)])
     initial = np.concatenate([first[None], np.zeros((3, 128, 32))])
     case.launch("channels.fed_back", case.output(expected, "fp16", initial=initial), case.input(shuffle, "fp16"), 3)
+
+
+@cases(steps=(1, 2, 4), warps=GROUPS)
+def barrier_under_dot(case: Case, steps: int) -> None:
+    a, b, turned = small(case, steps, 128, 32), small(case, steps, 32, 32), np.arange(1024).reshape(32, 32)
+    outputs = case.output((turned.T if steps % 2 else turned) + steps, "i32"), case.output((a @ b).sum(0).T, "fp32")
+    case.launch("channels.barrier_under_dot", case.input(a, "fp16"), case.input(b, "fp16"), *outputs, steps)

@@ -79,3 +79,15 @@ def fed_back(a_ptr, b_ptr, steps):
     for step in tl.range(steps, warp_specialize=True):
         a = tl.load(block(a_ptr, step * 128, 128, 32))
         tl.store(block(a_ptr, step * 128 + 128, 128, 32), tl.dot(a, b).to(tl.float16))
+
+
+@triton.jit
+def barrier_under_dot(a_ptr, b_ptr, turned_ptr, out_ptr, steps):
+    """The transposes need barriers while a dot is in flight, and then the memory of its operands."""
+    total = tl.zeros((128, 32), tl.float32)
+    turned = tl.arange(0, 1024).reshape(32, 32)
+    for step in tl.range(steps, warp_specialize=True):
+        total = tl.dot(tl.load(block(a_ptr, step * 128, 128, 32)), tl.load(block(b_ptr, step * 32, 32, 32)), total)
+        turned = turned.T + 1
+    tl.store(block(out_ptr, 0, 32, 128), total.T)
+    tl.store(block(turned_ptr, 0, 32, 32), turned)
