@@ -194,7 +194,8 @@ Json answerLanguage(const Call& call) {
 }
 
 Json answerLink(const Call& call) {
-  const repro::Repro repro = makeRepro(call.job);
+  repro::Repro repro = makeRepro(call.job);
+  repro.target = call.job.target.empty() ? repro.target : call.job.target;
   return linkResponse(call.job, repro, stringMember(call.request, "base", kDefaultLinkBase),
                       flagMember(call.request, "whole"));
 }

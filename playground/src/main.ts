@@ -2,7 +2,7 @@
 import { EditorView } from "@codemirror/view";
 
 import { Core } from "../../web/core.ts";
-import type { Diagnostic, LanguageName, Response, Subject, Trial, Variable } from "../../web/protocol.ts";
+import type { LanguageName, Response, Subject, Trial, Variable } from "../../web/protocol.ts";
 import { type Compilation, compileProgram } from "./compilation.ts";
 import { byId } from "./dom.ts";
 import { languageHelp } from "./editor/language_help.ts";
@@ -14,12 +14,12 @@ import { LaunchPanel } from "./launch/launch_panel.ts";
 import { askAboutLaunch } from "./launch/proposal.ts";
 import { type LaunchSettings, stillValid, withEdit } from "./launch/settings.ts";
 import { lineColours } from "./line_colours.ts";
-import { LiveCompiler } from "./live_compiler.ts";
+import { deadlineMs, LiveCompiler } from "./live_compiler.ts";
 import { followAddress, listenForPrograms, type Opener } from "./opening.ts";
 import { CodegenNotice } from "./output/codegen_notice.ts";
 import { InspectorTab } from "./output/inspector_tab.ts";
 import { OutputPane, vendorOf } from "./output/output_pane.ts";
-import { setUpPanes } from "./panes.ts";
+import { setUpPanes, setWaiting } from "./panes.ts";
 import { openRepro, type Program, programOf, stemOf, withFiles } from "./program.ts";
 import { askForPairing } from "./run/pairing.ts";
 import { Runner } from "./run/runner.ts";
@@ -34,6 +34,7 @@ import { notify, Workspace } from "./workspace.ts";
 
 const savedRepro = isSavedPage ? openSavedPage() : undefined;
 const core = new Core();
+const targets = core.call({ op: "targets" });
 const workspace = new Workspace();
 let last: Compilation | undefined;
 let names: Promise<LanguageName[]> | undefined;
@@ -208,23 +209,24 @@ function openOwn(program: Program, work?: WorkHandle): void {
   open(program, work);
 }
 
-function refuse(error: Diagnostic): void {
-  notify(`That could not be opened: ${error.message}.${error.help && ` Help: ${error.help}.`}`);
+async function openShared(text: string): Promise<void> {
+  const isAddress = text === location.href;
+  setWaiting(true);
+  const [opened, known] = await Promise.all([openRepro(core, text, AbortSignal.timeout(deadlineMs)), targets]);
+  setWaiting(false);
+  if (opened.ok) {
+    // A link that names the usual target leaves a GPU free to use its own.
+    workspace.target = opened.target && opened.target !== known.default ? opened.target : undefined;
+    (isAddress ? open : openOwn)(opened.program);
+  } else {
+    const { message, help } = opened.error;
+    showProgram();
+    notify(`That could not be opened: ${message}.${help && ` Help: ${help}.`}`);
+  }
 }
 
 const opener: Opener = {
-  openRepro: (text) => {
-    const isAddress = text === location.href;
-    void openRepro(core, text).then((opened) => {
-      if (opened.ok) {
-        workspace.target = opened.target || workspace.target;
-        (isAddress ? open : openOwn)(opened.program);
-      } else {
-        showProgram();
-        refuse(opened.error);
-      }
-    });
-  },
+  openRepro: (text) => void openShared(text),
   openSources: ([script, ...others]) => {
     const { program } = workspace;
     const isNew = !program.files.some(({ name }) => name === script?.name);
@@ -277,9 +279,9 @@ byId("back-to-work", "button").addEventListener("click", () => {
 });
 
 source.reset();
-void core.call({ op: "targets" }).then((known) => {
+void targets.then((known) => {
   if (known.ok) {
-    panel.setTargets(known.targets, workspace.target ?? known.default);
+    panel.setTargets(known.targets, known.default, workspace.target);
     output.setTargets(known.targets);
   }
   // Only now, so that copying the site does not compete with the compiler's download. A browser may refuse.
@@ -289,7 +291,8 @@ void core.call({ op: "targets" }).then((known) => {
 });
 if (!followAddress(opener)) {
   if (savedRepro && !workspace.isRestored) {
-    void savedRepro.then((text) => opener.openRepro(text));
+    setWaiting(true);
+    void savedRepro.then(openShared);
   } else {
     showProgram();
   }

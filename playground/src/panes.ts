@@ -22,6 +22,11 @@ export function showPane(pane: Pane): void {
   setUnfolded(sectionOf(pane), true);
 }
 
+/** While another program is on its way, the old one should not be edited, run or shared by mistake. */
+export function setWaiting(waiting: boolean): void {
+  panes.inert = byId("actions", "div").inert = waiting;
+}
+
 export function focusNextPane(step: 1 | -1): void {
   const current = names.findIndex((name) => sectionOf(name).contains(document.activeElement));
   const next = names.at((current + step) % names.length) ?? "source";

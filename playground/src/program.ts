@@ -81,14 +81,15 @@ function withSources({ json, texts }: Repro, files: SourceFile[]): string {
 export async function openRepro(
   core: Core,
   text: string,
+  signal: AbortSignal,
 ): Promise<Failure | { ok: true; program: Program; target: string }> {
-  const opened = await core.call({ op: "open", input: { text } });
+  const opened = await core.call({ op: "open", input: { text } }, { signal });
   if (!opened.ok) {
     return opened;
   }
   const [script = { name: unnamed, text: "" }, ...imports] = opened.files;
   const program = { ...programOf(script, ...imports), call: opened.call };
-  const listed = await core.call({ op: "list", ...subjectOf(program, opened.target) });
+  const listed = await core.call({ op: "list", ...subjectOf(program, opened.target) }, { signal });
   const hasHostCode = listed.ok && listed.listing.launches.length > 0;
   if (opened.steps > 0) {
     program.repro = { json: opened.repro, texts: opened.files.map((file) => file.text), hasHostCode };

@@ -36,6 +36,7 @@ export class Playground {
   async openLink(link: string): Promise<void> {
     await this.page.goto("about:blank");
     await this.page.goto(new URL(new URL(link).hash, this.address).href);
+    await expect(this.page.locator("main")).not.toHaveAttribute("inert");
   }
 
   async paste(text: string): Promise<void> {

@@ -27,18 +27,21 @@ def scale_kernel(out, scale):
     "steps": [{"launch": "scale_kernel", "grid": [1], "args": {"out": {"buffer": "out", "dtype": "fp32"}, "scale": 2.0}}]}`;
 }
 
-test("a link brings back the script and its config, and runs nothing", async ({ playground, page }) => {
+test("a link brings back the script, its config and its target, and runs nothing", async ({ playground, page }) => {
   await playground.paste(fillScript);
   await expect(playground.status).toContainText("fill_kernel");
   await playground.menu("Config").selectOption("1");
+  await playground.menu("Target").selectOption("sm_75");
   const link = await playground.share();
   expect(link).not.toContain(new URL(playground.address).hash.slice("#token=".length));
   await playground.example("add.py");
+  await playground.menu("Target").selectOption("");
 
   const agentCalls: string[] = [];
   page.on("request", (request) => request.url().includes("/api/") && agentCalls.push(request.url()));
   await playground.openLink(link);
   await expect(playground.status).toContainText("fill_kernel · grid 1 × 1 × 1 · 256 threads");
+  await expect(playground.output).toContainText(".target sm_75");
   expect(await playground.copy(playground.editor)).toBe(fillScript);
   await expect(playground.results).toBeHidden();
   await playground.press("Run on CPU");

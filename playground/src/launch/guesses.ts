@@ -51,11 +51,17 @@ function strideDepths(strides: string[]): Map<string, number> {
   );
 }
 
-function tensorGuess(name: string, body: string, shape: string): string {
-  if (/idx|index|indices|ids|offsets|label|target|len|count|lock|mask/i.test(name)) {
+/** Whether what is loaded through the pointer goes into another address. */
+function holdsIndices(pointer: string, code: string): boolean {
+  const loaded = new RegExp(String.raw`(\w+)\s*=\s*tl\.load\(\s*${pointer}\b`).exec(code)?.[1];
+  return new RegExp(String.raw`tl\.(load|store|atomic_\w+)\(\w+ \+ [^,()]*\b${loaded ?? "$^"}\b`).test(code);
+}
+
+function tensorGuess(name: string, code: string, shape: string): string {
+  if (/idx|index|indices|ids|offsets|label|target|len|count|lock|mask/i.test(name) || holdsIndices(name, code)) {
     return `i32${shape} zeros`;
   }
-  return `${body.includes("tl.dot") ? "fp16" : "fp32"}${shape}`;
+  return `${code.includes("tl.dot") ? "fp16" : "fp32"}${shape}`;
 }
 
 /** Nothing for what seems to be a size. */
@@ -92,7 +98,7 @@ function programsAlong(axis: number, body: string, blocks: string[], side: numbe
   return counts.join(" * ") || (uses(id) && side < (sides[1] ?? 0) ? String(side) : "1");
 }
 
-/** `supplied` are the parameters that the kernel's decorators set. `code` holds its helpers too. */
+/** `supplied` are the parameters that the kernel's decorators set. `code` is its body and those of its helpers. */
 export function guessArguments({ required, body }: Definition, supplied: Set<string>, code: string): Guesses {
   const known = pointersIn(code);
   const names = required.map(({ name }) => name);
@@ -113,7 +119,7 @@ export function guessArguments({ required, body }: Definition, supplied: Set<str
 
   const guess = (name: string): string => {
     if (pointers.includes(name)) {
-      return tensorGuess(name, body, `[${Array<number>(rank).fill(side).join(", ")}]`);
+      return tensorGuess(name, code, `[${Array<number>(rank).fill(side).join(", ")}]`);
     }
     const depth = depths.get(name);
     return depth !== undefined

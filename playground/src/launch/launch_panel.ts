@@ -10,7 +10,7 @@ export interface LaunchListener {
   /** `changesInput` says that an input was typed over. */
   onSettings(settings: LaunchSettings, changesInput: boolean): void;
   onCall(call: string): void;
-  onTarget(target: string): void;
+  onTarget(target: string | undefined): void;
 }
 
 const usualCall = "Host code, for a file that only defines functions: f(torch.randn(64, 128))";
@@ -48,7 +48,7 @@ export class LaunchPanel {
 
   constructor(listener: LaunchListener) {
     this.listener = listener;
-    this.targetMenu.addEventListener("change", () => listener.onTarget(this.targetMenu.value));
+    this.targetMenu.addEventListener("change", () => listener.onTarget(this.targetMenu.value || undefined));
     this.call.addEventListener("input", () => listener.onCall(this.call.value));
     this.launchMenu.addEventListener("change", () => {
       const { value } = this.launchMenu;
@@ -68,12 +68,9 @@ export class LaunchPanel {
     );
   }
 
-  setTargets(names: string[], target: string): void {
-    setOptions(
-      this.targetMenu,
-      names.map((name) => [name, name]),
-      target,
-    );
+  /** Without a choice, the page compiles for `usual`, and a GPU runs the code that suits it. */
+  setTargets(names: string[], usual: string, chosen: string | undefined): void {
+    setOptions(this.targetMenu, [["", `auto: ${usual}`], ...names.map((name): MenuItem => [name, name])], chosen ?? "");
   }
 
   showProgram({ call, repro, launch }: Program): void {
@@ -97,7 +94,7 @@ export class LaunchPanel {
     program: Program,
     { response: { listing, compiled }, proposal, subject }: Answered<Response<"compile">>,
   ): void {
-    this.targetMenu.value = compiled?.target ?? subject.target ?? this.targetMenu.value;
+    this.targetMenu.value = subject.target ?? "";
     if (!listing) {
       return;
     }

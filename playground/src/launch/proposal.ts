@@ -18,12 +18,19 @@ export interface Answered<R> {
   proposal?: Proposal;
 }
 
-function guess({ files, launch }: Program, kernel: Listing["kernels"][number], definition: Definition): Proposal {
+function guess(
+  { files, launch }: Program,
+  kernel: Listing["kernels"][number],
+  definition: Definition,
+  all: Definition[],
+): Proposal {
   const source = files[0].text;
   const decorators = definition.decorators.map((decorator) => textOf(source, decorator));
+  const helpers = all.filter(({ name }) => definition.body.includes(`${name}(`));
+  const code = [definition, ...helpers].map(({ body }) => body).join("\n");
   const heuristics = decorators.filter((text) => text.includes("heuristics")).join();
   const supplied = [...heuristics.matchAll(/["'](\w+)["']\s*:/g), ...(kernel.configs[0] ?? "").matchAll(/(\w+)=/g)];
-  const { values, grid } = guessArguments(definition, new Set(supplied.map((match) => match[1] ?? "")), source);
+  const { values, grid } = guessArguments(definition, new Set(supplied.map((match) => match[1] ?? "")), code);
   const typed = new Map(launch.edits.map(({ name, text }) => [name, text]));
   const settings = [...values].map(([name, value]) => `${name}=${toPython(typed.get(name) ?? value)}`);
   return { call: `${kernel.name}[${grid}](${settings.join(", ")})`, guessed: { kernel: kernel.name, values } };
@@ -37,7 +44,7 @@ function proposalsFor(program: Program, { kernels }: Listing): Proposal[] {
   const tests = chosen ? [] : testCalls(source, definitions).map((call) => ({ call }));
   const kernel = kernels.find(({ name }) => name === (chosen ?? name));
   const definition = definitions.findLast(({ name }) => name === kernel?.name);
-  return [...tests, ...(kernel && definition ? [guess(program, kernel, definition)] : [])];
+  return [...tests, ...(kernel && definition ? [guess(program, kernel, definition, definitions)] : [])];
 }
 
 function subjectWith(program: Program, target: string | undefined, { call, guessed }: Proposal): Subject {
