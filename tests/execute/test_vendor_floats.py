@@ -18,7 +18,8 @@ ROUND_TRIP = """
 
 
 @pytest.mark.parametrize(
-    ("dtype", "device"), [("float8e4b8", "sim:gfx942"), ("float8e5b16", "sim:gfx942"), ("float8e4b15", "sim:sm_80"), ("float8e4b15", "cpu")]
+    ("dtype", "device"),
+    [("float8e4b8", "sim:gfx942"), ("float8e5b16", "sim:gfx942"), ("float8e4b15", "sim:sm_80"), ("float8e4b15", "cpu")],
 )
 def test_conversions(tmp_path: Path, dtype: str, device: str) -> None:
     x = float8.hard_to_round(dtype, np.float32)

@@ -141,6 +141,7 @@ def test_a_value_cannot_escape_its_branch(tmp_path: Path) -> None:
         "{1: 2}",
         "abs(n)",
         "a = b = 1",
+        "tl.make_block_ptr(p, [n], [1], [0], [64], [0]).advance([64])",
         "tl.load(p) + PLAIN",
         "plain()",
         "libdevice.pow(tl.load(p).to(tl.float16), 2)",

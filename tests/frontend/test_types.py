@@ -119,6 +119,11 @@ def test_the_types_of_pointers_to_pointers_and_of_constants(tmp_path: Path) -> N
     assert constants == "True False"
 
 
+def test_a_block_type_takes_another_element(tmp_path: Path) -> None:
+    body = "wide = tl.zeros((4, 8), tl.int8).type.with_element_ty(tl.float64)\ntl.static_print(wide, wide.nbytes)"
+    assert translate(tmp_path, kernel(body)).remarks == ["<[4, 8], fp64> 256"]
+
+
 def test_a_library_declares_its_own_extern_function(tmp_path: Path) -> None:
     before = """
         @tl.core.extern
@@ -129,7 +134,9 @@ def test_a_library_declares_its_own_extern_function(tmp_path: Path) -> None:
     assert '"__nv_popcll"' in translate(tmp_path, kernel("tl.store(p, count(n.to(tl.uint64)))", before=before)).ir
 
 
-@pytest.mark.parametrize(("sum_of", "checked"), [("n + n", True), ("tl.add(n, n, False)", False), ("n.to(tl.int64) + 1", False)])
+@pytest.mark.parametrize(
+    ("sum_of", "checked"), [("n + n", True), ("tl.add(n, n, False)", False), ("n.to(tl.int64) + 1", False)]
+)
 def test_debug_checks_narrow_integers_for_overflow(tmp_path: Path, sum_of: str, checked: bool) -> None:
     source = kernel(f"tl.store(p, {sum_of})")
     assert "overflows" not in translate(tmp_path, source).ir

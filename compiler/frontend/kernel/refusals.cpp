@@ -124,6 +124,12 @@ std::string_view refusedStatement(const ast::Stmt& statement, const ast::Functio
       return targets.size() > 1 ? "chained assignments"
                                 : (targets[0]->is<ast::Subscript>() ? "assigning to an item" : "");
     }
+    case StmtKind::Expression: {
+      const ast::Expr* value = statement.as<ast::ExpressionStmt>().value;
+      return value->is<ast::Call>() && py::lastName(value) == "advance"
+                 ? "an advance() whose result is dropped, which moves nothing"
+                 : "";
+    }
     case StmtKind::FunctionDef:
       return "nested functions";
     case StmtKind::Delete:

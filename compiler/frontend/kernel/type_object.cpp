@@ -1,5 +1,6 @@
 #include "compiler/frontend/kernel/type_object.h"
 
+#include "compiler/frontend/builtins/arguments.h"
 #include "compiler/frontend/builtins/modules.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/float_format.h"
@@ -46,6 +47,10 @@ Value answer(const TypeObject& self, std::string_view question) {
 Value constantMethod(py::Evaluator& ev, Value result) {
   static constexpr py::Builtin kGive = {"query", "result", [](py::Call& call) { return call[0]; }};
   return result.present() ? ev.make<py::Method>(ev.builtin(kGive), result) : result;
+}
+
+Value withElement(py::Call& call) {
+  return typeValue(call.ev, toType(call.ev, call[1]).withShape(call[0].as<TypeObject>()->type.shape));
 }
 
 Value numericAttribute(py::Evaluator& ev, const TypeObject& self, std::string_view name) {
@@ -109,8 +114,12 @@ Value TypeObject::attribute(py::Evaluator& ev, std::string_view name) {
   if (name == "const" && type.element == DType::Ptr) {
     return Value::boolean(type.isConst);
   }
-  if (name == "numel") {
-    return Value::integer(tile::elementCount(type.shape));
+  if (name == "numel" || name == "nbytes") {
+    return Value::integer(tile::elementCount(type.shape) * (name == "numel" ? 1 : bitWidth(type.element) / 8));
+  }
+  if (name == "with_element_ty") {
+    static constexpr py::Builtin kWithElement = {"with_element_ty", "self, scalar_ty", withElement};
+    return ev.make<py::Method>(ev.builtin(kWithElement), this);
   }
   if (name == "name") {
     return ev.string(str(ev));
