@@ -73,6 +73,17 @@ Failure ofResponse(const Json& response, bool comparesDevices) {
   return {};
 }
 
+Json requestFor(const repro::Repro& repro, const RunSettings& settings) {
+  return Json::object()
+      .set("input", Json::object().set("text", printRepro(repro, false)))
+      .set("choice", Json::object().set("strict", settings.strict))
+      .set("target", settings.target)
+      .set("device", settings.device)
+      .set("against", settings.against)
+      .set("check", settings.check)
+      .set("check_nan", settings.checkNan);
+}
+
 std::string shellWord(const std::string& text) {
   std::string word = "'";
   for (const char letter : text) {
@@ -85,25 +96,21 @@ std::string shellWord(const std::string& text) {
 
 Trial tilekernTrial(const RunSettings& settings) {
   const auto workers = std::make_shared<Workers>(WorkerLimits());
-  return [settings, workers](const repro::Repro& repro, const std::function<bool()>& shouldStop) -> Failure {
-    const std::vector<const repro::Launch*> launches = launchesOf(repro);
-    const bool runs = std::ranges::all_of(launches, [](const auto* launch) { return launch->obstacle.empty(); });
-    const Json request = Json::object()
-                             .set("op", runs ? "run" : "compile")
-                             .set("input", Json::object().set("text", printRepro(repro, false)))
-                             .set("choice", Json::object().set("strict", settings.strict))
-                             .set("target", settings.target)
-                             .set("device", settings.device)
-                             .set("against", settings.against)
-                             .set("check", settings.check)
-                             .set("check_nan", settings.checkNan);
-    std::string response;
-    try {
-      response = workers->ask(request, settings.device, kNoDeadline, shouldStop);
-    } catch (const Error& death) {
-      return shouldStop() ? hang() : Failure{death.diagnostic.message, death.diagnostic.message};
-    }
-    return ofResponse(Json::parse(response), !settings.against.empty());
+  return [settings, workers](const repro::Repro& repro, const std::function<bool()>& shouldStop) {
+    const auto ask = [&](std::string_view op) -> Failure {
+      std::string response;
+      try {
+        response = workers->ask(requestFor(repro, settings).set("op", op), settings.device, kNoDeadline, shouldStop);
+      } catch (const Error& death) {
+        return shouldStop() ? hang() : Failure{death.diagnostic.message, death.diagnostic.message};
+      }
+      return ofResponse(Json::parse(response), !settings.against.empty());
+    };
+    const bool runs =
+        std::ranges::all_of(launchesOf(repro), [](const auto* launch) { return launch->obstacle.empty(); });
+    // The interpreter never reaches a target's back end.
+    const Failure failure = !runs || !settings.target.empty() ? ask("compile") : Failure();
+    return runs && failure.cause.empty() ? ask("run") : failure;
   };
 }
 

@@ -31,7 +31,7 @@ struct RunSettings {
   bool checkNan = false;
 };
 
-/// Runs the repro in Tilekern, or only compiles it if it cannot run. Throws when a device is missing.
+/// Runs the repro in Tilekern, after compiling it for any target that is named. Throws when a device is missing.
 Trial tilekernTrial(const RunSettings& settings);
 /// Runs the exported script on the Triton of that Python. Throws when it has none.
 Trial tritonTrial(const std::string& python);

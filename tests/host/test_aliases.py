@@ -16,6 +16,7 @@ CHECK = "\ntorch.testing.assert_close(twice(x.cuda()).cpu(), torch.full((4,), 2.
         "a = x[2:].detach().numpy(); a += 1",
         "a = x.numpy(); x.fill_(1); a.reshape(2, 2)[0] *= 3",
         "x.numpy().fill(3)",
+        "store = x.numpy().fill; x.fill_(1); store(3)",
         "x.numpy().flat = 3",
         "np.copyto(x.numpy(), 3)",
         "np.add(1, 2, out=x.numpy())",
@@ -52,3 +53,9 @@ def test_a_skipped_statement_may_write_through_an_alias(shell: Shell) -> None:
 def test_reading_an_alias_or_writing_a_copy_is_harmless(shell: Shell, harmless: str) -> None:
     script = START + harmless + CHECK + "\nresult = twice(x.cuda()).cpu().numpy()\nresult += 1"
     assert "matches" in run(shell, script).expect(0).verdict
+
+
+@pytest.mark.parametrize("rebinding", ["x.set_(y)", "x.data = y"])
+def test_a_tensor_can_take_the_memory_of_another(shell: Shell, rebinding: str) -> None:
+    script = f"x, y = torch.ones(2), torch.zeros(4); old = x[:]; {rebinding}; y += 1; old += 5; assert old[0] == 6"
+    assert "matches" in run(shell, script + CHECK).expect(0).verdict

@@ -307,3 +307,41 @@ def test_imported_files_travel_without_their_local_path(shell: Shell) -> None:
     del document["files"]["ops/constants.py"]
     shell.write("private/partial.tk.json", json.dumps(document))
     shell.tkrun("private/partial.tk.json", "-I", "private").expect(1, "ops.constants")
+
+
+def test_float8_descriptors_and_named_tuples_reach_the_kernel(shell: Shell) -> None:
+    script = """
+        import collections
+        from triton.tools.tensor_descriptor import TensorDescriptor
+
+        @triton.jit
+        def widen(blocks, result):
+            tl.store(result.data + tl.arange(0, 32), blocks.load([1, 0]).reshape(32).to(tl.float32) * result.scale)
+
+        x = (torch.randn(3, 32, device="cuda") * torch.finfo(torch.float8_e4m3fn).max / 100).to(torch.float8_e4m3fn)
+        out = torch.empty(32, device="cuda")
+        with triton.knobs.nvidia.scope():
+            triton.knobs.nvidia.some_switch = True
+            result = collections.namedtuple("Result", "data scale")(out, 2)
+            widen[(1,)](TensorDescriptor(x, [3, 20], [STRIDE, 1], [1, 32]), result)
+        torch.testing.assert_close(out, torch.nn.functional.pad(x[1, :20].float() * 2, (0, 12)))
+    """
+    link = shell.tkrun("link", write(shell, script.replace("STRIDE", "32"))).expect(0).stdout
+    assert "matches" in shell.tkrun(link).expect(0).verdict
+    run(shell, script.replace("STRIDE", "24")).expect(1, "multiples of 16 bytes")
+
+
+def test_cublas_is_a_reference_and_profiling_a_benchmark(shell: Shell) -> None:
+    script = """
+        import triton.profiler as proton
+        from triton._C.libtriton import nvidia
+
+        a, product = torch.randn(4, 4), torch.empty(4, 4)
+        with proton.scope("reference"):
+            nvidia.cublas.CublasLt(None).matmul(a, 2 * torch.eye(4), product)
+        torch.testing.assert_close(twice(a), product)
+        proton.start("profile")
+        twice(a)
+    """
+    outcome = run(shell, script).expect(0, "is a benchmark")
+    assert "matches" in outcome.verdict and "launch 1" not in outcome.stdout

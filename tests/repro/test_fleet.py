@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -94,6 +95,7 @@ def test_two_nodes_lose_no_job_when_a_worker_is_killed(with_ray: Shell) -> None:
     (folder / shell.write("bin/tkrun", WRAPPER.format(folder=folder, tkrun=tkrun))).chmod(0o755)
     shell.write("stall", "")
     shell.environment.update(TILEKERN_BIN=str(folder / "bin"), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    shell.environment.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32), RAY_USAGE_STATS_ENABLED="0")
     with shell.start(sys.executable, "-c", CLUSTER) as cluster:
         assert cluster.stdout is not None
         address = cluster.stdout.readline().strip()
@@ -102,6 +104,7 @@ def test_two_nodes_lose_no_job_when_a_worker_is_killed(with_ray: Shell) -> None:
             try:
                 while fleet.poll() is None and not ((folder / "victim").exists() and (folder / "victim").read_text()):
                     time.sleep(0.1)
+                assert fleet.poll() is None, fleet.communicate()
                 os.kill(int((folder / "victim").read_text()), signal.SIGKILL)
                 output, errors = fleet.communicate(timeout=240)
             except (OSError, subprocess.TimeoutExpired):

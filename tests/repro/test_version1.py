@@ -26,7 +26,7 @@ print(json.dumps([jsonschema.Draft202012Validator(schema).is_valid(document) for
 
 def valid(documents: list[Json]) -> list[bool]:
     schema = json.loads((ROOT / "docs/repro.schema.json").read_text())
-    command = [SCHEMA.install() / "bin/python", "-I", "-c", VALIDATE]
+    command = [str(SCHEMA.install() / "bin/python"), "-I", "-c", VALIDATE]
     return list(json.loads(subprocess.check_output(command, input=json.dumps([schema, documents]), text=True)))
 
 

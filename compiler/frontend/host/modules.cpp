@@ -18,7 +18,8 @@ Files torchFiles() { return {"torch_creation", "torch_system", "torch_shapes", "
 
 /// A function that would hide one of Python's builtins in the library is called `NAME_op` there.
 Value findInFiles(py::Evaluator& ev, const Files& files, std::string_view name) {
-  for (const std::string_view file : name.starts_with("_") && name != "__version__" ? Files() : files) {
+  const bool isPrivate = name.starts_with("_") && name != "__version__" && name != "_C";
+  for (const std::string_view file : isPrivate ? Files() : files) {
     for (const std::string& spelling : {concat(name, "_op"), std::string(name)}) {
       const Value value = libraryName(ev, file, spelling);
       const bool isImport = value.is(py::Kind::Module) && (name == "math" || name == "torch");
@@ -253,6 +254,7 @@ constexpr auto kPrimitives = std::to_array<py::Builtin>({
     {"is_unknown", "?value", [](Call& call) { return Value::boolean(py::findUnknown(call[0]).present()); }},
     {"first_unknown", "?value", [](Call& call) { return py::findUnknown(call[0]); }},
     {"exit", "", [](Call& call) { return Value::boolean(Session::of(call.ev).exited = true); }},
+    {"has_launched", "", [](Call& call) { return Value::boolean(!Session::of(call.ev).script.launches.empty()); }},
     {"skip_benchmark", "?timed=", skipBenchmark},
     {"remark", "message", say, 0},
     {"assume", "note", say, 1},

@@ -135,4 +135,38 @@ class knobs:
         interpret = False
 
 
+@_host.module("triton.profiler")
+class profiler:
+    activate = deactivate = finalize = _ignore
+
+    def scope(*args, **kwargs):
+        return _Switches()
+
+    def start(*args, **kwargs):
+        # What is profiled is a benchmark, unless it is all that the script launches.
+        if _host.has_launched():
+            _host.remark("what follows the start of the profiler is a benchmark, and is skipped")
+            _host.exit()
+            raise SystemExit
+
+
+class _CublasLt:
+    def __init__(self, workspace):
+        pass
+
+    def matmul(self, a, b, c):
+        c.copy_(a.float() @ b.float().T)
+
+
+@_host.module("triton._C")
+class _C:
+    @_host.module("triton._C.libtriton")
+    class libtriton:
+        @_host.module("triton._C.libtriton.nvidia")
+        class nvidia:
+            @_host.module("triton._C.libtriton.nvidia.cublas")
+            class cublas:
+                CublasLt = _CublasLt
+
+
 set_allocator = _ignore

@@ -65,7 +65,7 @@ class Assembly:
         replaced = (
             f"the floats in {_listed(self.replaced)} are seeded look-alikes, so the program's checks are left out"
         )
-        cleared = f"{_listed(self.cleared)} came from torch.empty and here start as zeros"
+        cleared = f"{_listed(self.cleared)} came from torch.empty: the leftovers there are replaced by zeros"
         return [text for names, text in ((self.replaced, replaced), (self.cleared, cleared)) if names]
 
     @staticmethod

@@ -201,8 +201,9 @@ def capture(options: argparse.Namespace) -> int:
 
         assembly, document, replay, sentence = Capture(journal, chosen, failure).settle(run, options)
     say(f"replayed: {sentence}")
-    observation = {key: facts[key] for key in ("compiler", "device", "versions")} | {"results": []}
-    observation |= {"outcome": failure.outcome, "message": failure.message} if failure else {"outcome": replay.outcome}
+    observation: Json = {key: facts[key] for key in ("compiler", "device", "versions")} | {"results": []}
+    passed = "matches" if any(launch["checks"] for launch in chosen) else "not checked"
+    observation |= {"outcome": failure.outcome, "message": failure.message} if failure else {"outcome": passed}
     replay.write_results(document, observation)
     document["observations"] = [observation]
     document["notes"] += [scrubbed(f"when it was captured, {sentence}")] if "NOT" in sentence else []

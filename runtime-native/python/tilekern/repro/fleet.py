@@ -6,10 +6,12 @@ import argparse
 import contextlib
 import itertools
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +24,7 @@ from tilekern.repro.tools import CommandError, Json, printable
 # How often Ray runs a job again after its worker or node died.
 RETRIES = 5
 _POLL_SECONDS = 2
+_PROBE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,11 @@ def variants_of(options: argparse.Namespace) -> Iterator[Variant]:
         launches = tools.require(tools.tkrun([given, "--list", *choice]))["listing"]["launches"]
         if not launches:
             raise CommandError(f"{given[:80]} launches nothing; give host code with --call")
-        configs = max((one["configs"] for one in launches if kernel in (None, one["kernel"])), key=len, default=[])
+        configs: list[str] = max(
+            (one["configs"] for one in launches if kernel in (None, one["kernel"])), key=len, default=[]
+        )
         name = given if os.path.exists(given) else f"link {number + 1}"
-        swept = [(text, ("--config", str(index))) for index, text in enumerate(configs) if options.sweep] or [("", ())]
+        swept = [(text, ["--config", str(index)]) for index, text in enumerate(configs) if options.sweep] or [("", [])]
         for (text, config), *defines in itertools.product(swept, *axes):
             flags = [word for define in defines for word in ("-D", str(define))]
             yield Variant(given, name, ", ".join(filter(None, [text, *map(str, defines)])), (*choice, *config, *flags))
@@ -151,17 +156,18 @@ def job_arguments(options: argparse.Namespace) -> list[str]:
 
 
 @contextlib.contextmanager
-def private_ray() -> Iterator[Json]:
-    """Makes a Ray that starts meanwhile keep to loopback and report nothing. Gives the environment for its workers."""
+def private_ray() -> Iterator[None]:
+    """Makes a Ray that starts meanwhile keep to loopback and report nothing."""
     before = dict(os.environ)
     home = os.path.expanduser("~")
     with tempfile.TemporaryDirectory() as folder:
         # Without this file in its home, Ray asks the cloud's metadata service where it is, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
         os.environ.setdefault("PYTHONUSERBASE", os.path.join(home, ".local"))
+        os.environ.setdefault("XDG_CACHE_HOME", os.path.join(home, ".cache"))
         os.environ.update(HOME=folder, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
         try:
-            yield {"env_vars": {"HOME": home}}
+            yield
         finally:
             os.environ.clear()
             os.environ.update(before)
@@ -169,7 +175,8 @@ def private_ray() -> Iterator[Json]:
 
 @contextlib.contextmanager
 def connected(address: str | None) -> Iterator[Any]:
-    with contextlib.nullcontext({}) if address else private_ray() as environment:
+    # Ray prints its news of dead workers where the table goes.
+    with contextlib.nullcontext() if address else private_ray(), contextlib.redirect_stdout(sys.stderr):
         try:
             import ray
         except ImportError as error:
@@ -177,7 +184,7 @@ def connected(address: str | None) -> Iterator[Any]:
             raise CommandError(message, tools.UNAVAILABLE) from error
         try:
             local = {} if address else {"include_dashboard": False}
-            ray.init(address or "local", runtime_env=environment, logging_level="ERROR", log_to_driver=False, **local)
+            ray.init(address or "local", logging_level="ERROR", log_to_driver=False, **local)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise CommandError(
                 f"cannot reach Ray at {address or 'this machine'}: {error}", tools.UNAVAILABLE
@@ -192,10 +199,16 @@ def on_nodes(nodes: list[str]) -> Json:
     return {"label_selector": {"ray.io/node-id": f"in({','.join(nodes)})"}, "max_retries": RETRIES}
 
 
-def collect(ray: Any, pending: dict[Any, list[str]]) -> Iterator[tuple[Any, Json | str]]:
+def collect(ray: Any, pending: dict[Any, list[str]], patience: float = math.inf) -> Iterator[tuple[Any, Json | str]]:
     """Each task's result as it comes, or why there is none. `pending` has the nodes on which each can run."""
+    end = time.monotonic() + patience
     while pending:
         done, _ = ray.wait(list(pending), timeout=_POLL_SECONDS)
+        if not done and time.monotonic() > end:
+            for task in pending:
+                ray.cancel(task)
+                yield task, f"it did not answer within {patience:g} s"
+            return
         alive = set() if done else {node["NodeID"] for node in ray.nodes() if node["Alive"]}
         for task in done or [task for task, nodes in pending.items() if not alive & set(nodes)]:
             del pending[task]
@@ -218,7 +231,7 @@ def run_on_ray(variants: list[Variant], options: argparse.Namespace) -> list[Job
             for node, count in gpus.items()
         }
         devices = {}
-        for task, found in collect(ray, dict(probes)):
+        for task, found in collect(ray, dict(probes), max(options.deadline, _PROBE_SECONDS)):
             if isinstance(found, str):
                 print(f"fleet: node {probes[task][0][:8]} is left out: {found}", file=sys.stderr)
             else:

@@ -67,7 +67,7 @@ def _options(keywords: Json) -> Json:
 class Recorder:
     def __init__(self, journal: Journal, kernels: list[str], facts: Json) -> None:
         self.journal = journal
-        self.facts = facts | {"launched": [], "skipped": []}
+        self.facts: Json = facts | {"launched": [], "skipped": []}
         self._kernels = kernels
         self._fresh = FreshTensors()
         self._outputs: list[Output] = []

@@ -154,7 +154,7 @@ class Snapshot:
         index = self._region_of(base, name)
         region = self.regions[index]
         offset = (base.data_ptr() - region.start) // base.element_size() if base.numel() else 0
-        view = {"buffer": index, "dtype": type_name(tensor.dtype), "offset": offset}
+        view: Json = {"buffer": index, "dtype": type_name(tensor.dtype), "offset": offset}
         view |= {"shape": list(base.shape), "strides": list(base.stride())}
         region.dtypes.append(view["dtype"])
         self.views.append((view, base.dtype))
