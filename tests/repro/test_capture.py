@@ -20,7 +20,7 @@ def capture(shell: Shell, host_code: str, *options: str) -> tuple[Outcome, Json]
 
 
 def test_a_program_of_several_modules(shell: Shell) -> None:
-    outcome = tilekern(shell, "capture", INPUTS / "program/main.py").expect(0, "replayed: it runs")
+    outcome = tilekern(shell, "capture", INPUTS / "program/main.py").expect(0, "replayed: it gives the same results")
     document = saved(shell, "capture.tk.json")
     text = json.dumps(document)
     assert not re.search(rf"secret|unrelated|{re.escape(str(ROOT))}|\b{re.escape(getpass.getuser())}\b", text)
@@ -116,6 +116,19 @@ def test_a_compiler_that_crashes_or_hangs(faulty: Shell, name: str, outcome: str
     said = tilekern(faulty, "capture", "--under", "triton", "--deadline", "2", "script.py")
     said.expect(0, "the failure survives")
     assert f"recorded with triton 0.faulty on Triton's interpreter: {outcome}" in faulty.tkrun(said.stdout).stdout
+
+
+def test_a_replay_that_is_not_like_the_program_says_so(faulty: Shell) -> None:
+    host_code = """
+        @triton.jit
+        def noisy(x):
+            tl.store(x, 1)
+
+        for _ in range(40):
+            noisy[(1,)](torch.zeros(1))
+    """
+    outcome, document = capture(faulty, host_code, "--under", "triton")
+    assert "does NOT give the program's results" in outcome.stderr and len(launches(document)) == 32
 
 
 def test_bad_usage(shell: Shell) -> None:

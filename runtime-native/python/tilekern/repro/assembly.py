@@ -45,6 +45,8 @@ class Assembly:
         self._notes: list[str] = []
         # By address: the buffer there, the hash of what it holds, and where its relocations lead.
         self._current: dict[int, tuple[str, str, list[Json]]] = {}
+        # By buffer: each launch that took it, with its region there.
+        self._uses: dict[str, list[tuple[Json, Json]]] = {}
 
     def build(self, launches: list[Json]) -> Json:
         checks = []
@@ -97,6 +99,7 @@ class Assembly:
         for buffer, region in created:
             buffer["relocations"] = _renamed(region["relocations"], names)
         for name, region in zip(names, regions):
+            self._uses.setdefault(name, []).append((launch, region))
             self._current[region["address"]] = (name, region.get("after", ""), _renamed(region["relocations"], names))
         return names
 
@@ -150,6 +153,11 @@ class Assembly:
             "atol": float(limits["atol"]),
             "equal_nan": bool(limits["equal_nan"]),
         }
+
+    def recorded(self, buffer: str) -> tuple[bytes, bytes]:
+        """What the buffer really held before its first launch, and after its last."""
+        (first, at_first), (last, at_last) = self._uses[buffer][0], self._uses[buffer][-1]
+        return self.journal.load(first, at_first["before"]), self.journal.load(last, at_last["after"])
 
     def disclosure(self) -> list[str]:
         """What a reader of the repro learns."""

@@ -115,6 +115,16 @@ def link_of(document: Json, path: str | None = None) -> Json:
     return tools.tkrun(["link", "-", *(["-o", path] if path else [])], json.dumps(document))
 
 
+def fidelity(assembly: Assembly, replay: Replay) -> str:
+    """How the replay of a program that did not fail went."""
+    if not replay.result.ran:
+        return f"it does NOT run: {replay.result.message}"
+    if assembly.replaced or not replay.reference.ran:
+        return "it runs"
+    departure = replay.departure(assembly.recorded)
+    return f"it does NOT give the program's results: {departure} differs" if departure else "it gives the same results"
+
+
 class Capture:
     def __init__(self, journal: Journal, launches: list[Json], failure: Failure | None) -> None:
         self.journal = journal
@@ -147,14 +157,14 @@ class Capture:
                 continue
             replay = Replay.of(document, run, failure is not None and failure.outcome == "differs", options.deadline)
             if failure is None:
-                sentence = "it runs" if replay.result.ran else f"it fails: {replay.result.message}"
-                return assembly, document, replay, sentence
-            if replay.outcome == failure.outcome or {replay.outcome, failure.outcome} == {"error", "fault"}:
+                return assembly, document, replay, fidelity(assembly, replay)
+            if replay.shows(failure.outcome, failure.message):
                 return assembly, document, replay, "the failure survives" + " only with exact data" * bool(tried)
             tried.append((assembly, document, replay))
         # The real data is what a maintainer will want then, but leftovers that change nothing stay private.
         assembly, document, replay = next((one for one in tried if not one[0].replaced), tried[-1])
-        return assembly, document, replay, f"the failure does NOT survive: the replay's outcome is '{replay.outcome}'"
+        instead = replay.result.message if not replay.result.ran else "nothing goes wrong in the launches"
+        return assembly, document, replay, f"the failure does NOT survive: {instead}"
 
 
 def report(path: str, response: Json, assembly: Assembly, document: Json) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,23 @@ class Replay:
         differs = self.result.ran and any(map(self._difference, self._outputs()))
         return "differs" if differs else self.result.outcome
 
+    def shows(self, outcome: str, message: str) -> bool:
+        """Whether it fails in that way. A GPU's fault has many spellings, but an error must be the same one."""
+        if outcome != "error" or self.outcome != "error":
+            return self.outcome == outcome
+        recorded, replayed = _gist(message), _gist(self.result.message)
+        return recorded in replayed or replayed in recorded
+
+    def departure(self, recorded: Callable[[str], tuple[bytes, bytes]]) -> str | None:
+        """An output that is not what the program got, given each buffer's real contents before and after."""
+        for output in self._outputs():
+            before, after = (arrays.viewed(data, output) for data in recorded(output["buffer"]))
+            # What the kernels left alone may be leftovers, which the repro does not hold.
+            now = np.where((before == after) | (before != before), after, self.result.read(output))
+            if arrays.difference(now, after, output["rtol"], output["atol"]):
+                return str(output["name"])
+        return None
+
     def write_results(self, document: Json, observation: Json) -> None:
         """Adds a part of each output to the observation: where it first disagrees with the interpreter, or else from
         its middle. A repro without checks gets the interpreter's values there as its checks."""
@@ -64,6 +82,12 @@ class Replay:
             if not has_checks:
                 check = {"check": output["buffer"], "actual": view, "expected": _literal(judge, output, where)}
                 document["steps"].append(check | {"rtol": output["rtol"], "atol": output["atol"], "equal_nan": True})
+
+
+def _gist(message: str) -> str:
+    """Its first line without places, the exception's class, numbers, or how a process died."""
+    line = re.sub(r"^(\S+:\s+)*", "", message.partition("\n")[0])
+    return "crash" if "the process died" in message or "Tilekern crashed" in message else re.sub(r"\d+", "", line)
 
 
 def _sample(output: Json, index: tuple[int, ...]) -> tuple[Json, tuple[Any, ...]]:
