@@ -152,6 +152,13 @@ print(x[0])
     assert start().communicate()[0] == "3\n"
 
 
+def test_a_warmup_chooses_nothing():
+    bench = Bench(cache_results=True)
+    outer = tilekern.heuristics({"n": lambda named: 20})(bench.kernel)
+    assert outer.warmup(torch.int32, torch.int32, torch.int32, grid=(1,)).name == "accumulate"
+    assert bench.timed == [] and bench.run() == 16
+
+
 def test_threads_tune_a_key_once():
     bench = Bench()
     threads = [threading.Thread(target=bench.run) for _ in range(4)]
@@ -211,6 +218,6 @@ def test_mistakes_are_named():
     with pytest.raises(ValueError, match="Conflicting meta-parameters: BLOCK"):
         Bench().run(BLOCK=4)
     with pytest.raises(ValueError, match="cannot reset or restore 'y'"):
-        Bench(restore_value=["y"])
+        Bench(restore_value=["y"]).run()
     with pytest.raises(TypeError, match="goes above @jit"):
         tilekern.autotune(CONFIGS, [])(lambda: None)

@@ -64,6 +64,7 @@ def test_triton_and_tilekern_are_the_same_modules(tilekern):
     assert triton is tilekern and libdevice is tilekern.language.extra.cuda.libdevice
     assert triton.runtime.driver is driver
     assert importlib.metadata.version("triton") == triton.__version__
+    assert [name for name, backend in triton.backends.backends.items() if backend.driver.is_active()] == ["nvidia"]
     try:
         import triton.nothing
     except ModuleNotFoundError as error:
@@ -119,3 +120,10 @@ def test_strict_refuses_what_triton_refuses(tilekern):
 def test_bad_usage(tilekern, arguments, message):
     result = tilekern(*arguments)
     assert result.returncode == 2 and message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_check_finds_what_a_plain_run_survives(tilekern):
+    main = ADD + "add[(2,)](np.zeros(4, np.int32), 4, 4)"
+    assert tilekern("--device", "cpu", "main.py", main=main).returncode == 0
+    checked = tilekern("--check", "main.py")
+    assert checked.returncode == 1 and "main.py:9" in checked.stderr

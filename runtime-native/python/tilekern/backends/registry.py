@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from tilekern.backends.compiler import GPUTarget
-from tilekern.runtime.driver import Driver
+from tilekern.runtime.driver import Driver, driver
 
 
 class Compiler:
@@ -23,9 +23,23 @@ class Compiler:
         return parse_options(options, "the kernel", ())
 
 
+class DriverKind(type):
+    """Stands where Triton has a vendor's class of driver. Making one gives the driver in use."""
+
+    def is_active(cls) -> bool:
+        """Libraries insist that exactly one is."""
+        return driver.active.get_current_target().backend == cls.__name__
+
+    def __call__(cls) -> Driver:
+        return driver.active
+
+
 class Backend(NamedTuple):
     compiler: type[Compiler]
-    driver: type[Driver]
+    driver: DriverKind
 
 
-backends = dict.fromkeys(("nvidia", "amd", "cpu"), Backend(Compiler, Driver))
+backends = {
+    name: Backend(Compiler, DriverKind(backend, (), {}))
+    for name, backend in (("nvidia", "cuda"), ("amd", "hip"), ("cpu", "cpu"))
+}

@@ -15,6 +15,10 @@ from tilekern import knobs
 from tilekern.testing.timing import Stopwatch
 
 
+def _new_node(name: str) -> dict[str, Any]:
+    return {"frame": {"name": name, "type": "function"}, "metrics": {}, "children": []}
+
+
 class _Session:
     def __init__(self, name: str) -> None:
         self.file = Path(f"{name}.hatchet")
@@ -42,13 +46,12 @@ class _Session:
 
     def tree(self) -> dict[str, Any]:
         """In Hatchet's format. A node's time includes its children's; its other metrics are its own."""
-        new_node = lambda name: {"frame": {"name": name, "type": "function"}, "metrics": {}, "children": []}
-        root: dict[str, Any] = new_node("ROOT")
+        root = _new_node("ROOT")
         for path, metrics, stopwatch in self._closed:
             node = root
             for name in path:
                 if not any(child["frame"]["name"] == name for child in node["children"]):
-                    node["children"].append(new_node(name))
+                    node["children"].append(_new_node(name))
                 node = next(child for child in node["children"] if child["frame"]["name"] == name)
             for name, value in {**metrics, "time (ns)": stopwatch.milliseconds() * 1e6, "count": 1}.items():
                 node["metrics"][name] = node["metrics"].get(name, 0) + value

@@ -17,7 +17,7 @@ from tilekern import knobs
 from tilekern.runtime.config import Config
 from tilekern.runtime.driver import driver
 from tilekern.runtime.errors import AutotunerError, OutOfResources, PTXASError
-from tilekern.runtime.jit import JITFunction, KernelInterface
+from tilekern.runtime.jit import KernelInterface
 
 __all__ = ["Autotuner", "Config", "Heuristics", "OutOfResources", "PTXASError", "autotune", "heuristics"]
 
@@ -36,7 +36,7 @@ def _renew_lock() -> None:
 os.register_at_fork(after_in_child=_renew_lock)
 
 
-class Heuristics(KernelInterface):
+class Heuristics(KernelInterface[Any]):
     def __init__(self, fn: Any, arg_names: list[str], values: Mapping[str, Callable[[Arguments], Any]]) -> None:
         self.fn = fn
         self.arg_names = arg_names
@@ -49,7 +49,7 @@ class Heuristics(KernelInterface):
         return self.fn.run(*args, **kwargs)
 
 
-class Autotuner(KernelInterface):
+class Autotuner(KernelInterface[Any]):
     def __init__(
         self,
         fn: Any,
@@ -79,8 +79,6 @@ class Autotuner(KernelInterface):
 
         self.reset_to_zero = list(reset_to_zero or ())
         self.restore_value = list(restore_value or ())
-        for name in {*self.reset_to_zero, *self.restore_value}.difference(arg_names):
-            raise ValueError(f"cannot reset or restore '{name}': {self.base_fn.__name__} has no such parameter")
         self.restore_copies: Arguments = {}
         self.user_defined_pre_hook = pre_hook is not None
         self.user_defined_post_hook = post_hook is not None
@@ -89,7 +87,7 @@ class Autotuner(KernelInterface):
 
         pruning = prune_configs_by or {}
         self.early_config_prune = pruning.get("early_config_prune")
-        self.perf_model = pruning.get("perf_model")
+        self.perf_model: Any = pruning.get("perf_model")
         self.configs_top_k = pruning.get("top_k", 1.0)
 
         # The budgets of time are kept for those who read them. Racing sets its own.
@@ -171,6 +169,8 @@ class Autotuner(KernelInterface):
     def _tune(self, key: tuple[Any, ...], args: tuple[Any, ...], kwargs: Arguments) -> Config:
         from tilekern.runtime.tuning import Tuning
 
+        for name in {*self.reset_to_zero, *self.restore_value}.difference(self.arg_names):
+            raise ValueError(f"cannot reset or restore '{name}': {self.base_fn.__name__} has no such parameter")
         with _tuning_lock:
             if key in self.cache:
                 return self.cache[key]
@@ -178,6 +178,8 @@ class Autotuner(KernelInterface):
             self.nargs = dict(zip(self.arg_names, args))
             try:
                 tuning = Tuning(self, key, args, kwargs)
+                if kwargs.get("warmup"):  # Nothing is launched, so there is nothing to learn.
+                    return tuning.first_that_fits()
                 best = tuning.choose()
                 # Also when nothing ran, so that a remembered choice computes what a fresh one does.
                 self.pre_hook(self.nargs | kwargs | best.all_kwargs(), reset_only=True)
@@ -261,19 +263,24 @@ def autotune(
     prune_configs_by: Mapping[str, Any] | None = None,
     reset_to_zero: Iterable[str] | None = None,
     restore_value: Iterable[str] | None = None,
-    *args: Any,
-    **options: Any,
-) -> Callable[[JITFunction], Autotuner]:
+    pre_hook: Callable[..., object] | None = None,
+    post_hook: Callable[..., object] | None = None,
+    warmup: float | None = None,
+    rep: float | None = None,
+    use_cuda_graph: bool = False,
+    do_bench: Callable[..., Any] | None = None,
+    cache_results: bool = False,
+) -> Callable[[Any], Autotuner]:
     """Launches with the fastest of `configs`, which is chosen anew for each value of the arguments that `key` names.
 
     Choosing runs the kernel many times. Around each trial, the tensors that `reset_to_zero` names are cleared and
-    those that `restore_value` names are put back. The other options are `Autotuner`'s.
+    those that `restore_value` names are put back. `pre_hook` and `post_hook` replace that.
     """
-    options.update(zip(("pre_hook", "post_hook", "warmup", "rep", "use_cuda_graph", "do_bench", "cache_results"), args))
-    options["prune_configs_by"] = prune_configs_by
-    return lambda fn: Autotuner(fn, _decorated(fn, "autotune"), configs, key, reset_to_zero, restore_value, **options)
+    trials = (reset_to_zero, restore_value, pre_hook, post_hook, prune_configs_by)
+    timing = (warmup, rep, use_cuda_graph, do_bench, cache_results)
+    return lambda fn: Autotuner(fn, _decorated(fn, "autotune"), configs, key, *trials, *timing)
 
 
-def heuristics(values: Mapping[str, Callable[[Arguments], Any]]) -> Callable[[JITFunction], Heuristics]:
+def heuristics(values: Mapping[str, Callable[[Arguments], Any]]) -> Callable[[Any], Heuristics]:
     """Computes each named argument, in order, from a dictionary of the others."""
     return lambda fn: Heuristics(fn, _decorated(fn, "heuristics"), values)

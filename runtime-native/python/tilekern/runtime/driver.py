@@ -30,11 +30,6 @@ class Driver:
         self.utils = self
         self._opened: dict[int, _native.Device] = {}
 
-    @staticmethod
-    def is_active() -> bool:
-        """There is always a device, since the interpreter is one."""
-        return True
-
     def device(self, ordinal: int) -> _native.Device:
         if ordinal not in self._opened:
             # Loaded kernels refer to the device, so of two threads' the first must stay.

@@ -72,8 +72,9 @@ class Tuning:
     def choose(self) -> Config:
         has_own_timer = self._tuner._do_bench is not None
         if len(self._configs) == 1 or not (has_own_timer or driver.active.on_gpu):
+            # The interpreter's speed says nothing of a GPU's.
             self.how = "not timed"
-            return self._first_that_fits()
+            return self.first_that_fits()
         remembers = self._tuner.cache_results or (knobs.autotuning.cache and not has_own_timer)
         disk_key = self._disk_key() if remembers else None
         best = self._recall(disk_key) if disk_key else None
@@ -86,8 +87,8 @@ class Tuning:
                 _native.cache_store(disk_key, json.dumps([best, list(self._timings.items())], default=float))
         return self._configs[best]
 
-    def _first_that_fits(self) -> Config:
-        """The interpreter's speed says nothing of a GPU's. If none fits, launching the last one says why."""
+    def first_that_fits(self) -> Config:
+        """If none fits, launching the last one says why."""
         for config in self._configs[:-1]:
             if self._compiles(self._arguments(config)):
                 return config
@@ -100,7 +101,7 @@ class Tuning:
             return 0
         if has_own_timer:
             timings = {index: self._time(index, None) for index in fit}
-            best = min(fit, key=timings.__getitem__)
+            best = min(fit, key=lambda index: timings[index][0])
         else:
             best, timings = race(fit, self._time)
         self._timings.update(timings)

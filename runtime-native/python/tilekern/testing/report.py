@@ -57,8 +57,8 @@ class _Results:
             row.append(row[-1] - row[-2])
 
     def cells(self, digits: int) -> list[list[str]]:
-        shown = lambda value: f"{value:.{digits}f}" if isinstance(value, float) else str(value)
-        return [self.header, *([shown(value) for value in row] for row in self.rows)]
+        rows = [self.header, *self.rows]
+        return [[f"{value:.{digits}f}" if isinstance(value, float) else str(value) for value in row] for row in rows]
 
     def table(self) -> str:
         cells = self.cells(6)
