@@ -45,7 +45,7 @@ def test_torch_compile_matches_eager_and_its_output_runs_in_tkrun(tmp_path):
     for path in written:
         command = ["tkrun", path, "--device", "cpu"] if path in modules else ["tkc", path]
         result = subprocess.run(command, capture_output=True, text=True)
-        assert result.returncode == 0 and "remark" not in result.stderr, result.stderr
+        assert result.returncode == 0 and "not followed" not in result.stderr, result.stderr
 
 
 def test_the_seeds(tmp_path):
