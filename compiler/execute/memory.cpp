@@ -75,8 +75,8 @@ std::string_view Memory::labelAt(uint64_t address) const {
 }
 
 uint64_t Memory::sizeAt(uint64_t address) const {
-  const uint64_t index = (address >> kWindowBits) - 1;
-  return index < buffers_.size() ? buffers_[index].size : 0;
+  const Buffer* nearest = nearestBuffer(address);
+  return nearest != nullptr ? nearest->size : 0;
 }
 
 std::string Memory::describe(uint64_t address, DType element) const {

@@ -24,10 +24,15 @@ std::optional<Diagnostic> syntaxErrorIn(std::string_view text) {
   return std::nullopt;
 }
 
-/// With "\n" for each line break, a space for each of Unicode's spaces, and nothing for what has no width.
+/// With "\n" for each line break, a space for each of Unicode's spaces, and nothing for what has no width, such as
+/// a terminal's colours.
 std::string withPlainSpaces(std::string_view text) {
   std::string out;
   while (!text.empty()) {
+    if (text.starts_with("\x1B[")) {
+      text.remove_prefix(std::min(text.find_first_not_of("0123456789;", 2), text.size() - 1) + 1);
+      continue;
+    }
     const auto [code, length] = decodeUtf8(text);
     const size_t size = text.starts_with("\r\n") ? 2 : std::max(length, 1U);
     if (text[0] == '\r') {

@@ -26,8 +26,18 @@ def k(p, q, n):
 """
 TAIL = "    tl.store(q + ij, acc + x[:, None])\n"
 
+ONE_LOOP = "for j in range(n):  # once"
 # The lines that are repeated, with {0} for their number, and how often in the shorter kernel.
 SHAPES = {
+    "one long loop": ([ONE_LOOP, "    x += tl.load(p + i + j * {0})"], 300),
+    "dots in one loop": (
+        [ONE_LOOP, "    acc += tl.dot(tl.load(p + ij + j * {0} * 64), tl.load(p + ij + j * {0} * 16))"],
+        20,
+    ),
+    "carried variables": (["v{0} = x + {0}", ONE_LOOP, "    v{0} *= x", "x += v{0}"], 300),
+    "conversions": (["acc += tl.trans(acc) * tl.load(q + ij + {0} * 4096)"], 30),
+    "atomics": (["tl.atomic_add(q + i + {0}, x)"], 500),
+    "library calls": (["x = tl.sin(x) + tl.sigmoid(x * {0})"], 300),
     "straight line": (["x = x * 1.5 + {0}"], 2000),
     "new variables": (["v{0} = x * {0}", "x = v{0} + x"], 2000),
     "loads and stores": (["x += tl.load(p + i + {0} * 64)", "tl.store(q + i + {0} * 64, x)"], 500),
@@ -45,15 +55,26 @@ SHAPES = {
 }
 
 
+def source(lines: list[str], count: int) -> str:
+    """Around ONE_LOOP, each line is repeated where it stands."""
+    groups = [[line] for line in lines] if ONE_LOOP in lines else [lines]
+    body = "".join(
+        f"    {line.format(number)}\n"
+        for group in groups
+        for number in range(1, 2 if group == [ONE_LOOP] else count + 1)
+        for line in group
+    )
+    return HEAD + body + TAIL
+
+
 def cost(lines: list[str], count: int, target: str) -> tuple[float, int]:
     """The least CPU seconds and peak KiB of three compiles."""
-    body = "".join(f"    {line.format(number)}\n" for number in range(1, count + 1) for line in lines)
     stage = "llvm" if target.startswith("gfx") else "ptx"
     options = ["--sig", "*fp16:16,*fp32:16,i32", "--target", target, "--emit", stage, "-o", os.devnull]
     usages = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "kernel.py"
-        path.write_text(HEAD + body + TAIL)
+        path.write_text(source(lines, count))
         for _ in range(3):
             with subprocess.Popen([BIN / "tkc", path, *options], stderr=subprocess.DEVNULL) as process:
                 _, status, usage = os.wait4(process.pid, 0)

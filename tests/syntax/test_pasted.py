@@ -40,6 +40,7 @@ PASTES = {
     "tabs": SCRIPT.replace("    ", "\t"),
     "no-break spaces": SCRIPT.replace(" ", "\xa0"),
     "zero-width spaces": SCRIPT.replace("\n\n", "\n\u200b\n"),
+    "colours": SCRIPT.replace("import", "\x1b[1;32mimport\x1b[0m"),
     "indented": textwrap.indent(SCRIPT, "      "),
     "fence": f"```python\n{SCRIPT}```\n",
     "open fence": f"```\n{SCRIPT}",

@@ -39,7 +39,8 @@ void ControlFlow::findBundles() {
     for (const Reg& reg : program.results(program.code[position])) {
       bundle({&reg, 1}, Type::integer(program[reg].width));
       if (const int32_t index = bundleOf[static_cast<size_t>(reg)]; index >= 0) {
-        bundles_[index].writes.push_back(position);
+        bundles_[index].firstWrite = std::min(bundles_[index].firstWrite, position);
+        writes_.push_back({position, static_cast<size_t>(index)});
       }
     }
     const auto read = [&](Reg reg) {
@@ -65,12 +66,17 @@ void ControlFlow::findJoins() {
     }
   }
   for (Join& join : joins_) {
-    for (size_t index = 0; index < bundles_.size(); ++index) {
+    std::vector<size_t> written;
+    for (auto write = std::ranges::lower_bound(writes_, join.begin, {}, &Write::position);
+         write != writes_.end() && write->position < join.end; ++write) {
+      written.push_back(write->bundle);
+    }
+    std::ranges::sort(written);
+    written.erase(std::unique(written.begin(), written.end()), written.end());
+    for (const size_t index : written) {
       const Bundle& bundle = bundles_[index];
-      const auto write = std::lower_bound(bundle.writes.begin(), bundle.writes.end(), join.begin);
       const bool isLoopHead = join.end > join.position;
-      if (write != bundle.writes.end() && *write < join.end && bundle.lastRead > join.position &&
-          (!isLoopHead || write != bundle.writes.begin())) {
+      if (bundle.lastRead > join.position && (!isLoopHead || bundle.firstWrite < join.begin)) {
         join.phis.push_back({index, out_.fresh(bundle.type)});
       }
     }

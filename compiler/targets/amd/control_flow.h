@@ -24,8 +24,13 @@ class ControlFlow {
   struct Bundle {
     std::vector<thread::Reg> regs;
     Type type;
-    std::vector<uint32_t> writes = {};  ///< Positions in the code, in order.
+    uint32_t firstWrite = UINT32_MAX;  ///< A position in the code.
     uint32_t lastRead = 0;
+  };
+
+  struct Write {
+    uint32_t position;
+    size_t bundle;
   };
 
   struct Phi {
@@ -49,7 +54,8 @@ class ControlFlow {
 
   LlvmWriter& out_;
   std::vector<Bundle> bundles_;
-  std::vector<Join> joins_;  // By label.
+  std::vector<Write> writes_;  // In order.
+  std::vector<Join> joins_;    // By label.
   std::vector<int32_t> placed_;
   bool reachable_ = true;
 };
