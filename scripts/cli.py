@@ -120,7 +120,7 @@ def make_parser() -> argparse.ArgumentParser:
     build.add_argument("targets", nargs="*", metavar="TARGET", help="only these: tkc, web, a unit test, a .cpp file...")
     fuzzers = command("fuzz", fuzz_command, "run the fuzzers, with the sanitizers")
     fuzzers.add_argument("--seconds", type=int, default=1200, help="how long each runs; 1200 by default")
-    fuzzers.add_argument("names", nargs="*", metavar="NAME", help="only these: source, link, repro")
+    fuzzers.add_argument("names", nargs="*", metavar="NAME", help="only these: syntax, source, link, repro")
     command("package", package_command, "make the archive, the wheel and the npm package in build/packages/")
     linters = command("lint", lint_command, "run the formatters and linters")
     linters.add_argument("--fix", action="store_true", help="reformat, and apply safe corrections")

@@ -21,11 +21,12 @@ OPTIONS = ["-timeout=60", "-max_len=6000", "-rss_limit_mb=12000", "-print_final_
 
 
 def _plant_seeds() -> None:
-    """Each script seeds the source fuzzer, and its repro and link the other two."""
+    """Each script seeds the syntax and source fuzzers, and its repro and link the other two."""
     for name in FUZZERS:
         (FOLDER / name).mkdir(parents=True, exist_ok=True)
     for script in (path for pattern in SEED_SCRIPTS for path in ROOT.glob(pattern)):
-        (FOLDER / "source" / script.name).write_bytes(script.read_bytes())
+        for name in ("syntax", "source"):
+            (FOLDER / name / script.name).write_bytes(script.read_bytes())
         command: list[str | Path] = [
             SANITIZED_BUILD / "bin/tkrun",
             "link",
@@ -38,7 +39,7 @@ def _plant_seeds() -> None:
 
 def _write_dictionary(name: str) -> Path:
     """The names that the code under test knows: what stands in its tables, and what its Python library defines."""
-    folder = ROOT / "compiler" / ("frontend" if name == "source" else "repro")
+    folder = ROOT / "compiler" / {"source": "frontend", "syntax": "syntax"}.get(name, "repro")
     words = {*keyword.kwlist, "tl.", "torch.", "2**31", "2**63", "#tk1.", "%23", "```"}
     for path in [*folder.rglob("*.cpp"), *folder.rglob("*.py")]:
         words.update(re.findall(r'(?:(?<=")|(?<=def ))[A-Za-z_]\w+(?=["(])', path.read_text(encoding="utf-8")))

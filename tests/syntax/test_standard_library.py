@@ -104,5 +104,5 @@ def test_the_trees_match(stride):
         if actual != expected:
             at = max(len(os.path.commonprefix([actual, expected])) - 60, 0)
             differing[str(path)] = (actual[at : at + 160], expected[at : at + 160])
-    print(f"compared {compared} of {len(paths)} files")
+    print(f"compared {compared} of {len(paths)} files", *differing.items(), sep="\n")
     assert compared > 50 and differing == {}
