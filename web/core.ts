@@ -37,7 +37,10 @@ export class Core {
     this.worker = undefined;
   }
 
-  private async send<O extends Op>(request: Request<O>, { signal, onProgress }: CallOptions): Promise<Response<O>> {
+  private async send<O extends Op>(
+    request: Request<O> & { crashed?: string },
+    { signal, onProgress }: CallOptions,
+  ): Promise<Response<O>> {
     let module: WebAssembly.Module;
     try {
       module = await loadModule();
@@ -49,7 +52,7 @@ export class Core {
     }
     const worker = (this.worker ??= new CoreWorker());
     return new Promise((resolve) => {
-      const finish = (response: Response<O>): void => {
+      const finish = (response: Response<O> | Promise<Response<O>>): void => {
         signal?.removeEventListener("abort", stop);
         resolve(response);
       };
@@ -66,7 +69,11 @@ export class Core {
         } else if (data.type === "response") {
           finish(JSON.parse(data.response) as Response<O>);
         } else {
-          abandon(crashed(data.message));
+          this.terminate();
+          const response = crashed<O>(data.message);
+          // A new worker makes the link that reproduces it.
+          const wantsLink = !response.ok && response.error.kind === "internal" && request.crashed === undefined;
+          finish(wantsLink ? this.send<O>({ ...request, crashed: response.error.message }, {}) : response);
         }
       };
       worker.postMessage({ module, codegen: this.codegen, request: JSON.stringify(request) } satisfies WorkerRequest);

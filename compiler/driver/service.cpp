@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "compiler/driver/bug_report.h"
 #include "compiler/driver/inspect/inspection_json.h"
 #include "compiler/driver/report_json.h"
 #include "compiler/driver/sweep_report.h"
@@ -207,6 +208,19 @@ Json answerOpen(const Call& call) {
   return openResponse(call.job, isJson ? repro::parseRepro(text) : repro::openLink(text));
 }
 
+/// For a request that has crashed another instance. It evaluates nothing, so that it cannot crash too.
+Json answerCrash(const Call& call) {
+  Job& job = call.job;
+  job.command = stringMember(call.request, "op") == "run"
+                    ? "tkrun --device " + stringMember(call.request, "device", "auto")
+                    : "tkc";
+  job.error = {DiagnosticKind::Internal,
+               {},
+               "internal error: " + stringMember(call.request, "crashed"),
+               bugReportHelp(job, LinkHolds::Source).value_or("this is a bug in Tilekern")};
+  return baseResponse(job);
+}
+
 struct Operation {
   std::string_view name;
   bool takesInput;
@@ -249,7 +263,7 @@ Json answer(const Call& call) {
     withMember(call.request, "choice", [&](const Json& member) { call.job.choice = readChoice(member); });
     call.job.target = stringMember(call.request, "target");
   }
-  return operation.answer(call);
+  return call.request.find("crashed") != nullptr ? answerCrash(call) : operation.answer(call);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "compiler/driver/service.h"
 #include "compiler/driver/summary.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/text.h"
@@ -102,7 +103,12 @@ std::string Workers::ask(Json request, const std::string& kind, int32_t deadline
       }
     }
     if (!answer.response) {
-      throw Error(causeOfDeath(answer.end, limits));
+      Diagnostic cause = causeOfDeath(answer.end, limits);
+      if (cause.kind == DiagnosticKind::Internal) {
+        const std::string report = respond(request.set("crashed", cause.message).dump(), Platform());
+        cause.help = Json::parse(report).at("error").at("help").asString();
+      }
+      throw Error(std::move(cause));
     }
     return std::move(*answer.response);
   }

@@ -53,6 +53,28 @@ TEST_CASE("a link and its repro open to the same source") {
   }
 }
 
+TEST_CASE("a request that crashed gets a link to its source, and its options") {
+  const Json choice = Json::object().set("call", "f('x')");
+  const Json response =
+      ask(request("compile", kScript).set("choice", choice).set("target", "sm_80").set("crashed", "a trap"));
+  const std::string& help = response.at("error").at("help").asString();
+  CHECK(response.at("status").asInteger() == 70);
+  CHECK(help.ends_with(R"sh( --call 'f('\''x'\'')' --target sm_80)sh"));
+  CHECK(ask(request("open", help)).at("files").items().at(0).at("text").asString() == kScript);
+}
+
+TEST_CASE("a checked run gives its findings") {
+  const std::string racing = kScript + std::string(R"py(
+@triton.jit
+def race(out):
+    tl.store(out, tl.program_id(0))
+)py");
+  const Json choice = Json::object().set("call", "race[(2,)](torch.zeros(1))");
+  const Json response = ask(request("run", racing).set("choice", choice).set("check", true));
+  CHECK(response.at("status").asInteger() == 1);
+  CHECK(response.at("findings").items().at(0).at("check").asString() == "race");
+}
+
 TEST_CASE("what needs a native runtime is unavailable") {
   CHECK(ask(request("run", kScript).set("device", "cuda")).at("status").asInteger() == 3);
   CHECK(ask(request("run", kScript).set("bench", true)).at("status").asInteger() == 3);
