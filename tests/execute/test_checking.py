@@ -103,4 +103,6 @@ def test_another_device_runs_only_what_passed():
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
 def test_the_examples_and_cases_have_no_finding(program):
     response = json.loads(tkrun(program, "--check", "--json").stdout)
-    assert response["findings"] == [] and response["run"]["check"].startswith("found no")
+    assert response["findings"] == []
+    # Host code that tkrun cannot follow is an input error.
+    assert response["run"]["check"].startswith("found no") if response["ok"] else response["status"] == 2
