@@ -8,6 +8,7 @@
 #include "compiler/ir/tile_verify.h"
 #include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/split_addresses.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -24,7 +25,8 @@ constexpr std::array kEarlyPasses = {
     Pass{"widen float8 dots", widenFloat8Dots},
     Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
     Pass{"simplify", simplify},
-    Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
+    Pass{"carry offsets", carryOffsets},      // After simplify, which makes uniform steps plain to see.
+    Pass{"split addresses", splitAddresses},  // Once a loop's step is a term of them.
     Pass{"remove dead code", removeDeadCode},
     Pass{"check signs", checkSigns},  // Once offsets have the form in which their alignment is judged.
     Pass{"add warps", addWarps},      // After simplify has fused accumulators into their dots.

@@ -305,6 +305,15 @@ Layout LayoutChoice::preferredLayout(size_t index) const {
     order.insert(order.begin() + heldBits, across.begin(), across.end());
     heldBits += static_cast<int>(across.size());
   }
+  if (op != nullptr && op->code == Opcode::Load && heldBits == 0 && type.rank() == 2) {
+    // Warps take different rows, so that more of a thread's elements share a row's address.
+    const Basis rows = bitsOf(dimensionBits(type.shape, 1 - pattern.fastest));
+    if (log2Floor(type.shape[pattern.fastest]) > counts.laneBits && std::ssize(rows) >= counts.warpBits) {
+      const Basis taken(rows.begin(), rows.begin() + counts.warpBits);
+      order = without(order, unionOf(taken));
+      order.insert(order.begin() + counts.laneBits, taken.begin(), taken.end());
+    }
+  }
   const Layout layout = blockedLayout(order, heldBits, counts);
   return op != nullptr && op->code == Opcode::Split ? layout.withRegister(1) : layout;
 }

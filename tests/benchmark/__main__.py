@@ -1,4 +1,4 @@
-"""Compares Tilekern with Triton on the kernels of examples/. Needs Triton 3.6, PyTorch, the tilekern package and tkc."""
+"""Compares Tilekern with Triton on the kernels of examples/. Needs Triton 3.6, PyTorch and a build."""
 
 import argparse
 import os
