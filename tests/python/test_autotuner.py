@@ -80,6 +80,16 @@ def test_when_no_config_fits_the_error_says_why():
             Bench([Config({"BLOCK": 64}, warps) for warps in (1, 2)], **options).run()
 
 
+def test_a_compiler_bug_costs_only_its_config(monkeypatch):
+    def refuse_16(compile, **others):
+        if 16 in compile["constants"].values():
+            raise tilekern.errors.InternalError("a bug")
+
+    monkeypatch.setattr(tilekern.knobs.runtime, "jit_cache_hook", refuse_16)
+    with pytest.warns(RuntimeWarning, match="leaves out Config.*16.*a bug"):
+        assert Bench(kernel=copy.deepcopy(accumulate)).run() == 8
+
+
 def test_hooks_surround_each_trial():
     calls = []
     configs = [Config({"BLOCK": b}, pre_hook=lambda named: calls.append(named["BLOCK"])) for b in (4, 16)]

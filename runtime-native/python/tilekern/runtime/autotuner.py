@@ -215,12 +215,11 @@ class Autotuner(KernelInterface[Any]):
 
     def _bench(self, *args: Any, config: Config, **kwargs: Any) -> Any:
         """The median, 20th and 80th percentile in milliseconds; infinite for a config that the device cannot run."""
-        from tilekern.runtime.tuning import UNFIT
+        from tilekern.runtime.tuning import NEVER, unless_unfit
 
-        try:
+        with unless_unfit(config):
             return self.do_bench(self._launcher(args, config, kwargs), quantiles=QUANTILES)
-        except UNFIT:
-            return [float("inf")] * len(QUANTILES)
+        return list(NEVER)
 
     def _reset_and_save(self, arguments: Arguments, reset_only: bool = False) -> None:
         for _, tensor in _present(self.reset_to_zero, arguments):

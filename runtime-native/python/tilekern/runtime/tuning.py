@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import json
@@ -9,11 +10,14 @@ import math
 import os
 import sys
 import time
+import warnings
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tilekern import _native, knobs
 from tilekern.compiler.errors import CompileTimeAssertionFailure
+from tilekern.errors import InternalError
 from tilekern.runtime.autotuner import QUANTILES, Arguments, Autotuner, Heuristics
 from tilekern.runtime.cache import triton_key
 from tilekern.runtime.config import Config
@@ -22,9 +26,18 @@ from tilekern.runtime.errors import OutOfResources, PTXASError
 from tilekern.runtime.jit import JITFunction
 from tilekern.runtime.racing import Timing, race
 
-# These rule out one config. Any other error is the kernel's.
-UNFIT = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
 NEVER = [math.inf] * len(QUANTILES)
+
+
+@contextlib.contextmanager
+def unless_unfit(config: Config) -> Iterator[None]:
+    """Ends the block quietly at an error that rules out only this config. Any other error is the kernel's."""
+    try:
+        yield
+    except (OutOfResources, CompileTimeAssertionFailure, PTXASError):
+        pass
+    except InternalError as error:
+        warnings.warn(f"autotuning leaves out {config!r}: {error}", RuntimeWarning, stacklevel=1)
 
 
 class Progress:
@@ -90,7 +103,7 @@ class Tuning:
     def first_that_fits(self) -> Config:
         """If none fits, launching the last one says why."""
         for config in self._configs[:-1]:
-            if self._compiles(self._arguments(config)):
+            if self._compiles(config, self._arguments(config)):
                 return config
         return self._configs[-1]
 
@@ -113,11 +126,10 @@ class Tuning:
         budget = {} if milliseconds is None else {"rep": milliseconds}
         if milliseconds is not None and not self._tuner.use_cuda_graph:
             budget["warmup"] = milliseconds / 4
-        try:
+        with unless_unfit(self._configs[index]):
             timing = self._tuner.do_bench(launch, quantiles=QUANTILES, **budget)
-        except UNFIT:
-            return NEVER
-        return list(timing) if isinstance(timing, (list, tuple)) else [timing] * len(QUANTILES)
+            return list(timing) if isinstance(timing, (list, tuple)) else [timing] * len(QUANTILES)
+        return NEVER
 
     def _arguments(self, config: Config) -> tuple[list[Any], Arguments]:
         """With copies of the descriptors, since a config's hook may set their blocks, which are part of their types."""
@@ -128,14 +140,13 @@ class Tuning:
             config.pre_hook(dict(zip(self._tuner.arg_names, args)) | kwargs)
         return args, kwargs
 
-    def _compiles(self, arguments: tuple[list[Any], Arguments]) -> bool:
+    def _compiles(self, config: Config, arguments: tuple[list[Any], Arguments]) -> bool:
         if not isinstance(self._function, JITFunction):
             return True
-        try:
+        with unless_unfit(config):
             self._tuner.fn.run(*arguments[0], **arguments[1] | {"warmup": True})
-        except UNFIT:
-            return False
-        return True
+            return True
+        return False
 
     def _compile_all(self) -> list[int]:
         """The configs that fit the device."""
@@ -143,7 +154,7 @@ class Tuning:
         on_this_device = functools.partial(driver.active.set_current_device, driver.active.get_current_device())
         pool = ThreadPoolExecutor(min(count, len(os.sched_getaffinity(0))), "tilekern-compile", on_this_device)
         try:
-            futures = [pool.submit(self._compiles, self._arguments(config)) for config in self._configs]
+            futures = [pool.submit(self._compiles, config, self._arguments(config)) for config in self._configs]
             fit = []
             for index, future in enumerate(futures):
                 self._progress.show("compiling", index, count)
@@ -174,7 +185,7 @@ class Tuning:
             return None
         best, timings = json.loads(text)
         # An argument outside the key may have changed, and with it what fits.
-        if not self._compiles(self._arguments(self._configs[best])):
+        if not self._compiles(self._configs[best], self._arguments(self._configs[best])):
             return None
         self.how = "remembered"
         self._timings = dict(timings)
