@@ -77,6 +77,13 @@ class ArgumentReader {
     if (argument.kind == Argument::Kind::Scalar || argument.kind == Argument::Kind::Pointer) {
       return em_.wrap(addParameter(argument, name));
     }
+    if (argument.kind == Argument::Kind::Descriptor && argument.divisibleBy16) {
+      // The fact is about the last length. Without it, the mask could change within a vector.
+      Argument spelt = argument;
+      spelt.divisibleBy16 = false;
+      spelt.items[1].items.back().divisibleBy16 = true;
+      return read(spelt, name);
+    }
     py::Values items;
     for (const Argument& item : argument.items) {
       items.push_back(read(item, concat(name, '.', itemName(argument, items.size()))));

@@ -23,6 +23,9 @@ class WaitPlacer {
         releases_.emplace_back(lastToFinishHere_, instr);
         continue;
       }
+      if (instr.code == Opcode::PublishShared && isPublishedLater(&instr)) {
+        continue;
+      }
       visit(instr);
       code_.push_back(instr);
       releaseFinished();
@@ -39,6 +42,16 @@ class WaitPlacer {
       finished_ = group;
       releaseFinished();
     }
+  }
+
+  // One fence serves the waits for several channels.
+  bool isPublishedLater(const Instr* instr) const {
+    const auto matters = [](const Instr& next) {
+      return next.code != Opcode::Scalar && next.code != Opcode::Move && next.code != Opcode::SignalWait;
+    };
+    const Instr* end = program_.code.data() + program_.code.size();
+    const Instr* next = std::find_if(instr + 1, end, matters);
+    return !instr->flag && next != end && next->code == Opcode::PublishShared;
   }
 
   void releaseFinished() {

@@ -12,8 +12,8 @@ namespace {
 using namespace tile;
 using Kind = ChannelPlan::Buffer::Kind;
 
-// With smaller dots, several programs share a multiprocessor and hide each other's waits, and a producer's registers
-// would crowd some of them out.
+// With smaller dots, or one group of warps and one tile, several programs share a multiprocessor and hide each other's
+// waits, and a producer's registers would crowd some of them out.
 constexpr int64_t kFewestResultsThatPay = 128 * 128;
 constexpr int32_t kFewestStages = 2;
 constexpr int32_t kAmpleStages = 4;
@@ -40,8 +40,8 @@ class ChannelPlanner {
     if (mostResults_ == 0 || stagesAsked_ < kFewestStages) {
       return "it takes a loop of two or more stages with a dot that warp groups can run";
     }
-    if (!isAsked && mostResults_ < kFewestResultsThatPay) {
-      return "the dots are small";
+    if (!isAsked && (mostResults_ < kFewestResultsThatPay || (warps == group && !isPersistent_))) {
+      return "it would not pay";
     }
     if (!budgetRegisters(compilation_, 1)) {
       return "the dots need all the registers";
@@ -81,6 +81,7 @@ class ChannelPlanner {
         placeOf(loop).holdsLoop = true;
       } else if (loop != OpId::None && op.dotMode == DotMode::Group) {
         placeOf(loop).results += elementCount(function_.type(op.results[0]).shape);
+        isPersistent_ = isPersistent_ || placeOf(loop).loop != OpId::None;
         mostResults_ = std::max(mostResults_, placeOf(loop).results);
         stagesAsked_ = std::max(stagesAsked_, function_[loop].count > 0 ? function_[loop].count : compilation_.stages);
       }
@@ -263,6 +264,7 @@ class ChannelPlanner {
   std::vector<Place> places_;
   int64_t mostResults_ = 0;
   int32_t stagesAsked_ = 0;
+  bool isPersistent_ = false;
 };
 
 std::optional<Loc> loopThatAsks(const Function& function) {

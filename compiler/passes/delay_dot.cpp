@@ -5,6 +5,8 @@
 #include <iterator>
 #include <utility>
 
+#include "compiler/passes/run_ahead.h"
+
 namespace tk {
 namespace {
 
@@ -102,10 +104,7 @@ PipelinePlan channelReads(const Function& function, const Op& loop) {
 std::vector<ValueId> peel(Function& function, OpId loop, Inserter& at) {
   const std::vector<ValueId> operands = function[loop].operands;
   const Region body = function[function[loop].regions[0]];
-  Substitution values;
-  for (size_t i = 0; i < body.arguments.size(); ++i) {
-    values.set(body.arguments[i], operands[i == 0 ? 0 : 2 + i]);
-  }
+  Substitution values = firstIteration(function, loop);
   for (const OpId id : body.ops) {
     at.clone(id, values);
   }

@@ -92,7 +92,9 @@ class Pipeliner {
   }
 
   // How many iterations ahead the copies run. A dot in flight or delayed still needs the last iteration's stage.
-  int32_t lead() const { return plan_.stages - (plan_.dotsInFlight.empty() && !delays() ? 1 : 2); }
+  int32_t lead() const {
+    return plan_.stages - ((plan_.dotsInFlight.empty() || plan_.waitsBeforeCopies) && !delays() ? 1 : 2);
+  }
 
   ValueId following(Inserter& at, ValueId stage) const {
     const ValueId next = at.binary(ScalarOp::Add, stage, at.int32(1));
@@ -115,6 +117,10 @@ class Pipeliner {
     const auto copiesAt = original.begin() + positionOfCopies(original);
     ops.insert(ops.end(), original.begin(), copiesAt);
 
+    if (plan_.waitsBeforeCopies) {
+      inside.add({.code = Opcode::DotWait, .count = 1}, {});
+      inside.add({.code = Opcode::Barrier}, {});
+    }
     std::vector<ValueId> next = startCopies(inside, state, writeStage);
     for (const OpId dot : plan_.dotsInFlight) {
       function_[dot].dotMode = DotMode::GroupInFlight;
@@ -126,7 +132,7 @@ class Pipeliner {
     }
     ops.insert(ops.end(), copiesAt, original.end());
 
-    if (!plan_.dotsInFlight.empty()) {
+    if (!plan_.dotsInFlight.empty() && !plan_.waitsBeforeCopies) {
       inside.add({.code = Opcode::DotWait, .count = static_cast<int32_t>(plan_.dotsInFlight.size())}, {});
     }
     next.push_back(following(inside, readStage));

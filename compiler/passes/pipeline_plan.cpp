@@ -14,6 +14,8 @@ using namespace tile;
 constexpr int kSmallestCopyBytes = 4;
 // A dot in flight holds a stage. With only one left for copies to run ahead in, their latency shows.
 constexpr int kFewestStagesInFlight = 4;
+// Short iterations need every stage for copies, which is worth a second barrier.
+constexpr int64_t kMostResultsOfShortIteration = 128 * 64;
 constexpr int kFewestStagesWithDelay = 3;      // The last iteration's, this one's and the next.
 constexpr int64_t kEnoughPrograms = 4;         // On one multiprocessor; registers seldom allow more.
 constexpr int64_t kMostPrefetchedBytes = 256;  // In each thread's registers.
@@ -95,8 +97,13 @@ class Planner {
                  [&](OpId id) { return canStayInFlight(function_[id], plan); });
     if (!plan.dotsInFlight.empty() && canAffordAnotherStage(plan.stages, stageBytes)) {
       ++plan.stages;
+    } else if (plan.dotsInFlight.size() == 1 && plan.stages + 1 >= kFewestStagesInFlight) {
+      const Shape& shape = function_.type(function_[plan.dotsInFlight[0]].results[0]).shape;
+      const auto isGroupDot = [&](OpId id) { return function_[id].dotMode == DotMode::Group; };
+      plan.waitsBeforeCopies = elementCount(shape) <= kMostResultsOfShortIteration &&
+                               std::count_if(body_.ops.begin(), body_.ops.end(), isGroupDot) == 1;
     }
-    if (plan.stages < kFewestStagesInFlight) {
+    if (plan.stages < kFewestStagesInFlight && !plan.waitsBeforeCopies) {
       plan.dotsInFlight.clear();
     }
   }

@@ -19,7 +19,8 @@ struct PipelinePlan {
   Slice slice;
   int32_t stages = 1;
   std::vector<tile::OpId> dotsInFlight = {};  ///< Those that run on into the next iteration.
-  tile::OpId delayedDot = tile::OpId::None;   ///< See delay_dot.h.
+  bool waitsBeforeCopies = false;  ///< Whether copies take the last iteration's stage as soon as its dots finish.
+  tile::OpId delayedDot = tile::OpId::None;  ///< See delay_dot.h.
 };
 
 /// The values of a region that reach the first two operands of its dots, element by element.

@@ -15,13 +15,27 @@ constexpr int64_t kReservedSharedBytes = 1024;  // The system's, for each progra
 
 int32_t roundDown(int32_t registers) { return registers / kRegisterStep * kRegisterStep; }
 
-int32_t dotRegisters(const Compilation& compilation) {
+struct DotRegisters {
+  int64_t inLoop = 0;
+  int64_t inInstruction = 0;
+};
+
+DotRegisters dotRegisters(const Compilation& compilation) {
   const Function& function = compilation.function;
-  int64_t bytes = 0;
+  const int64_t bytesAcrossThreads = 4 * compilation.counts.threads();
+  DotRegisters most;
   walk(function, function.body, [&](OpId id) {
-    bytes = std::max(bytes, function[id].code == Opcode::For ? accumulatorBytes(function, function[id]) : 0);
+    const Op& op = function[id];
+    if (op.code == Opcode::For) {
+      most.inLoop = std::max(most.inLoop, accumulatorBytes(function, op) / bytesAcrossThreads);
+    } else if (op.code == Opcode::Dot) {
+      const Shape& shape = function.type(op.results[0]).shape;
+      const int64_t ofRows = std::min(shape.back(), compilation.target.groupMatrix.mostColumns) / 2;
+      most.inInstruction =
+          std::max(most.inInstruction, std::min(ofRows, elementCount(shape) / compilation.counts.threads()));
+    }
   });
-  return static_cast<int32_t>(bytes / 4 / compilation.counts.threads());
+  return most;
 }
 
 }  // namespace
@@ -50,8 +64,10 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
   const int32_t entry = std::min(most, roundDown(target.registersPerProgram / programs / (threads + producers)));
   const int32_t pool = entry * (threads + producers);
   const int32_t available = std::min(most, roundDown((pool - (kProducerRegisters * producers)) / threads));
-  const int32_t forDots = dotRegisters(consumers);
-  if (available < forDots + kRegistersBesideDots) {
+  const DotRegisters dots = dotRegisters(consumers);
+  const auto forDots = static_cast<int32_t>(dots.inLoop);
+  // The assembler wants each instruction to fit what a thread starts with, though it has more by then.
+  if (available < forDots + kRegistersBesideDots || entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }
   const int32_t consumer = std::clamp(roundDown(forDots + kAmpleBesideDots), entry, available);

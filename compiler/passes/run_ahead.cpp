@@ -6,6 +6,15 @@ namespace tk {
 
 using namespace tile;
 
+Substitution firstIteration(const Function& function, OpId loop) {
+  const std::vector<ValueId>& arguments = function[function[loop].regions[0]].arguments;
+  Substitution values;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    values.set(arguments[i], function[loop].operands[i == 0 ? 0 : 2 + i]);
+  }
+  return values;
+}
+
 RunAhead::RunAhead(Function& function, OpId loop, Slice slice)
     : function_(function), loop_(loop), slice_(std::move(slice)), body_(function[function[loop].regions[0]]) {}
 

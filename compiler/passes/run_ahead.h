@@ -7,6 +7,9 @@
 
 namespace tk {
 
+/// From the arguments of a For's body to their first values.
+tile::Substitution firstIteration(const tile::Function& function, tile::OpId loop);
+
 class RunAhead {
  public:
   /// Names an iteration: the distance to the end of the range, the index, and the slice's carried values. The distance

@@ -13,6 +13,7 @@
 
 #include "compiler/passes/channel_plan.h"
 #include "compiler/passes/delay_dot.h"
+#include "compiler/passes/run_ahead.h"
 
 namespace tk {
 namespace {
@@ -152,6 +153,61 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
   return buffers;
 }
 
+bool choosesBox(const Op& op) { return op.code == Opcode::If && op.flag; }
+
+// Whether every load of the loop is a box in its first iteration. None if that takes more than arithmetic to tell.
+ValueId startsWithBoxes(Function& function, OpId loop, Inserter& at) {
+  const Region body = function[function[loop].regions[0]];
+  Substitution values = firstIteration(function, loop);
+  ValueTable<uint8_t> unknown;
+  ValueId all = ValueId::None;
+  for (const OpId id : body.ops) {
+    const Op op = function[id];
+    const bool isKnown = std::ranges::none_of(op.operands, [&](ValueId value) { return unknown[value] != 0; });
+    if (isKnown && choosesBox(op)) {
+      all = at.narrowMask(all, values(op.operands[0]));
+    } else if (isKnown && isPure(op)) {
+      at.clone(id, values);
+    } else {
+      std::ranges::for_each(op.results, [&](ValueId value) { unknown.at(value) = 1; });
+    }
+  }
+  return all;
+}
+
+// A loop keeps no addresses for the threads' own copies, which it seldom makes. But a tile at an edge makes them in
+// every iteration, and so takes a second form of the loop, without boxes.
+void addEdgeLoops(Function& function) {
+  rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
+    Inserter at(function, ops, function[id].loc);
+    const auto branches = [&](OpId inner) { return !function[inner].regions.empty() && !choosesBox(function[inner]); };
+    const bool isFlat =
+        function[id].code == Opcode::For && std::ranges::none_of(function[function[id].regions[0]].ops, branches);
+    const ValueId whole = isFlat ? startsWithBoxes(function, id, at) : ValueId::None;
+    if (whole == ValueId::None) {
+      return ops.push_back(id);
+    }
+    const std::vector<RegionId> sides = {function.addRegion(), function.addRegion()};
+    for (const RegionId side : sides) {
+      std::vector<OpId> copy;
+      Substitution values;
+      Inserter(function, copy, function[id].loc).clone(id, values);
+      function[side] = {.ops = copy, .yields = function[copy[0]].results};
+    }
+    rewrite(function, sides[1], [&](OpId inner, std::vector<OpId>& kept) {
+      const std::vector<OpId> taken =
+          choosesBox(function[inner]) ? function[function[inner].regions[1]].ops : std::vector{inner};
+      kept.insert(kept.end(), taken.begin(), taken.end());
+    });
+    function[id] = {.code = Opcode::If,
+                    .loc = function[id].loc,
+                    .operands = {whole},
+                    .results = function[id].results,
+                    .regions = sides};
+    ops.push_back(id);
+  });
+}
+
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
 bool canRunAhead(const Function& producer, const Function& whole) {
   const FactTable facts = analyseAlignment(whole);
@@ -189,6 +245,7 @@ void specialiseWarps(Compilation& compilation) {
   if (!canRunAhead(producer->function, compilation.function)) {
     return explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
   }
+  addEdgeLoops(producer->function);
   Side(compilation.function, *plan, buffers, tensorMaps).becomeConsumers();
   removeDeadCode(compilation);  // So that an iteration that is peeled holds no addresses.
   compilation.registers = plan->registers;

@@ -159,7 +159,9 @@ class ArgumentTyper {
     for (const int64_t length : argument.block) {
       block.push_back(static_cast<int32_t>(length));
     }
-    return Typed::descriptor(view.dtype, std::move(block), argument.text == "nan");
+    Typed typed = Typed::descriptor(view.dtype, std::move(block), argument.text == "nan");
+    typed.divisibleBy16 = parameter_.specializeAlignment && window.shape.back() % 16 == 0;
+    return typed;
   }
 
   Typed unknown(const repro::Argument& argument) {

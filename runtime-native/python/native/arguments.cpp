@@ -201,13 +201,13 @@ void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerpri
     constant();
   } else if (isDescriptor(argument)) {
     const Argument descriptor = packDescriptor(parameter.name, argument);
-    key.addWord(descriptor.padsWithNan ? 'N' : 'Z', descriptor.type);
+    const char* fact = descriptor.padsWithNan ? "N" : (descriptor.divisibleBy16 ? "D" : "");
+    key.addWord(*fact == 0 ? 'Z' : *fact, descriptor.type);
     for (const int32_t length : descriptor.blockShape) {
       key.addWord('x', length);
     }
     if (types != nullptr) {
-      appendType(types, concat("tensordesc<", name(descriptor.type), tile::print(descriptor.blockShape), '>'),
-                 descriptor.padsWithNan ? "N" : "");
+      appendType(types, concat("tensordesc<", name(descriptor.type), tile::print(descriptor.blockShape), '>'), fact);
     }
   } else {
     classify(parameter, adapt(parameter.name, argument), key, types);
@@ -282,6 +282,7 @@ Argument Packer::packDescriptor(std::string_view parameter, nb::handle descripto
       refuse(PyExc_ValueError, parameter, concat("is a descriptor whose ", part, " and block_shape differ in rank"));
     }
   }
+  type.divisibleBy16 = values[values.size() - type.blockShape.size() - 1] % kAlignment == 0;
   const nb::object padding = nb::getattr(descriptor, "padding", nb::none());
   type.padsWithNan = !padding.is_none() && textOf(padding) == "nan";
   return type;
@@ -332,6 +333,10 @@ void Packer::packAs(const Argument& wanted, std::string_view parameter, nb::hand
     const Argument given = packDescriptor(parameter, argument);
     if (given.type != wanted.type || given.blockShape != wanted.blockShape || given.padsWithNan != wanted.padsWithNan) {
       refuse(PyExc_TypeError, parameter, "differs in type, block shape or padding from the kernel's descriptor");
+    }
+    if (wanted.divisibleBy16 && !given.divisibleBy16) {
+      refuse(PyExc_ValueError, parameter,
+             "needs a last length that is a multiple of 16, as the kernel was compiled for");
     }
   }
 }
