@@ -19,7 +19,8 @@ PACKAGES = BUILD / "packages"
 
 
 def project_version() -> str:
-    return re.findall(r"project\(tilekern VERSION ([\d.]+)", (ROOT / "CMakeLists.txt").read_text(encoding="utf-8"))[0]
+    text = (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
+    return str(re.findall(r"project\(tilekern VERSION ([\d.]+)", text)[0])
 
 
 def _add_licenses(folder: Path, parts: set[str]) -> None:

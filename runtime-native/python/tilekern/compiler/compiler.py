@@ -7,7 +7,7 @@ import os
 import warnings
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from tilekern import _native
@@ -172,13 +172,11 @@ class CompiledKernel:
 
 
 _warned: dict[Any, Any] = {}
-_metadata_classes: dict[tuple[str, ...], Any] = {}
 
 
+@cache
 def _metadata_class(fields: tuple[str, ...]) -> Any:
-    if fields not in _metadata_classes:
-        _metadata_classes[fields] = namedtuple("KernelMetadata", fields)  # type: ignore[misc]
-    return _metadata_classes[fields]
+    return namedtuple("KernelMetadata", fields)
 
 
 def compile(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import importlib
 import inspect
 import numbers
@@ -16,12 +17,12 @@ from typing import Any, NamedTuple
 from tilekern import _native
 from tilekern.compiler.dependencies import ABSENT, is_library, place_of, reachable, read
 from tilekern.language import core
-from tilekern.language.handles import Handle
+from tilekern.language.handles import Handle, tensor, tensor_descriptor
 from tilekern.language.names import expression_of
+from tilekern.language.types import constexpr
 from tilekern.runtime.driver import driver
 from tilekern.runtime.functions import ConstexprFunction, JITCallable
 
-_OPERATIONS = {"isinstance": isinstance, "len": len, "list": list, "repr": repr, "str": str, "dir": dir}
 
 
 class Read(NamedTuple):
@@ -95,7 +96,7 @@ class Reader:
 
     def classify(self, value: Any) -> tuple[str, Any]:
         """What an object is to the compiler, unless it is plainly a number, a string or a container."""
-        if isinstance(value, core.constexpr):
+        if isinstance(value, constexpr):
             return "same as", self._record(value, "value", value.value)
         if isinstance(value, Handle):
             if value._reader is not self:
@@ -176,10 +177,10 @@ class Reader:
         return function(*args, **kwargs)
 
     def operate(self, name: str, *operands: Any) -> Any:
-        """`name` is one of `operator`'s functions, or of _OPERATIONS."""
+        """`name` is one of `operator`'s functions, or of Python's builtins."""
         self._calls += [(getattr(type(each), f"__{name.rstrip('_')}__", None), (each,)) for each in operands]
         try:
-            return (_OPERATIONS.get(name) or getattr(operator, name))(*operands)
+            return (getattr(operator, name, None) or getattr(builtins, name))(*operands)
         except TypeError:
             return ABSENT
 
@@ -188,7 +189,7 @@ class Reader:
 
     def handle(self, index: int, kind: str) -> Handle:
         """The Python object for one of the compiler's values."""
-        return {"tile": core.tensor, "descriptor": core.tensor_descriptor}.get(kind, Handle)(self, index)
+        return {"tile": tensor, "descriptor": tensor_descriptor}.get(kind, Handle)(self, index)
 
     def own_object(self, expression: str) -> Any:
         """The Python object for a type, from the compiler's spelling of it."""
@@ -219,7 +220,7 @@ def _as_method(member: Any) -> JITCallable | None:
 
 
 def _as_builtin_argument(value: Any) -> Any:
-    return core.constexpr(value) if isinstance(value, (int, float, str)) else value
+    return constexpr(value) if isinstance(value, (int, float, str)) else value
 
 
 def apply(expression: str, /, *args: Any, **kwargs: Any) -> Any:

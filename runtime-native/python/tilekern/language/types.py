@@ -209,7 +209,7 @@ class constexpr:
     """Annotates a parameter that is known when compiling, or wraps such a value. It computes as its value does."""
 
     def __init__(self, value: Any) -> None:
-        self.value = value.value if isinstance(value, constexpr) else value
+        self.value: Any = value.value if isinstance(value, constexpr) else value
 
     def __class_getitem__(cls, item: object) -> type[constexpr]:
         return cls

@@ -51,9 +51,9 @@ class JITCallable:
         self.hash = None
         self.__doc__ = fn.__doc__
         self.__name__ = fn.__name__
-        self.__qualname__ = fn.__qualname__
+        self.__qualname__: str = fn.__qualname__
         self.__module__ = fn.__module__
-        self.__globals__ = fn.__globals__
+        self.__globals__: dict[str, Any] = fn.__globals__
 
     @property
     def src(self) -> str:

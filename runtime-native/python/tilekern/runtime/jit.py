@@ -169,8 +169,15 @@ class JITFunction(JITCallable, KernelInterface[T]):
         parsed = parse_options(options, self.__name__, self.arg_names)
         saved = [self._fn_name, source.signature, list(source.constants.items()), list(source.attrs.items()), options]
         data = json.dumps(saved, default=lambda value: {"dtype": str(value)} if isinstance(value, dtype) else None)
-        details = {"key": data, "signature": source.signature, "constants": source.constants, "configs": [source.attrs]}
-        details |= {"device": driver.active.get_current_device(), "specialization_data": data, "is_warmup": is_warmup}
+        details = {
+            "key": data,
+            "signature": source.signature,
+            "constants": source.constants,
+            "configs": [source.attrs],
+            "device": driver.active.get_current_device(),
+            "specialization_data": data,
+            "is_warmup": is_warmup,
+        }
         return hook(
             key=data,
             repr=f"{self.__qualname__}({', '.join(f'{name}: {kind}' for name, kind in source.signature.items())})",
