@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from scripts.common import BUILD, DevError, jobs, say
 from scripts.licenses import collect_licenses
 from scripts.native import compiler_settings, toolchain_settings
 from scripts.site import build_web, copy_without_code_generator
-from scripts.toolchains import NATIVE, find_solver
+from scripts.toolchains import NATIVE, find_solver, plain_python
 
 build_sdist = scikit.build_sdist
 prepare_metadata_for_build_wheel = scikit.prepare_metadata_for_build_wheel
@@ -46,11 +47,24 @@ def _gather_extras() -> Path:
     return EXTRAS
 
 
+def _header_settings() -> dict[str, Path]:
+    """Distributions keep Python's headers in a package that few have. Those of the same version will do."""
+    if Path(sysconfig.get_path("include"), "Python.h").exists():
+        return {}
+    version = sysconfig.get_python_version()
+    return {"Python_INCLUDE_DIR": plain_python(version).install() / f"include/python{version}"}
+
+
 def build_wheel(
     wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
 ) -> str:
     try:
-        defines = {**toolchain_settings(), **compiler_settings(), "TK_WHEEL_EXTRAS": _gather_extras()}
+        defines = {
+            **toolchain_settings(),
+            **compiler_settings(),
+            **_header_settings(),
+            "TK_WHEEL_EXTRAS": _gather_extras(),
+        }
     except DevError as error:
         raise SystemExit(f"dev: {error}") from error
     defines.update(TK_PYTHON_MODULE="ON", CMAKE_MODULE_LINKER_FLAGS="-fuse-ld=lld")

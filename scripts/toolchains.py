@@ -97,6 +97,10 @@ HIP = Toolchain("hip", ("hip-runtime-amd=6.3.3",))
 LLVM = Toolchain("llvm", ("llvmdev=19.1.7", "lld=19.1.7", "rocm-device-libs=6.4.3", "zlib=1.3", "zstd-static"))
 
 
+def plain_python(version: str) -> Toolchain:
+    return Toolchain(f"python{version}", (f"python={version}",))
+
+
 def environment(*folders: Path) -> dict[str, str]:
     """The caller's environment with these folders first on PATH."""
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from scripts.package import PACKAGES, project_version
-from scripts.toolchains import Toolchain
+from scripts.toolchains import plain_python
 from tests.commands.agent import serve
 from tests.commands.support import ROOT
 
@@ -100,9 +100,7 @@ def install_and_use(away, folder: Path, python: str | Path, requirement: str | P
 
 
 def test_the_package_knows_its_version_and_imports_little():
-    program = (
-        "import sys, tilekern; print(tilekern.tilekern_version, [m for m in sys.modules if 'tilekern' in m])"
-    )
+    program = "import sys, tilekern; print(tilekern.tilekern_version, [m for m in sys.modules if 'tilekern' in m])"
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert printed == f"{project_version()} ['tilekern._lazy', 'tilekern']\n"
 
@@ -133,7 +131,7 @@ def test_the_wheel_carries_its_device_libraries(away, tmp_path):
 
 @pytest.mark.slow
 def test_an_install_from_git_on_the_oldest_python(away, tmp_path):
-    python = Toolchain("oldest-python", (f"python={OLDEST_PYTHON}",)).install() / "bin/python"
+    python = plain_python(OLDEST_PYTHON).install() / "bin/python"
     install_and_use(away, tmp_path, python, f"git+file://{ROOT}")
 
 

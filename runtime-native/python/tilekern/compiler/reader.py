@@ -24,7 +24,6 @@ from tilekern.runtime.driver import driver
 from tilekern.runtime.functions import ConstexprFunction, JITCallable
 
 
-
 class Read(NamedTuple):
     """The launcher reads `name` of `owner` again, and takes any value with the same fingerprint."""
 
