@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 # Few enough that the driver's queue never fills, which would time the GPU.
-BATCH = 200
+BATCH = 100
 ROUNDS = 60
 
 
@@ -43,14 +43,16 @@ def microseconds(launch: Callable[[], Any]) -> float:
     return (time.perf_counter() - start) / BATCH * 1e6
 
 
-def main() -> None:
-    ours, theirs = launches("tilekern"), launches("triton")
-    print(f"{'median us':26}{'Tilekern':>10}{'Triton':>10}{'ratio':>8}")
+def compare(ours: dict[str, Callable[[], Any]], theirs: dict[str, Callable[[], Any]]) -> None:
+    print(f"{'us: Tilekern, Triton, ratio':28}{'median batch':>24}{'fastest batch':>24}")
     for name in ours:
         rounds = [(microseconds(ours[name]), microseconds(theirs[name])) for _ in range(ROUNDS)]
-        mine, other = (statistics.median(times) for times in zip(*rounds))
-        print(f"{name:26}{mine:10.2f}{other:10.2f}{mine / other:8.2f}", flush=True)
+        row = f"{name:28}"
+        for summary in (statistics.median, min):
+            mine, other = (summary(times) for times in zip(*rounds))
+            row += f"{mine:9.2f}{other:8.2f}{mine / other:7.2f}"
+        print(row, flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    compare(launches("tilekern"), launches("triton"))
