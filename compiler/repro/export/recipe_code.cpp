@@ -24,7 +24,7 @@ struct Form {
   std::string_view forIntegers = {};
 };
 
-constexpr auto kForms = std::to_array<Form>({
+constexpr Form kForms[] = {
     {RecipeOp::Sum, "A.sum(-1)"},
     {RecipeOp::Product, "A.prod(-1)"},
     {RecipeOp::Largest, "A.amax(-1)"},
@@ -49,7 +49,7 @@ constexpr auto kForms = std::to_array<Form>({
     {RecipeOp::Xor, "(A ^ B)"},
     {RecipeOp::Shl, "(A << B)"},
     {RecipeOp::Shr, "(A >> B)"},
-});
+};
 
 std::string literalCode(const Recipe& recipe) {
   const Array array = {recipe.dtype, recipe.shape, recipe.bytes};
@@ -162,8 +162,8 @@ std::string RecipeCode::move(const Recipe& recipe) const {
 std::string RecipeCode::compute(const Recipe& recipe) const {
   const bool inFloats = recipe.op >= RecipeOp::Sqrt || isFloat(recipes_[recipe.inputs.front()].dtype) ||
                         isFloat(recipes_[recipe.inputs.back()].dtype);
-  const auto* form = std::find_if(kForms.begin(), kForms.end(), [&](const Form& row) { return row.op == recipe.op; });
-  const std::string pattern = form == kForms.end()
+  const Form* form = std::ranges::find_if(kForms, [&](const Form& row) { return row.op == recipe.op; });
+  const std::string pattern = form == std::end(kForms)
                                   ? concat("A.", name(recipe.op), recipe.inputs.size() == 2 ? "(B)" : "()")
                                   : std::string(inFloats || form->forIntegers.empty() ? form->code : form->forIntegers);
   std::string code;
