@@ -114,10 +114,10 @@ Trial tilekernTrial(const RunSettings& settings) {
   };
 }
 
-Trial tritonTrial(const std::string& python) {
+Trial tritonTrial(const std::string& python, const std::function<bool()>& isInterrupted) {
   // Importing PyTorch takes longer than most trials, so one worker serves until a trial spoils it.
   const auto worker = std::make_shared<std::optional<Conversation>>();
-  return [python, worker](const repro::Repro& repro, const std::function<bool()>& shouldStop) -> Failure {
+  return [=](const repro::Repro& repro, const std::function<bool()>& shouldStop) -> Failure {
     std::string request;
     try {
       request = Json::object().set("script", exportScript(repro)).dump();
@@ -127,7 +127,12 @@ Trial tritonTrial(const std::string& python) {
     if (!*worker) {
       const std::string program(embeddedFile("runtime-native/python/tilekern/repro/triton_worker.py"));
       worker->emplace(std::vector<std::string>{"/usr/bin/env", python, "-c", program});
-      const Json greeting = Json::parse((*worker)->receive({}).value_or(R"({"problem": "it does not start"})"));
+      // The deadline is for the trial, and not for the import.
+      const std::optional<std::string> first = (*worker)->receive(isInterrupted);
+      if (isInterrupted()) {
+        return hang();
+      }
+      const Json greeting = Json::parse(first.value_or(R"({"problem": "it does not start"})"));
       if (const Json* problem = greeting.find("problem")) {
         fail(DiagnosticKind::Unavailable, {}, concat("cannot run Triton with ", python, ": ", problem->asString()),
              "--python names a Python that has Triton and PyTorch");

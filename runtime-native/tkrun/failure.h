@@ -34,7 +34,7 @@ struct RunSettings {
 /// Runs the repro in Tilekern, after compiling it for any target that is named. Throws when a device is missing.
 Trial tilekernTrial(const RunSettings& settings);
 /// Runs the exported script on the Triton of that Python. Throws when it has none.
-Trial tritonTrial(const std::string& python);
+Trial tritonTrial(const std::string& python, const std::function<bool()>& isInterrupted);
 /// A shell command, which gets the repro's file in place of `{}` or else at its end. Status 0 means that it fails.
 Trial commandTrial(const std::string& command, const std::string& path);
 

@@ -43,7 +43,7 @@ class Reducer {
       : options_(options),
         target_(target),
         trial_(!options.test.empty()            ? commandTrial(options.test, options.scratch())
-               : options.run.device == "triton" ? tritonTrial(options.python)
+               : options.run.device == "triton" ? tritonTrial(options.python, [] { return interrupted != 0; })
                                                 : tilekernTrial(options.run)),
         deadlineMs_(1e3 * options.deadline.value_or(kDefaultDeadlineSeconds)) {}
   Reducer(const Reducer&) = delete;

@@ -64,6 +64,18 @@ def test_large_floats_become_recipes_and_the_rest_stays_exact(shell: Shell) -> N
     assert (x.mean(), x.std()) == pytest.approx((500, 30), rel=0.05)
 
 
+def test_the_autotuners_trials_leave_no_trace(shell: Shell) -> None:
+    host_code = """
+        configs = [triton.Config({"BLOCK": block}) for block in (32, 64)]
+        timer = lambda launch, quantiles: triton.testing.do_bench(launch, warmup=1, rep=1, quantiles=quantiles)
+        x, out = torch.arange(50, device="cuda"), torch.empty(500, dtype=torch.int64, device="cuda")
+        triton.autotune(configs, ["n"], do_bench=timer)(scale)[(2,)](x, out, 50, 3)
+    """
+    outcome, document = capture(shell, host_code)
+    assert len(launches(document)) == 1 and "out came from torch.empty" in outcome.stderr
+    assert "it gives the same results" in outcome.stderr
+
+
 def test_data_stays_exact_when_the_failure_needs_it(shell: Shell) -> None:
     host_code = """
         for _ in range(40):

@@ -27,7 +27,7 @@ from tilekern.repro.checks import Output, watch_checks
 from tilekern.repro.extraction import Extraction, NotExpressible, has_class
 from tilekern.repro.journal import Journal
 from tilekern.repro.privacy import scrubbed
-from tilekern.repro.snapshots import FreshTensors, Snapshot, unwatched
+from tilekern.repro.snapshots import FreshTensors, Snapshot, tensors_in, unwatched
 from tilekern.repro.tools import UNAVAILABLE, Json
 
 # How many launches back a script's check may look.
@@ -133,7 +133,10 @@ class Recorder:
         # Of the many launches that time one config, only the first can be the one that fails.
         key = repr((id(function), [value for value in named.values() if type(value) in (int, bool, str)]))
         is_new = not is_timed or key not in self._timed
-        self._timed |= {key} if is_timed else set()
+        if is_timed:
+            self._timed.add(key)
+        else:
+            self._timed.clear()
         return is_new
 
     def _begin(self, function: Any, grid: Any, named: Json, is_timed: bool) -> tuple[int, Json, Snapshot] | None:
@@ -145,7 +148,9 @@ class Recorder:
             extraction = Extraction()
             kernel = extraction.name(function, function.__name__)
             with unwatched():
-                snapshot = Snapshot(arguments, extraction, self._fresh)
+                snapshot = Snapshot(
+                    arguments, extraction, lambda tensor, name: self._fresh.take(tensor, (id(function), name), is_timed)
+                )
             counts = grid(named | arguments) if callable(grid) else grid
             launch: Json = {
                 "kernel": kernel,
@@ -182,6 +187,9 @@ class Recorder:
             is_timed = _is_timed()
             begun = self._begin(function, grid, named, is_timed) if self._is_wanted(function, named, is_timed) else None
             if begun is None:
+                with unwatched():
+                    for tensor in [] if is_timed else tensors_in(list(named.values())):
+                        self._fresh.take(tensor)
                 return proceed()
             number, launch, snapshot = begun
             try:

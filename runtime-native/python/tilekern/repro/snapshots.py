@@ -79,13 +79,23 @@ class FreshTensors:
     def _sample(storage: Any) -> Any:
         return _as_bytes(storage)[:: storage.nbytes() // 4096 | 1].clone()
 
-    def take(self, tensor: Any) -> bool:
-        """Whether it is still fresh; from now on it is not. The sample shows writes that PyTorch does not count."""
-        sample = self._samples.pop(tensor.untyped_storage(), None)
+    def take(self, tensor: Any, role: object = None, is_trial: bool = False) -> bool:
+        """Whether it is still fresh; from now on it is not. The sample shows writes that PyTorch does not count.
+
+        The autotuner's trials leave it fresh for a launch that gives it the same role, which will overwrite them.
+        """
+        storage = tensor.untyped_storage()
+        sample = self._samples.pop(storage, None)
         if sample is None or (not tensor.is_inference() and tensor._version != 0):
             return False
-        now = self._sample(tensor.untyped_storage())
-        return bool(now.shape == sample.shape and (now == sample).all())
+        if torch.is_tensor(sample):
+            now = self._sample(storage)
+            is_fresh = bool(now.shape == sample.shape and (now == sample).all())
+        else:
+            is_fresh = sample == role
+        if is_fresh and is_trial:
+            self._samples[storage] = role
+        return is_fresh
 
 
 @dataclass
@@ -129,12 +139,12 @@ def tensors_in(value: Any) -> list[Any]:
 
 
 class Snapshot:
-    def __init__(self, arguments: dict[str, Any], extraction: Extraction, fresh: FreshTensors) -> None:
+    def __init__(self, arguments: dict[str, Any], extraction: Extraction, is_fresh: Callable[[Any, str], bool]) -> None:
         self.regions: list[Region] = []
         # Each tensor that the kernel can reach, as a view with the tensor's own type.
         self.views: list[tuple[Json, Any]] = []
         self._extraction = extraction
-        self._fresh = fresh
+        self._is_fresh = is_fresh
         # A storage may lie within a larger one, as after `from_numpy`.
         named = [(name, tensor) for name, value in arguments.items() for tensor in tensors_in(value)]
         for name, tensor in sorted(named, key=lambda pair: -pair[1].untyped_storage().nbytes()):
@@ -146,7 +156,7 @@ class Snapshot:
         storage = tensor.untyped_storage()
         index = next((i for i, region in enumerate(self.regions) if region.holds(storage)), len(self.regions))
         if index == len(self.regions):
-            self.regions.append(Region(storage, name, self._fresh.take(tensor)))
+            self.regions.append(Region(storage, name, self._is_fresh(tensor, name)))
         return index
 
     def _view(self, tensor: Any, name: str = "") -> Json:
