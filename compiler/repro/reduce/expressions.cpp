@@ -81,6 +81,16 @@ void listKeywordRemovals(const EditableSource& source, const ast::Call& call, co
   }
 }
 
+/// Parentheses that an earlier change has left around a name or a number.
+void listBracketRemoval(const EditableSource& source, const ast::Expr& atom, const Offer& offer) {
+  const std::string_view before = source.text().substr(0, atom.offset);
+  const size_t end = atom.offset + atom.loc.length;
+  if (atom.height == 1 && (before.ends_with(" (") || before.ends_with("((")) &&
+      source.text().substr(end).starts_with(')')) {
+    offer({{atom.offset - 1, end + 1, std::string(source.textOf(atom))}});
+  }
+}
+
 void listSimplifications(const Outline& outline, const Offer& offer) {
   const EditableSource& source = outline.source;
   const auto visit = [&](const ast::Expr& whole) {
@@ -96,6 +106,7 @@ void listSimplifications(const Outline& outline, const Offer& offer) {
         offer({EditableSource::replace(whole, movedText(source, *part, whole))});
       }
     }
+    listBracketRemoval(source, whole, offer);
     if (whole.is<ast::Call>() || whole.is<ast::Binary>()) {
       offer({EditableSource::replace(whole, "0")});
       offer({EditableSource::replace(whole, "1")});
