@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.commands.support import BIN
+from tests.kernels.test_ptxas import TARGETS, assemble
 
 
 def differential(*options: object) -> subprocess.CompletedProcess[str]:
@@ -47,3 +48,20 @@ def test_a_seed_gives_one_kernel(tmp_path: Path) -> None:
     for name, seed in (("a", 7), ("b", 7), ("c", 8)):
         differential("--first", seed, "-o", tmp_path / name)
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text() != (tmp_path / "c").read_text()
+
+
+ASSEMBLED = (*TARGETS, "gfx90a", "gfx942", "gfx1100", "gfx1201")
+
+
+@pytest.mark.parametrize("target", ASSEMBLED)
+@pytest.mark.parametrize("rounds", [range(2), pytest.param(range(2, 20), marks=pytest.mark.slow)], ids=["few", "many"])
+def test_the_assembler_accepts_generated_kernels(tmp_path: Path, target: str, rounds: range) -> None:
+    """The simulator runs thread IR, so it cannot tell whether the text made from that is valid."""
+    for seed in (len(ASSEMBLED) * each + ASSEMBLED.index(target) for each in rounds):
+        repro = tmp_path / f"{seed}.tk.json"
+        differential("--first", seed, "-o", repro)
+        if target in TARGETS:
+            assemble(repro, target, tmp_path)
+        else:
+            options = "--target", target, "--emit", "hsaco", "-o", "k.hsaco"
+            subprocess.run([BIN / "tkc", repro, *options], cwd=tmp_path, check=True)
