@@ -15,7 +15,11 @@ void countVisits(Generator& g, const std::string& iteration, int64_t trips) {
 
 void writeWhile(Generator& g, int64_t trips, const std::function<void(const std::string&)>& body) {
   const std::string counter = g.draft.assign("k", "0");
-  g.draft.line("while ", counter, " < ", (g.random.oneIn(2) ? fixed(g, trips) : anyCount(g, trips)).text, ':');
+  std::string condition = concat(counter, " < ", (g.random.oneIn(2) ? fixed(g, trips) : anyCount(g, trips)).text);
+  if (const Value& carried = g.values.back(); !carried.shape.empty() && g.random.oneIn(3)) {
+    append(condition, " and tl.sum(", carried.text, ".to(tl.int32)) % 5 != 1");
+  }
+  g.draft.line("while ", condition, ':');
   indented(g, [&] {
     const std::string iteration = g.draft.assign("i", counter);
     g.draft.line(counter, " += 1");
@@ -132,6 +136,7 @@ void addLoop(Generator& g) {
     stream = openStream(g, {anyShape(g, 2), g.random.below(2), trips, anyType(g.random), 9, !g.random.oneIn(3)});
   }
   const std::vector<Variable> variables = declareVariables(g, trips);
+  const std::function<void()> changeRow = g.random.oneIn(3) ? declareRow(g, trips) : nullptr;
   const std::string cursor = g.random.oneIn(4) ? g.draft.assign("k", "0") : "";
   const auto write =
       g.random.pick({writeLoop, writeLoop, writeLoop, writeLoop, writeWhile, trips <= 2 ? writeUnrolled : writeWhile});
@@ -142,6 +147,12 @@ void addLoop(Generator& g) {
     }
     if (stream) {
       g.values.push_back(stream->load(iteration));
+    }
+    if (changeRow) {
+      const int32_t length = g.rows.back().first;
+      load(g, g.random.oneIn(2) || length > 64 ? Shape{length} : Shape{4, length}, anyType(g.random));
+      g.values.back().used = false;
+      changeRow();
     }
     addStatements(g, g.random.between(1, 3));
     if (write != writeUnrolled) {
@@ -157,7 +168,11 @@ void addLoop(Generator& g) {
 
 void addBranch(Generator& g) {
   const std::vector<Variable> variables = declareVariables(g, 1);
+  const std::function<void()> changeRow = g.random.oneIn(4) ? declareRow(g, 1) : nullptr;
   const auto arm = [&] {
+    if (changeRow && g.random.oneIn(2)) {
+      changeRow();
+    }
     addStatements(g, g.random.between(0, 3));
     update(g, variables);
   };

@@ -63,6 +63,12 @@ void chooseLaunch(Generator& g) {
   g.statementsLeft = static_cast<int>(random.between(2, 9));
   const bool odd = random.oneIn(3);
   g.lengths = {random.pick({1, 2, 4, 8, 16}), random.pick({16, 32, 32, 64}), random.pick({4, 16, 64, 128, 256, 1024})};
+  // Large tiles change layout in several rounds.
+  if (g.warps >= 8 && random.oneIn(16)) {
+    g.mostElements = 2048 * g.warps;
+    g.lengths = {64, 256, 128};
+    g.statementsLeft = 2;
+  }
   if (odd) {
     g.lengths[random.below(3)] = random.pick({3, 5, 6, 7, 12, 17, 24, 33, 48, 100});
   }
@@ -173,6 +179,7 @@ void addStatements(Generator& g, int64_t count) {
 void inScope(Generator& g, const std::function<void()>& write) {
   const size_t values = g.values.size();
   const size_t indices = g.indices.size();
+  const size_t rows = g.rows.size();
   const Index visit = g.visit;
   write();
   // Storing may define further values, for masks.
@@ -183,6 +190,7 @@ void inScope(Generator& g, const std::function<void()>& write) {
   }
   g.values.resize(values);
   g.indices.resize(indices);
+  g.rows.resize(rows);
   g.visit = visit;
 }
 

@@ -52,8 +52,9 @@ struct Generator {
 
   // What is in scope.
   std::vector<Value> values = {};
-  std::vector<Index> indices = {};  ///< Scalars.
-  Index visit = {};                 ///< Numbers the times that any program gets here, with gaps.
+  std::vector<Index> indices = {};                   ///< Scalars.
+  std::vector<std::pair<int32_t, Index>> rows = {};  ///< Offsets that a loop or a branch changes, with their length.
+  Index visit = {};                                  ///< Numbers the times that any program gets here, with gaps.
 };
 
 // generator.cpp
@@ -103,6 +104,8 @@ std::string anyCondition(Generator& g);
 Index anyOffsets(Generator& g, const Shape& shape);
 /// A tile of offsets that all differ, from 0 up.
 Index distinctOffsets(Generator& g, const Shape& shape);
+/// Puts a variable that holds offsets in scope. The result changes it, and may run `changes` times.
+std::function<void()> declareRow(Generator& g, int64_t changes);
 std::string anyMask(Generator& g, const Shape& shape);
 
 // memory.cpp

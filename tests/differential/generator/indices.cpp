@@ -72,7 +72,7 @@ Index narrowed(Generator& g, const Index& row) {
   return {concat(row.text, ".to(", typeText(type), ").to(tl.int32)"), fits ? row.low : low, fits ? row.high : high};
 }
 
-Index bend(Generator& g, const Index& row, int32_t length) {
+Index bend(Generator& g, const Index& row) {
   const int64_t bits = g.random.pick({1, 3, 4, 7, 8, 16, 31});
   switch (g.random.below(16)) {
     case 0:
@@ -95,7 +95,7 @@ Index bend(Generator& g, const Index& row, int32_t length) {
       return g.random.oneIn(2) ? minimum(row, anyScalar(g, 0)) : maximum(row, anyScalar(g, 0));
     case 10:
       return either(concat(row.text, " < ", anyScalar(g, 0).text), row,
-                    g.random.oneIn(2) ? literal(0) : arange(length));
+                    g.random.oneIn(2) ? literal(0) : row + literal(8));
     case 11:
       return {row.text + ".to(tl.int64)", row.low, row.high};
     case 12:
@@ -109,6 +109,9 @@ Index bend(Generator& g, const Index& row, int32_t length) {
 
 Index anyRow(Generator& g, int32_t length) {
   Index row = arange(length);
+  for (const auto& [itsLength, variable] : g.rows) {
+    row = itsLength == length && !g.random.oneIn(3) ? variable : row;
+  }
   if (g.random.oneIn(12)) {
     const int64_t start = g.random.pick({1, 4, 16, 24});
     row = {concat("tl.arange(", start, ", ", start + length, ')'), start, start + length - 1};
@@ -122,7 +125,7 @@ Index anyRow(Generator& g, int32_t length) {
     row.text = concat("tl.max_contiguous(tl.multiple_of(", row.text, ", 4), 4)");
   }
   for (int count = g.random.pick({0, 0, 0, 1, 1, 2}); count > 0; --count) {
-    row = bend(g, row, length);
+    row = bend(g, row);
   }
   return row;
 }
@@ -235,6 +238,12 @@ Index anyOffsets(Generator& g, const Shape& shape) {
   if (g.random.oneIn(16)) {
     return fromData(g, shape, 63);
   }
+  if (shape.size() > 1 && g.random.oneIn(10)) {
+    const Index flat = anyRow(g, static_cast<int32_t>(elementCount(shape)));
+    const bool turned = shape.size() == 2 && g.random.oneIn(2);
+    return {concat(flat.text, ".reshape(", shapeText(turned ? Shape{shape[1], shape[0]} : shape), turned ? ").T" : ")"),
+            flat.low, flat.high};
+  }
   Index offsets = g.random.oneIn(4) ? anyScalar(g, 1) : literal(0);
   bool fastest = true;
   for (const size_t axis : anyOrder(g, shape.size())) {
@@ -245,6 +254,7 @@ Index anyOffsets(Generator& g, const Shape& shape) {
     offsets = offsets + (row * (stride == 1 && !g.random.oneIn(4) ? literal(1) : fixed(g, stride)));
     fastest = false;
   }
+  offsets = g.random.oneIn(8) ? bend(g, offsets) : offsets;
   if (const DType type = g.random.pick({DType::U32, DType::U64, DType::I16, DType::U16, DType::I8, DType::U8});
       g.random.oneIn(8) && offsets.low >= 0 && static_cast<double>(offsets.high) <= capacity(type)) {
     offsets.text = concat(offsets.text, ".to(", typeText(type), ')');
@@ -263,12 +273,37 @@ Index distinctOffsets(Generator& g, const Shape& shape) {
   return offsets;
 }
 
+std::function<void()> declareRow(Generator& g, int64_t changes) {
+  const int32_t length = anyShape(g, 1)[0];
+  const Index first = anyRow(g, length);
+  const std::string name = g.draft.assign("o", first.text + ".to(tl.int32)");
+  const Index step = fixed(g, g.random.pick({1, 2, 4, 16, 32, -16}));
+  const Index other = anyRow(g, length);
+  const Index size = argument(g, g.random.pick({16, 48}));
+  const int64_t most =
+      std::max({-first.low, first.high, -other.low, other.high, size.high}) + (changes * std::abs(step.low));
+  g.rows.emplace_back(length, Index{name, -most, most});
+  const std::string next =
+      g.random.pick({concat(name, " + ", step.text), concat(name, " - ", step.text),
+                     concat('(', name, " + ", step.text, ") % ", size.text), concat(step.text, " - ", name),
+                     concat(name, " // 2"), other.text + ".to(tl.int32)"});
+  return [&g, name, next] { g.draft.line(name, " = ", next); };
+}
+
 std::string anyMask(Generator& g, const Shape& shape) {
   if (shape.empty() || g.random.oneIn(10)) {
     return concat('(', anyCondition(g), ')');
   }
   if (const auto found = find(g, [&](const Value& value) { return value.type == DType::I1 && value.shape == shape; })) {
     return found->text;
+  }
+  if (shape.size() > 1 && g.random.oneIn(6)) {
+    const Index down = placed(anyRow(g, shape[0]), 0, shape.size());
+    const Index across = placed(anyRow(g, shape.back()), shape.size() - 1, shape.size());
+    const Index scaled = down * literal(g.random.pick({1, 4, 16}));
+    return g.random.oneIn(2)
+               ? concat('(', scaled.text, g.random.pick({" >= ", " > ", " < ", " <= "}), across.text, ')')
+               : concat('(', (scaled + across).text, " < ", fixed(g, roundUp(scaled.high / 2, 16)).text, ')');
   }
   std::vector<std::string> parts;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
