@@ -165,6 +165,7 @@ void openChannels(Lowering& consumers, Lowering& producer) {
       consumers.readByThreads.at(function[id].operands[0]) = 1;
     }
   });
+  consumers.shared.beginStep(function.loc);
   consumers.signalsOffset = consumers.shared.allocate(std::ssize(counts) * kSignalBytes, false);
   consumers.shared.blocks.back().name = "signals";
   producer.signalsOffset = consumers.signalsOffset;

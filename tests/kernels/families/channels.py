@@ -92,3 +92,9 @@ def barrier_under_dot(case: Case, steps: int) -> None:
     a, b, turned = small(case, steps, 128, 32), small(case, steps, 32, 32), np.arange(1024).reshape(32, 32)
     outputs = case.output((turned.T if steps % 2 else turned) + steps, "i32"), case.output((a @ b).sum(0).T, "fp32")
     case.launch("channels.barrier_under_dot", case.input(a, "fp16"), case.input(b, "fp16"), *outputs, steps)
+
+
+@cases(warps=GROUPS)
+def never_entered(case: Case) -> None:
+    inputs = (case.input(small(case, 32, 32), "fp16") for _ in range(2))
+    case.launch("channels.never_entered", *inputs, case.output(np.full((128, 32), 7), "fp32"))

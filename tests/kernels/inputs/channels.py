@@ -91,3 +91,12 @@ def barrier_under_dot(a_ptr, b_ptr, turned_ptr, out_ptr, steps):
         turned = turned.T + 1
     tl.store(block(out_ptr, 0, 32, 128), total.T)
     tl.store(block(turned_ptr, 0, 32, 32), turned)
+
+
+@triton.jit
+def never_entered(a_ptr, b_ptr, out_ptr):
+    total = tl.full((128, 32), 7, tl.float32)
+    for step in tl.range(0, warp_specialize=True):
+        scores = tl.dot(tl.full((128, 32), 1, tl.float16), tl.load(block(a_ptr, step * 32, 32, 32)))
+        total = tl.dot(scores.to(tl.float16), tl.load(block(b_ptr, step * 32, 32, 32)), total)
+    tl.store(block(out_ptr, 0, 128, 32), total)
