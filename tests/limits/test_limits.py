@@ -89,6 +89,7 @@ PAST_A_LIMIT = {
         "has not ended",
     ),
     "long loop": (lambda _: kernel("for i in range(n): x += 1", n=2**40), "trips of this loop"),
+    "long nested loops": (lambda _: kernel("for i in range(n):", " for j in range(n): x += 1", n=10**6), "repeated by"),
     "long grid": (lambda _: kernel(grid="(2**31 - 1, 65535)"), "programs of about"),
     "grid axis": (lambda _: kernel(grid="(1, 65536)"), "65535"),
     "live tiles": (

@@ -166,9 +166,12 @@ class Planner {
       case Opcode::For:
         return addFor(op);
       case Opcode::While:
-        return addWhile(op);
-      case Opcode::If:
-        return addIf(op);
+      case Opcode::If: {
+        auto outside = std::exchange(openLoops_, {});
+        op.code == Opcode::While ? addWhile(op) : addIf(op);
+        openLoops_ = std::move(outside);
+        return;
+      }
       case Opcode::Barrier:
         return;
       default:
@@ -194,11 +197,33 @@ class Planner {
     }
   }
 
+  /// See Step::repeats. A value that is numbered below a loop's index was made before that loop.
+  std::vector<Slot> sureRepeats() const {
+    std::vector<Slot> repeats;
+    ValueId newestBound{};
+    for (size_t inner = openLoops_.size() - 1; inner > 0; --inner) {
+      const Op& loop = *openLoops_[inner].first;
+      const auto& [outer, tripsLeft] = openLoops_[inner - 1];
+      for (const ValueId bound : std::span(loop.operands).first(3)) {
+        newestBound =
+            function_.definedBy(bound, Opcode::Constant) != nullptr ? newestBound : std::max(newestBound, bound);
+      }
+      if (newestBound >= function_[outer->regions[0]].arguments[0]) {
+        break;
+      }
+      repeats.push_back(tripsLeft);
+    }
+    return repeats;
+  }
+
   void addFor(const Op& op) {
     carryInResults(op);
     const std::vector<Slot> counters = {place({function_[op.regions[0]].arguments[0]}, op.loc)[0], allocate(1, op.loc)};
     const uint32_t start = add({Step::Kind::ForStart, &op, slotsOf(op.operands), counters});
+    openLoops_.push_back({&op, counters[1]});
+    plan_.steps[start].repeats = sureRepeats();
     addRegion(op.regions[0], op.results);
+    openLoops_.pop_back();
     add({Step::Kind::ForNext, &op, {slotOf(op.operands[2])}, counters, 1, start + 1});
     plan_.steps[start].target = here();
     plan_.steps[start].leastStepsPerTrip = kStepsPerInstruction;
@@ -287,6 +312,8 @@ class Planner {
   LastUsers lastUsers_;
   std::vector<Slot> slots_;
   std::map<uint32_t, std::vector<Slot>> spareBySize_;
+  /// The For loops around this point, out to the nearest condition, with the slots of their trips left.
+  std::vector<std::pair<const Op*, Slot>> openLoops_;
   uint32_t lanes_ = 1;
   Plan plan_;
 };

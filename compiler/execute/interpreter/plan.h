@@ -34,6 +34,8 @@ struct Step {
   /// A step's number; for Reduce and Scan, an index into Plan::combiners.
   uint32_t target = 0;
   uint64_t leastStepsPerTrip = 0;  ///< Of a ForStart.
+  /// Of a ForStart: the trips left in the enclosing loops, each trip of which is sure to run this loop as it is now.
+  std::vector<Slot> repeats = {};
 };
 
 /// The region of a Reduce or Scan. Its steps follow that operation's step.

@@ -110,10 +110,15 @@ bool TileProgram::startFor(const Step& step) {
   }
   *out(step, 1) = (evaluate(ScalarOp::Sub, type, type, to, from) - 1) / stride + 1;
   // A loop that cannot end within the limit is refused before it starts.
-  if (*out(step, 1) > launch().stepLimit / step.leastStepsPerTrip) {
+  uint64_t mostTrips = launch().stepLimit / step.leastStepsPerTrip;
+  for (const Slot tripsLeft : step.repeats) {
+    mostTrips /= *at(tripsLeft);
+  }
+  if (*out(step, 1) > mostTrips) {
     fail(DiagnosticKind::Limit, step.op->loc,
-         concat("the ", *out(step, 1), " trips of this loop would take ", name(), " past ", launch().stepLimit,
-                " steps, the limit on the CPU"),
+         concat("the ", *out(step, 1), " trips of this loop",
+                step.repeats.empty() ? "" : ", repeated by those around it,", " would take ", name(), " past ",
+                launch().stepLimit, " steps, the limit on the CPU"),
          "check the loop's bounds, or use a smaller problem");
   }
   return true;
