@@ -9,6 +9,7 @@
 #include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/split_addresses.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -42,9 +43,6 @@ constexpr std::array kLatePasses = {
     Pass{"remove dead code", removeDeadCode},   // A buffer that nothing came to read has no layout.
     Pass{"release channels", releaseChannels},  // Once every read has its place.
 };
-
-// Every register is unrolled, so this bounds the size of the code, and the assembler's time.
-constexpr int64_t kMostElementsPerThread = 1 << 14;
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
                Insight& insight) {
@@ -81,10 +79,10 @@ void checkTileSizes(const Compilation& compilation) {
   walk(function, function.body, [&](tile::OpId id) {
     for (const tile::ValueId result : function[id].results) {
       const size_t count = compilation.placement.layouts[result].registerCount();
-      if (count > kMostElementsPerThread) {
+      if (count > limits::kElementsPerThread) {
         fail(DiagnosticKind::Limit, function[id].loc,
              concat("each thread would hold ", count, " elements of this ", tile::print(function.type(result)),
-                    "; the limit is ", kMostElementsPerThread),
+                    "; the limit is ", limits::kElementsPerThread),
              "use a smaller tile or more warps");
       }
     }

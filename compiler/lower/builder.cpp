@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "compiler/ir/algebra.h"
+#include "compiler/support/limits.h"
+#include "compiler/support/text.h"
 
 namespace tk::thread {
 namespace {
@@ -59,6 +61,10 @@ void Builder::suggestName(Reg reg, int32_t name) {
 }
 
 Reg Builder::fresh(int width, Register::Kind kind) {
+  if (origins_.size() >= limits::kThreadValues) {
+    fail(DiagnosticKind::Limit, loc_, concat("each thread's code grows past ", limits::kThreadValues, " values here"),
+         "use smaller tiles, or range in place of a long tl.static_range");
+  }
   program_.registers.push_back({.width = static_cast<uint8_t>(width), .kind = kind});
   origins_.push_back({.block = blocks_.back().id, .bound = truncateBits(~Bits{0}, width)});
   return static_cast<Reg>(origins_.size() - 1);

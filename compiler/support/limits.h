@@ -19,6 +19,7 @@ inline constexpr size_t kJsonValues = size_t{1} << 22;
 
 // ---- Syntax
 
+inline constexpr size_t kTokens = size_t{1} << 21;
 /// How deep brackets, blocks and right operands may nest, all counted together. It bounds the parser's stack.
 inline constexpr int kNesting = 200;
 /// How high an expression's tree may be, and how deep a statement may lie. Chains count: `a + b + c` has height 3, and
@@ -38,6 +39,10 @@ inline constexpr int64_t kUnrolledTrips = 16384;
 inline constexpr size_t kOperations = 200'000;
 inline constexpr int64_t kTileElements = 1 << 20;
 inline constexpr size_t kTileRank = 24;
+/// Of one tile. Every register is unrolled, so these two bound the size of the code, and the assembler's time.
+inline constexpr size_t kElementsPerThread = 1 << 14;
+/// The virtual registers of one thread's code: about one for each instruction.
+inline constexpr size_t kThreadValues = size_t{1} << 21;
 
 // ---- Host code and repros
 
@@ -55,7 +60,7 @@ inline constexpr size_t kTensorRank = 32;
 inline constexpr uint64_t kProgramSteps = uint64_t{1} << 35;
 /// For a program of a kernel with a `while` loop, whose end cannot be foreseen. One that ends has work in proportion to
 /// its data, so the limit grows with the bytes of the launch's buffers.
-inline constexpr uint64_t kOpenLoopSteps = uint64_t{1} << 29;
+inline constexpr uint64_t kOpenLoopSteps = uint64_t{1} << 28;
 inline constexpr uint64_t kOpenLoopStepsPerByte = 1024;
 inline constexpr uint64_t kLaunchSteps = uint64_t{1} << 41;
 /// Accesses, and also atomics that order programs, that the race check remembers for one launch.

@@ -65,6 +65,9 @@ class Lexer {
     return start;
   }
   void emit(Token start, Tok kind) {
+    if (tokens_.size() >= limits::kTokens) {
+      fail(DiagnosticKind::Limit, locOf(start), concat("a source file may hold at most ", limits::kTokens, " tokens"));
+    }
     start.kind = kind;
     tokens_.push_back(ending(start));
   }

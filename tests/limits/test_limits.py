@@ -15,6 +15,7 @@ import pytest
 from tests.commands.support import BIN, launch, repro
 
 HEADER = "import torch\nimport triton\nimport triton.language as tl\n"
+SQUARE = "tl.load(p + tl.arange(0, 128)[:, None] * 128 + tl.arange(0, 128))"
 
 
 def kernel(*body, grid="(1,)", n=5):
@@ -48,6 +49,7 @@ PAST_A_LIMIT = {
     "file size": (sparse_file, "too large"),
     "stream size": (lambda path: "/dev/zero", "too large"),
     "source size": (lambda _: "x = 1\n" * (3 << 20), "8 MiB"),
+    "tokens": (lambda _: "x = [" + "1," * 4_000_000 + "]", "tokens"),
     "inflated link": (lambda _: link(" " * (100 << 20)), "64 MiB"),
     "json depth": (lambda _: '{"a":' * 100_000, "nests more than 100"),
     "json values": (lambda _: '{"a":[' + "0," * 10_000_000 + "0]}", "JSON holds more than"),
@@ -66,6 +68,12 @@ PAST_A_LIMIT = {
     "operations": (
         lambda _: kernel("for i in tl.static_range(9999):", " for j in tl.static_range(9999): x *= x"),
         "200000 operations",
+    ),
+    "thread code": (
+        lambda _: kernel(
+            f"t = {SQUARE}", "for i in tl.static_range(9999): t = tl.dot(t, t, input_precision='ieee')", "x = tl.sum(t)"
+        ),
+        "code grows past",
     ),
     "tile size": (lambda _: kernel("tl.zeros((2048, 1024), tl.int8)"), "1048576 elements"),
     "tile rank": (lambda _: kernel("tl.zeros((1,) * 25, tl.int8)"), "24 dimensions"),
@@ -121,7 +129,11 @@ def test_a_limit_is_refused(case, tmp_path):
         path.write_text(made)
     before = os.times()
     done = subprocess.run(
-        [BIN / "tkrun", path, "--device", "cpu"], capture_output=True, text=True, preexec_fn=cap_memory, timeout=120
+        [BIN / "tkrun", path, "--device", "sim:sm_80" if case == "thread code" else "cpu"],
+        capture_output=True,
+        text=True,
+        preexec_fn=cap_memory,
+        timeout=120,
     )
     print(f"{case}: {sum(os.times()[2:4]) - sum(before[2:4]):.2f} s")
     assert words in done.stderr, done.stderr[:1000]
