@@ -98,3 +98,19 @@ def test_the_profiler_nests_kernels_in_scopes(clock, tmp_path, capsys):
     viewer.print_tree(*viewer.parse(["time/ms", "tflop16/s"], str(tmp_path / "run.hatchet")))
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
     assert rows == [["8.000", "0.500", "step"], ["0.000", "nan", "fill", "5"]]
+
+
+@pytest.mark.parametrize(
+    ("allow", "default", "exact"), [(False, None, True), (None, None, False), (True, None, False), (None, "ieee", True)]
+)
+def test_a_dot_is_cut_to_tf32_only_where_that_is_allowed(allow, default, exact):
+    @tilekern.jit
+    def square(x, ALLOW: tl.constexpr):
+        at = x + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)
+        tl.store(at, tl.dot(tl.load(at), tl.load(at), allow_tf32=ALLOW))
+
+    x = torch.eye(16) * (1 + 2**-15)
+    with knobs.language.scope():
+        knobs.language.fp32_default = default
+        square[(1,)](x, allow)
+    assert x[0, 0].item() == (1 + 2**-14 if exact else 1)

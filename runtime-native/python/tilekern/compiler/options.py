@@ -45,7 +45,7 @@ def parse_options(given: Mapping[str, Any], kernel: str, parameters: Sequence[st
         **_AMD_COUNTS,
         "arch": knobs.runtime.override_arch,
         "debug": False,
-        "default_dot_input_precision": knobs.language.fp32_default or "tf32",
+        "default_dot_input_precision": knobs.language.fp32_default or "",  # Empty leaves it to `allow_tf32`.
         "enable_fp_fusion": knobs.language.default_fp_fusion,
         "sanitize_overflow": True,
         "strict": os.environ.get("TILEKERN_STRICT", "0") not in ("", "0"),
