@@ -151,7 +151,16 @@ void dedent(Lines lines) {
   const auto first = std::find_if(lines.begin(), lines.end(), [](std::string_view line) {
     return !trimmed(line).empty() && trimmed(line)[0] != '#';
   });
-  const std::string_view indentation = first != lines.end() ? indentationOf(*first) : "";
+  std::string_view indentation = first != lines.end() ? indentationOf(*first) : "";
+  // A selection that starts at the first word leaves only that line's indentation behind.
+  if (first != lines.end() && indentation.empty() && isDefinition(*first) && !first->starts_with("def ")) {
+    const auto next =
+        std::find_if(first + 1, lines.end(), [](std::string_view line) { return !trimmed(line).empty(); });
+    if (next != lines.end() && isDefinition(*next)) {
+      lines = {next, lines.end()};
+      indentation = indentationOf(*next);
+    }
+  }
   // A line with less would come to look like the first line's equal.
   const auto hasLess = [&](std::string_view line) { return !line.starts_with(indentation) && isDefinition(line); };
   if (std::any_of(lines.begin(), lines.end(), hasLess)) {

@@ -12,6 +12,8 @@ namespace tk::ast {
 namespace {
 
 constexpr std::string_view kTraceback = "Traceback (most recent call last)";
+/// Of addresses, commands, markup and lists.
+constexpr std::string_view kProseStarts[] = {"http://", "https://", "$", "!", "%", "<", "==", "`", "- ", "* "};
 
 bool isNameByte(char byte) { return isLetter(byte) || isDigit(byte) || byte == '_'; }
 bool isLower(char byte) { return byte >= 'a' && byte <= 'z'; }
@@ -25,6 +27,14 @@ std::string_view leadingName(std::string_view text, bool dotted = false) {
 }
 
 bool isKeyword(std::string_view word) { return !word.empty() && keywordOrName(word) != Tok::Name; }
+
+bool isCapitalised(std::string_view text) {
+  return isLetter(text[0]) && !isLower(text[0]) && text.size() > 1 &&
+         (isLower(text[1]) || (text[0] == 'I' && isOneOf(text[1], " '")));
+}
+
+/// With its first letter in lower case.
+std::string lowered(std::string_view text) { return static_cast<char>(text[0] | 0x20) + std::string(text.substr(1)); }
 
 /// What a line shows of being a sentence or a statement.
 struct Signs {
@@ -59,20 +69,38 @@ Signs signsOf(std::string_view text) {
   return signs;
 }
 
+/// Such as "Note: it fails with BLOCK=8" or "f(x) is wrong when x is 0.", which hold code but are none.
+bool isSentence(std::string_view text, const Signs& signs) {
+  const std::string_view word = leadingName(text);
+  const std::string_view rest = text.substr(word.size());
+  if (signs.openBrackets == 0 && signs.wordPairs >= 3 && isOneOf(text.back(), ".?!")) {
+    return true;
+  }
+  if (word.empty() || !isCapitalised(text) || rest.size() < 3) {
+    return false;
+  }
+  // "If x == 1:" and "Import torch" are slips.
+  if (isKeyword(lowered(word))) {
+    return signs.wordPairs >= 3;
+  }
+  return rest[0] == ' ' ? isLetter(rest[1]) : isOneOf(rest[0], ":,") && signs.wordPairs > 0;
+}
+
 /// `text` is trimmed, and no comment.
 bool isProse(std::string_view text) {
   const std::string_view name = leadingName(text, true);
   const std::string_view rest = text.substr(name.size());
   const Signs signs = signsOf(text);
-  if (text.starts_with("http://") || text.starts_with("https://") || isOneOf(text[0], "$!%<=`") ||
-      text.starts_with("- ")) {
+  if (text.find(R"(""")") != std::string_view::npos || text.find("'''") != std::string_view::npos ||
+      isDefinition(lowered(text))) {
+    return false;
+  }
+  const auto starts = [&](std::string_view start) { return text.starts_with(start); };
+  if (isSentence(text, signs) || std::ranges::any_of(kProseStarts, starts)) {
     return true;
   }
   if (isKeyword(leadingName(text)) || text[0] == '@') {
     return signs.wordPairs >= 3 && !signs.assigns && !signs.calls;
-  }
-  if (isDefinition(static_cast<char>(text[0] | 0x20) + std::string(text.substr(1)))) {
-    return false;
   }
   const bool startsStatement =
       !name.empty() && !rest.empty() && (isOneOf(rest[0], "([\"") || trimmed(rest).starts_with('='));
@@ -84,10 +112,8 @@ bool isProse(std::string_view text) {
     return true;
   }
   // A word alone or a label does nothing as Python either. "improt torch" and "BLOCK 128" are slips.
-  const bool capitalised =
-      !isLower(text[0]) && text.size() > 1 && (isLower(text[1]) || (text[0] == 'I' && isOneOf(text[1], " '")));
   const bool inert = rest.empty() || rest == "!" || rest.starts_with(": ") || (rest == ":" && !isLower(text[0]));
-  return !hasCode && (inert || capitalised || !isLetter(text[0]));
+  return !hasCode && (inert || isCapitalised(text) || !isLetter(text[0]));
 }
 
 /// The line after the statement that starts at line `i`, following brackets, strings and backslashes.
