@@ -6,7 +6,7 @@ import { fillScript } from "./programs.ts";
 import { root, run } from "./tools.ts";
 
 function tintOf(line: Locator): Promise<string | undefined> {
-  return line.evaluate(({ className }) => /tint-\d/.exec(className)?.[0]);
+  return line.evaluate(({ className }: HTMLElement) => /tint-\d/.exec(className)?.[0]);
 }
 
 const stores = [
@@ -83,7 +83,7 @@ test("a diff compares two targets or two configs", async ({ playground, page }) 
   await playground.example("matmul.py");
   await playground.press("Diff");
   await expect(summary).toContainText(/mma\.sync \d+ → 0/);
-  expect(await playground.copy(playground.output)).toContain("- .target sm_80\n+ .target sm_90a\n");
+  expect(await playground.copy(playground.output)).toMatch(/^- \.target sm_80$[^]*^\+ \.target sm_90a$/m);
   await playground.menu("Other target").selectOption("");
   await expect(summary).toContainText("No changes");
   await playground.paste(fillScript);

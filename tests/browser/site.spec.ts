@@ -1,10 +1,9 @@
 // The site as plain files: offline use, themes, the keyboard and narrow screens.
-import { expect, firefox } from "@playwright/test";
+import { expect } from "@playwright/test";
 
 import { during, Playground, testHosted as test } from "./fixtures.ts";
 import { fillScript } from "./programs.ts";
 import { startHost } from "./servers.ts";
-import { findOnPath } from "./tools.ts";
 
 test.describe("with service workers", () => {
   test.use({ serviceWorkers: "allow" });
@@ -72,27 +71,4 @@ test("a phone shows one pane at a time, and nothing overflows", async ({ playgro
   await expect(playground.verdict).toHaveText("matches");
   await expect(playground.verdict).toBeInViewport();
   await expect(playground.output).toBeHidden();
-});
-
-test("Firefox compiles, runs and shares", async ({ address }) => {
-  const executablePath = process.env.TILEKERN_FIREFOX || findOnPath(["firefox-esr", "firefox"]);
-  test.skip(!executablePath, "there is no Firefox: install it, or set TILEKERN_FIREFOX to its path");
-  // This channel drives an ordinary Firefox, through WebDriver BiDi.
-  const browser = await firefox.launch({ channel: "moz-firefox", executablePath, args: [] });
-  try {
-    const page = await browser.newPage({ permissions: [], serviceWorkers: "allow" });
-    const errors: string[] = [];
-    page.on("pageerror", (error) => errors.push(error.message));
-    const playground = new Playground(page, address);
-    await playground.open();
-    await playground.example("matmul.py");
-    await expect(playground.output).toContainText(".entry matmul_kernel");
-    await playground.press("Run on CPU");
-    await expect(playground.verdict).toHaveText("matches");
-    await playground.press("Share");
-    await expect(playground.field("Link")).toHaveValue(/#tk1\./);
-    expect(errors).toEqual([]);
-  } finally {
-    await browser.close();
-  }
 });

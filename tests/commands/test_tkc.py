@@ -31,7 +31,7 @@ def test_each_stage_prints_something_else(shell: Shell) -> None:
 def test_json_has_what_a_launcher_needs(shell: Shell) -> None:
     compiled = shell.tkc("script.py", "--num-warps", "2", "--json").expect(0).json["compiled"]
     assert (compiled["kernel"], compiled["grid"], compiled["launch"]) == ("increment", [2, 1, 1], 0)
-    assert compiled["record"] == {"entry": "increment", "threads": 64, "shared_bytes": 0}
+    assert compiled["record"] == {"entry": "increment", "threads": 64, "shared_bytes": 0, "tensor_maps": []}
     assert compiled["arguments"]["BLOCK"] == "64"
     values, count = compiled["parameters"]
     assert values | {"type": "ptr", "dtype": "i32", "shape": [100], "strides": [1], "buffer_bytes": 400} == values
@@ -123,3 +123,16 @@ def test_grouped_ordering_keeps_vector_loads(shell: Shell) -> None:
     choice = "--sig", "*fp32:16,*fp32:16,i32:16,i32:16", "-D", "BLOCK=512", "-D", "GROUP=8"
     ptx = shell.tkc(shell.write("grouped.py", GROUPED), *choice).expect(0).stdout
     assert ptx.count("ld.global") == ptx.count("ld.global.v4.b32") == 2
+
+
+def test_each_line_of_an_ir_knows_its_source(shell: Shell) -> None:
+    for stage, store in (("ir", "store %"), ("layouts", "store %"), ("thread", "store.global")):
+        compiled = shell.tkc("script.py", "--emit", stage, "--json").expect(0).json["compiled"]
+        lines = zip(compiled["output"][stage].splitlines(), compiled["origins"][stage], strict=True)
+        assert {(compiled["files"][at[0]], at[1]) for text, at in lines if store in text} == {("script.py", 9)}
+
+
+def test_variables_have_their_own_shape_and_the_layout_of_the_padded_tile(shell: Shell) -> None:
+    lines = shell.tkc("script.py", "--emit", "variables", "-D", "BLOCK=100").expect(0).stdout.splitlines()
+    assert "script.py:7:15: values: *i32" in lines and "script.py:8:32: BLOCK = 100" in lines
+    assert "script.py:8:5: index: i32[100] registers [] lanes [1, 2, 4, 8, 16] warps [32, 64]" in lines

@@ -12,10 +12,8 @@ import triton.language as tl
 
 @triton.autotune([triton.Config({"BLOCK": block}, num_stages=2) for block in (16, 32, 64)], key=[])
 @triton.jit
-def bump(x, BLOCK: tl.constexpr, STALL: tl.constexpr = False):
+def bump(x, BLOCK: tl.constexpr):
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    while STALL and tl.load(x, volatile=True) == 0:
-        tl.store(x + 1, tl.load(x + 1) + 1)
     tl.store(x + index, tl.load(x + index) + (2 if BLOCK == 16 else 1))
 
 x = torch.arange(128, dtype=torch.int32, device="cuda")
@@ -53,8 +51,11 @@ def test_values_are_swept_over_a_config_and_a_failure_keeps_to_its_row(shell: Sh
     assert (found[0]["asked"]["num_stages"], found[0]["used"]["num_stages"]) == (2, 1)
 
 
-def test_a_trial_that_never_ends_loses_only_its_row(shell: Shell) -> None:
-    found = trials(shell, TUNED, "--config", "1", "--over", "STALL=False,True,0", "--deadline", "3", status=0)
+def test_a_trial_that_never_ends_loses_only_its_row(shell: Shell, gpu: FakeGpu) -> None:
+    gpu.set(hang=1)
+    shell.environment["TILEKERN_PTXAS"] = "none"
+    script = TUNED.replace("bump", "hang").replace('triton.cdiv(128, meta["BLOCK"])', 'int(meta["BLOCK"] == 32)')
+    found = trials(shell, script, "--deadline", "3", status=0)
     assert outcomes(found) == ["agrees", "failed", "agrees"]
     assert "deadline" in found[1]["reason"]
 

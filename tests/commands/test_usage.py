@@ -29,7 +29,7 @@ def test_help(shell: Shell, command: str, words: str) -> None:
         ("tkc script.py other.py", "unexpected argument 'other.py'"),
         ("tkc script.py --taget sm_80", "did you mean '--target'?"),
         ("tkc script.py --target sm_12345", "sm_80"),
-        ("tkc script.py --emit sass", "cannot emit 'spirv'"),
+        ("tkc script.py --emit spirv", "cannot emit 'spirv'"),
         ("tkc script.py --emit cubin --json", "name a file with -o"),
         ("tkc script.py --launch -1", "--launch takes a whole number from 0"),
         ("tkc script.py --num-warps four", "--num-warps takes a whole number"),

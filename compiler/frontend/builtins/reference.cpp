@@ -53,6 +53,7 @@ constexpr Summary kSummaries[] = {
     {"mul", "`x * y`"},
     {"cdiv", "`x / div` rounded up: how many blocks of `div` cover `x` elements."},
     {"inline_asm_elementwise", "Runs inline assembly on the elements, `pack` of them at a time."},
+    {"extern_elementwise", "Calls a function of the vendor's math library, chosen by the types of its arguments."},
     {"map_elementwise", "Calls a function of scalars, which may branch, on each element."},
     {"exp", "e to the power of each element, approximated by the hardware."},
     {"exp2", "2 to the power of each element, approximated by the hardware."},

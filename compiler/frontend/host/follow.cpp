@@ -84,7 +84,10 @@ std::vector<TunedConfig> Follower::configsOf(const frontend::KernelInfo& kernel)
   py::Evaluator& ev = *ev_;
   std::vector<TunedConfig> configs;
   try {
-    const py::Value wrapper = py::moduleOfFile(ev, kernel.loc.file).find(ev, kernel.name);
+    // A script that has been run has its names among its globals. Any other module binds them when asked.
+    py::SourceModule& module = py::moduleOfFile(ev, kernel.loc.file);
+    const py::Value bound = module.globals.get(kernel.name);
+    const py::Value wrapper = bound.present() ? bound : module.find(ev, kernel.name);
     if (!wrapper.is(py::Kind::Instance)) {
       return {};
     }

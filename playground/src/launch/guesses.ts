@@ -84,7 +84,7 @@ function scalarGuess(name: string, annotation: string, body: string): string | u
   return rules.find(([applies]) => applies)?.[1];
 }
 
-/** The count of programs along an axis: one for each block that its index is scaled by, or else for each row. */
+/** The count of programs along an axis: one for each block that its index is scaled by, or else on axis 0 for each row. */
 function programsAlong(axis: number, body: string, blocks: string[], side: number): string {
   const id = String.raw`tl\.program_id\((?:axis\s*=\s*)?${axis}\)(?:\.to\([\w.]+\))?`;
   const variable = new RegExp(String.raw`(\w+)\s*=\s*${id}\s*$`, "m").exec(body)?.[1];
@@ -95,7 +95,7 @@ function programsAlong(axis: number, body: string, blocks: string[], side: numbe
   const counts = (isSplit ? blocks : scaledBy)
     .slice(0, isSplit ? 2 : 1)
     .map((block) => `triton.cdiv(${side}, meta["${block}"])`);
-  return counts.join(" * ") || (uses(id) && side < (sides[1] ?? 0) ? String(side) : "1");
+  return counts.join(" * ") || (axis === 0 && uses(id) && side < (sides[1] ?? 0) ? String(side) : "1");
 }
 
 /** `supplied` are the parameters that the kernel's decorators set. `code` is its body and those of its helpers. */

@@ -9,5 +9,5 @@ export function time(milliseconds: number): string {
 
 /** As if each tensor argument moved once. */
 export function bandwidth({ bytes, timing }: LaunchReport): string {
-  return timing ? `${Number((bytes / timing.median_ms / 1e6).toPrecision(3)).toLocaleString("en")} GB/s` : "";
+  return timing ? `${(bytes / timing.median_ms / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })} GB/s` : "";
 }
