@@ -59,6 +59,19 @@ def modules_train():
         assert model(torch.ones(4, device="cuda")).dtype == torch.float16
 
 
+def custom_operators_reach_their_kernels():
+    @torch.library.custom_op("example::anywhere", mutates_args=())
+    def anywhere(x: torch.Tensor) -> torch.Tensor:
+        return doubled(x)
+
+    @torch.library.custom_op("example::by_device", mutates_args=(), device_types="cuda")
+    def by_device(x: torch.Tensor) -> torch.Tensor:
+        return doubled(x)
+
+    by_device.register_kernel("cpu")(torch.zeros_like)
+    assert by_device(anywhere(torch.ones(2, device="cuda"))).tolist() == [4, 4]
+
+
 def threads_see_it_too():
     results = []
     thread = threading.Thread(target=lambda: results.append(doubled(torch.ones(2, device="cuda")).tolist()))
@@ -79,6 +92,10 @@ def the_device_answers():
     assert start.elapsed_time(end) >= 0
 
 
-for check in (tensors_know_their_device, moving_copies, modules_train, threads_see_it_too, the_device_answers):
-    check()
+tensors_know_their_device()
+moving_copies()
+modules_train()
+custom_operators_reach_their_kernels()
+threads_see_it_too()
+the_device_answers()
 print("ok")

@@ -137,6 +137,27 @@ def _with_stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+def _redirect_custom_operators() -> None:
+    """A custom operator's implementation for CUDA becomes the CPU's, in place of any other. PyTorch's own stay."""
+    register = torch.library.Library.impl
+    taken: dict[tuple[str, Any], str] = {}
+
+    @functools.wraps(register)
+    def impl(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
+        key = dispatch_key or library.dispatch_key
+        if library.ns not in ("aten", "prims") and fn is not torch.library.fallthrough_kernel:
+            fn = _with_stand_in(fn) if key in ("CPU", "CUDA", "CompositeExplicitAutograd") else fn
+            if key in ("CPU", "CUDA"):
+                earlier = taken.get((library.ns, op_name), key)
+                if earlier == "CUDA" and key == "CPU":
+                    return
+                taken[library.ns, op_name], dispatch_key = key, "CPU"
+                options |= {"allow_override": True} if earlier != key else {}
+        register(library, op_name, fn, dispatch_key, **options)
+
+    torch.library.Library.impl = impl
+
+
 def _enter_in_new_thread(*event: Any) -> None:
     sys.setprofile(None)
     StandIn().__enter__()
@@ -148,6 +169,7 @@ def install() -> None:
     # Inductor would generate C++ for these tensors, and no kernel of ours.
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
     StandIn().__enter__()
-    # A mode belongs to one thread, and is off inside `backward()`, which is a call that it handles.
+    # A mode belongs to one thread, and is off inside the calls that it handles: operators, and `backward()`.
+    _redirect_custom_operators()
     threading.setprofile(_enter_in_new_thread)
     torch.autograd._engine_run_backward = _with_stand_in(torch.autograd._engine_run_backward)
