@@ -56,6 +56,13 @@ def test_an_update_in_place_needs_no_barrier_and_keeps_halves_packed(tmp_path: P
     assert forms(ptx, "mul.f") == {"mul.f16x2"}
 
 
+@pytest.mark.parametrize("bound", ["-n", "0 - n", "n * -1", "-1 * n"])
+def test_a_negated_bound_is_hidden_from_the_unroller_of_ptxas(tmp_path: Path, bound: str) -> None:
+    ptx = kernel_ptx(tmp_path, "*i32,*i32,i32", f"for k in range(0, {bound}, -1):", "    tl.store(y + k, k)")
+    assert "not.b32" in ptx
+    assert not forms(ptx, "neg") | forms(ptx, "sub") | forms(ptx, "mul.lo.s32")
+
+
 def test_library_functions_are_inlined(tmp_path: Path) -> None:
     ptx = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32", "tl.store(y + i, libdevice.tanh(tl.load(x + i)))")
     assert "call" not in ptx

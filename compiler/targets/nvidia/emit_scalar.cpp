@@ -189,6 +189,31 @@ void appendMnemonic(std::string& text, const Instr& instr, bool mayFuse) {
   }
 }
 
+// The integer that the instruction negates, however it spells that, or None.
+Reg negatedInteger(const PtxWriter& out, const Instr& instr) {
+  const std::span<const Reg> regs = out.program.operands(instr);
+  const auto is = [&](size_t position, Bits value) {
+    return isConstant(out, regs[position]) &&
+           out.program[regs[position]].value == truncateBits(value, bitWidth(instr.type));
+  };
+  if (!isInteger(instr.type) || bitWidth(instr.type) < 32) {
+    return Reg::None;
+  }
+  if (instr.op == ScalarOp::Neg || (instr.op == ScalarOp::Mul && is(1, ~Bits{0}))) {
+    return regs[0];
+  }
+  return instr.op == ScalarOp::Sub && is(0, 0) ? regs[1] : Reg::None;
+}
+
+// When ptxas (12.4 and 13.0) unrolls a loop that counts down to -n, it loses the sign and runs too few iterations. It
+// does not recognise this spelling as a negation.
+void emitNegation(PtxWriter& out, Operand result, Reg value, int width) {
+  const Operand source = out.inRegister(value);
+  const Operand inverted = out.temporary(width);
+  out.line("not.b", width, ' ', inverted, ", ", source);
+  out.line("add.s", width, ' ', result, ", ", inverted, ", 1");
+}
+
 void emitPlain(PtxWriter& out, const Instr& instr, Operand result) {
   const std::span<const Reg> regs = out.program.operands(instr);
   std::array<Operand, 3> in;
@@ -214,6 +239,8 @@ void emitScalar(PtxWriter& out, const Instr& instr) {
     emitConvert(out, instr, result);
   } else if (instr.op == ScalarOp::Select) {
     emitSelect(out, instr, result);
+  } else if (const Reg negated = negatedInteger(out, instr); negated != Reg::None) {
+    emitNegation(out, result, negated, bitWidth(instr.type));
   } else if (instr.op == ScalarOp::Shl || instr.op == ScalarOp::Shr) {
     emitShift(out, instr, result);
   } else if (instr.op == ScalarOp::Mul && instr.type == DType::U64 && isConstant(out, regs[1]) &&

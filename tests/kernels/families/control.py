@@ -16,6 +16,12 @@ def counted_loop(case: Case, bounds: tuple[int, int, int]) -> None:
     case.launch("control.counted_loop", case.rows({"digest": digest, "trips": len(range(*bounds))}, "i32"), *bounds, N)
 
 
+@cases(form=("negate", "subtract", "multiply"), n=(3, 11))
+def down_to_minus(case: Case, form: str, n: int) -> None:
+    x = case.integers(1, 9, n)
+    case.launch("control.down_to_minus", case.input(x, "i32"), case.output([np.polyval(x, 3)] * 2, "i32"), n, form)
+
+
 @cases(start=(2**31 - 10, -(2**40)))
 def wide_loop(case: Case, start: int) -> None:
     case.launch("control.wide_loop", case.output(sum(range(start, start + 20, 3)), "i64"), start, start + 20)

@@ -19,6 +19,21 @@ def counted_loop(out, start, stop, step, N: tl.constexpr):
 
 
 @triton.jit
+def down_to_minus(x, out, n, FORM: tl.constexpr):
+    """ptxas unrolls such loops wrongly if it sees that the bound is a negation."""
+    stop = -n if FORM == "negate" else (0 - n if FORM == "subtract" else -1 * n)
+    counted = 0
+    for i in range(0, stop, -1):
+        counted = counted * 3 + tl.load(x - i)
+    tested = 0
+    i = 0
+    while i > stop:
+        tested = tested * 3 + tl.load(x - i)
+        i -= 1
+    write(write(out, counted), tested)
+
+
+@triton.jit
 def wide_loop(out, start, stop):
     total = tl.zeros((), tl.int64)
     for i in range(start, stop, 3):
