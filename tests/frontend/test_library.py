@@ -120,3 +120,10 @@ def test_a_combiner_may_make_a_tile_that_it_does_not_use(tmp_path: Path, device:
     """
     source = kernel("tl.store(out, tl.reduce(tl.arange(0, 8), 0, combine))", "out", combiner)
     assert run(tmp_path, source, "k[(1,)](torch.zeros(1))", device) == [28]
+
+
+def test_a_loop_hint_without_effect_is_a_remark_and_a_misspelt_one_an_error(tmp_path: Path) -> None:
+    loop = "for _ in tl.range(n, num_stages=2, flatten=False, data_partition_factor=1, {}=4):\n    pass"
+    remarks = translate(tmp_path, kernel(loop.format("loop_unroll_factor")), "--strict").remarks
+    assert remarks == ["the hint loop_unroll_factor is accepted, and has no effect"]
+    assert "loop_unroll_factor" in translate(tmp_path, kernel(loop.format("loop_unrol_factor"))).error["help"]

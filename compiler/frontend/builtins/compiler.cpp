@@ -20,8 +20,26 @@ py::Values boundsOf(const Call& call) {
   return call[1].given() ? py::Values{call[0], call[1], step} : py::Values{Value::integer(0), call[0], step};
 }
 
-/// The options after `num_stages` choose a schedule, never the result.
+/// These choose a schedule, never the result.
+void noteUnusedHints(Call& call) {
+  for (const py::Binding& option : call.arguments.keywords) {
+    constexpr std::string_view kUsed[] = {"arg1", "arg2", "step", "num_stages", "warp_specialize"};
+    const bool isFactorOfOne = option.name.ends_with("_factor") &&
+                               py::equal(call.ev, py::plainNumber(call.ev, option.value), Value::integer(1));
+    if (std::find(std::begin(kUsed), std::end(kUsed), option.name) == std::end(kUsed) &&
+        toFlag(call.ev, option.value) && !isFactorOfOne) {
+      emitterOf(call).remark(concat("the hint ", option.name, " is accepted, and has no effect"));
+    }
+  }
+}
+
+Value condition(Call& call) {
+  noteUnusedHints(call);
+  return call[0];
+}
+
 Value range(Call& call) {
+  noteUnusedHints(call);
   py::Values bounds = boundsOf(call);
   if (const Value step = py::plainNumber(call.ev, bounds[2]); step.isInteger() && step.asInteger() == 0) {
     call.ev.fail(DiagnosticKind::Value, "the step of range() cannot be zero");
@@ -117,7 +135,7 @@ constexpr py::Builtin kTable[] = {
      "disable_licm=, data_partition_factor=, smem_alloc_algo=, separate_epilogue_store=",
      range},
     {"static_range", "arg1, arg2=, step=", staticRange},
-    {"condition", "arg1, disable_licm=", [](Call& call) { return call[0]; }},
+    {"condition", "arg1, disable_licm=", condition},
     {"multiple_of", "input, values", hint, static_cast<int>(tile::HintKind::MultipleOf)},
     {"max_contiguous", "input, values", hint, static_cast<int>(tile::HintKind::MaxContiguous)},
     {"max_constancy", "input, values", hint, static_cast<int>(tile::HintKind::MaxConstancy)},
