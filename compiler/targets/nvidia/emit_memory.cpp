@@ -64,8 +64,8 @@ void emitStore(PtxWriter& out, const Instr& instr) {
 
 // Before sm_70 an atomic has no order of its own, so fences give it one.
 void emitAtomic(PtxWriter& out, const Instr& instr) {
-  constexpr std::array<std::string_view, 4> kOrders = {".relaxed.", ".acquire.", ".release.", ".acq_rel."};
-  constexpr std::array<std::string_view, 3> kScopes = {"cta", "gpu", "sys"};
+  constexpr std::array<std::string_view, 4> kOrders = {".relaxed", ".acquire", ".release", ".acq_rel"};
+  constexpr std::array<std::string_view, 3> kScopes = {".cta", ".gpu", ".sys"};
   constexpr std::array<std::string_view, 3> kFences = {"membar.cta", "membar.gl", "membar.sys"};
   const MemoryOrder order = instr.memory.order;
   const auto scope = static_cast<size_t>(instr.memory.scope);
@@ -78,9 +78,12 @@ void emitAtomic(PtxWriter& out, const Instr& instr) {
   if (!hasOrders && (order == MemoryOrder::Release || order == MemoryOrder::AcquireRelease)) {
     out.guarded(instr, kFences[scope]);
   }
-  out.guarded(instr, "atom.global.", kScopes[scope], hasOrders ? kOrders[static_cast<size_t>(order)] : ".",
+  // PTX takes the two in either order. Programs that search a kernel's PTX expect Triton's, which depends on the kind.
+  const std::string_view ordering = hasOrders ? kOrders[static_cast<size_t>(order)] : "";
+  const bool compares = in.size() == 3;
+  out.guarded(instr, "atom.global", compares ? concat(ordering, kScopes[scope]) : concat(kScopes[scope], ordering), '.',
               atomicMnemonic(instr.memory.atomic), '.', atomicType(instr), ' ', result, ", ",
-              Address{in[0], instr.offset}, ", ", in.size() == 3 ? concat(in[2], ", ") : "", in[1]);
+              Address{in[0], instr.offset}, ", ", compares ? concat(in[2], ", ") : "", in[1]);
   if (!hasOrders && (order == MemoryOrder::Acquire || order == MemoryOrder::AcquireRelease)) {
     out.guarded(instr, kFences[scope]);
   }
