@@ -153,6 +153,19 @@ def test_tuples_and_named_tuples():
     assert out.item() == 8.5
 
 
+def test_preload_restores_constants_or_refuses(monkeypatch):
+    @triton.jit
+    def kernel(nested, unused: tl.constexpr):
+        tl.static_assert(nested[1][0] == 2)
+
+    saved = []
+    monkeypatch.setattr(triton.knobs.runtime, "jit_cache_hook", lambda key, **_: saved.append(key))
+    compiled = [kernel.warmup((5, (tl.constexpr(2),)), unused, grid=(1,)) for unused in (tl.float16, kernel)]
+    assert kernel.preload(saved[0]).hash == compiled[0].hash
+    with pytest.raises(TypeError, match="cannot restore"):
+        kernel.preload(saved[1])
+
+
 def test_a_host_descriptor():
     @triton.jit
     def corner(source, out):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tilekern import _native, knobs
-from tilekern.language.types import canonical_name, dtype, pointer_type, type_canonicalisation_dict
+from tilekern.language.types import canonical_name, constexpr, dtype, pointer_type, type_canonicalisation_dict
 from tilekern.runtime import launcher
 from tilekern.runtime.driver import driver
 from tilekern.runtime.functions import ConstexprFunction, JITCallable
@@ -38,6 +38,18 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+
+
+def _saved_constant(value: Any) -> Any:
+    if isinstance(value, constexpr):
+        return value.value
+    return {"dtype": str(value)} if isinstance(value, dtype) else {"unsaved constant": repr(value)}
+
+
+def _restored_constant(saved: dict[str, Any]) -> Any:
+    if "unsaved constant" in saved:
+        raise TypeError(f"preload cannot restore the constant {saved['unsaved constant']}")
+    return dtype(saved["dtype"]) if list(saved) == ["dtype"] and dtype.is_dtype(saved["dtype"]) else saved
 
 
 def _annotation_text(annotation: Any) -> str:
@@ -168,7 +180,7 @@ class JITFunction(JITCallable, KernelInterface[T]):
 
         parsed = parse_options(options, self.__name__, self.arg_names)
         saved = [self._fn_name, source.signature, list(source.constants.items()), list(source.attrs.items()), options]
-        data = json.dumps(saved, default=lambda value: {"dtype": str(value)} if isinstance(value, dtype) else None)
+        data = json.dumps(saved, default=_saved_constant)
         details = {
             "key": data,
             "signature": source.signature,
@@ -191,10 +203,7 @@ class JITFunction(JITCallable, KernelInterface[T]):
         """Compiles what `jit_cache_hook` was told of, perhaps in another process, and so fills the disk cache."""
         from tilekern.compiler.source import ASTSource
 
-        def restore(saved: dict[str, Any]) -> Any:
-            return dtype(saved["dtype"]) if list(saved) == ["dtype"] and dtype.is_dtype(saved["dtype"]) else saved
-
-        name, signature, constants, attrs, options = json.loads(specialization_data, object_hook=restore)
+        name, signature, constants, attrs, options = json.loads(specialization_data, object_hook=_restored_constant)
         if name != self._fn_name:
             raise RuntimeError(f"this specialization is of {name}, not of {self._fn_name}")
         by_path = ({tuple(path): value for path, value in pairs} for pairs in (constants, attrs))
