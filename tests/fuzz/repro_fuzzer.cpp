@@ -1,4 +1,6 @@
 // A repro's JSON. One that is accepted must print to what reads back the same, and if it is small, replay safely.
+#include <algorithm>
+
 #include "compiler/repro/evaluator.h"
 #include "tests/fuzz/fuzzing.h"
 

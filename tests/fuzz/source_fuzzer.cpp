@@ -1,4 +1,6 @@
 // Python text, through the recovery of pastes, the parser and the evaluator, to verified tile IR.
+#include <algorithm>
+
 #include "compiler/ir/tile_verify.h"
 #include "tests/fuzz/fuzzing.h"
 

@@ -7,6 +7,8 @@
 
 #include <csignal>
 #include <filesystem>
+#include <functional>
+#include <vector>
 
 #include "compiler/support/text.h"
 #include "runtime-native/system/files.h"
