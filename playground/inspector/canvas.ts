@@ -34,7 +34,7 @@ export class Canvas {
       return undefined;
     }
     const glyphs = new Glyphs(element);
-    const compiled = await WebAssembly.compileStreaming(fetch(wasmUrl));
+    const [compiled] = await Promise.all([WebAssembly.compileStreaming(fetch(wasmUrl)), glyphs.loadFonts()]);
     const module = await new Promise<Exports>((resolve, reject) => {
       load({
         context,

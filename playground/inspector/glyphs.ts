@@ -16,13 +16,23 @@ export class Glyphs {
     this.style = getComputedStyle(styled);
   }
 
-  /** Gives a GlyphBox of host.h. The faces are plain, bold and monospace. */
+  /** The faces are plain, bold and monospace. */
+  private font(face: number, pixels: number): string {
+    const family = face === 2 ? this.style.getPropertyValue("--mono") || "monospace" : this.style.fontFamily;
+    return `${face === 1 ? 600 : 400} ${pixels}px ${family}`;
+  }
+
+  /** A glyph is drawn once, so a web font must not arrive after it. */
+  async loadFonts(): Promise<void> {
+    await Promise.allSettled([0, 1, 2].map((face) => document.fonts.load(this.font(face, 13))));
+  }
+
+  /** Gives a GlyphBox of host.h. */
   draw(face: number, pixels: number, codePoint: number): number[] {
-    const { pen, style } = this;
+    const { pen } = this;
     const character = String.fromCodePoint(codePoint);
-    const family = face === 2 ? style.getPropertyValue("--mono") || "monospace" : style.fontFamily;
     pen.reset();
-    pen.font = `${face === 1 ? 600 : 400} ${pixels}px ${family}`;
+    pen.font = this.font(face, pixels);
     const box = pen.measureText(character);
     // Smoothing reaches a pixel beyond the outline.
     const left = Math.ceil(box.actualBoundingBoxLeft) + 1;

@@ -149,7 +149,10 @@ export class Inspector {
     });
     try {
       this.canvas = await Canvas.start(this.picture, {
-        reveal: (location) => host.onLocation(location),
+        reveal: (location) => {
+          host.onLocation(location);
+          this.picture.focus();
+        },
         describe: (text) => (this.words.textContent = text),
       });
     } catch (error) {

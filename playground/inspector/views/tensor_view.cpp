@@ -98,7 +98,7 @@ struct HeatMap {
 class TensorView final : public View {
  public:
   void load(const Json& data) override {
-    const size_t before = maps_.size();
+    const std::pair before(maps_.size(), anyDiffers());
     maps_.clear();
     items_.clear();
     for (const Json& json : data.items()) {
@@ -114,7 +114,7 @@ class TensorView final : public View {
     const auto mattersLess = [](const HeatMap& a, const HeatMap& b) {
       return std::pair(a.mismatches > 0, a.role == "output") < std::pair(b.mismatches > 0, b.role == "output");
     };
-    if (maps_.size() != before) {
+    if (std::pair(maps_.size(), anyDiffers()) != before) {
       chooser_.choose(static_cast<int>(std::max_element(maps_.begin(), maps_.end(), mattersLess) - maps_.begin()));
     }
   }
@@ -129,6 +129,10 @@ class TensorView final : public View {
   }
 
  private:
+  bool anyDiffers() const {
+    return std::any_of(maps_.begin(), maps_.end(), [](const HeatMap& map) { return map.mismatches > 0; });
+  }
+
   void drawMap(const HeatMap& map) {
     heading(map.name, map.isError() ? "absolute error against " + map.with : concat(map.role, ", ", map.type));
     if (map.cells.empty()) {

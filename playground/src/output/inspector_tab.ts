@@ -19,7 +19,8 @@ export class InspectorTab {
   private timings: [rows: TimingRow[], title: string] = [[], ""];
 
   constructor(onLocation: (location: Location) => void) {
-    this.onLocation = onLocation;
+    // A narrow screen shows one pane, and choosing a row should not take the picture away.
+    this.onLocation = (location) => byId("editor", "div").offsetParent && onLocation(location);
   }
 
   update(subject: Subject, isShown: boolean): void {
