@@ -92,7 +92,7 @@ list(FILTER runtime_sources EXCLUDE REGEX "/runtime-native/(absent|library|pytho
 file(GLOB_RECURSE tkc_sources CONFIGURE_DEPENDS runtime-native/tkc/*.cpp)
 file(GLOB_RECURSE tkrun_sources CONFIGURE_DEPENDS runtime-native/tkrun/*.cpp)
 if(NOT TK_CUDA_HEADERS)
-  list(FILTER runtime_sources EXCLUDE REGEX "/cuda/(cuda_|driver_)[^/]*$")
+  list(FILTER runtime_sources EXCLUDE REGEX "/cuda/(cuda_|driver_|tensor_)[^/]*$")
   list(APPEND runtime_sources runtime-native/absent/cuda.cpp)
 elseif(NOT TK_CUDA_HEADERS IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   list(APPEND runtime_flags "SHELL:-isystem ${TK_CUDA_HEADERS}")

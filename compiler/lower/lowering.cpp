@@ -15,7 +15,7 @@ Reg Lowering::imageOf(Reg input, const Basis& basis) {
   }
   Reg result = builder.constant(0);
   Index reached = 0;
-  for (const auto [shift, mask] : masksByShift) {
+  for (const auto& [shift, mask] : masksByShift) {
     const Reg masked = builder.binary(ScalarOp::And, input, mask);
     const Reg moved =
         builder.binary(shift < 0 ? ScalarOp::Shr : ScalarOp::Shl, masked, static_cast<Bits>(std::abs(shift)));

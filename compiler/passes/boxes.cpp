@@ -19,7 +19,7 @@ constexpr int kMostVisits = 256;  // Bounds both the recursion and the scalars m
 // A sum over parameters, or nothing where it depends on more. An empty sum is zero.
 using Sum = std::optional<std::vector<TensorMap::Term>>;
 
-Sum constantSum(Bits value) { return value == 0 ? Sum(std::in_place) : Sum({{value}}); }
+Sum constantSum(Bits value) { return value == 0 ? Sum(std::in_place) : Sum({TensorMap::Term{value}}); }
 bool isZero(const Sum& sum) { return sum && sum->empty(); }
 
 Sum plus(Sum left, const Sum& right) {

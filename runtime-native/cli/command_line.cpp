@@ -38,7 +38,9 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
     : app_(std::make_unique<CLI::App>(description, program)) {
   app_->footer(footer);
   app_->allow_extras();
+#if CLI11_VERSION_MAJOR > 2 || CLI11_VERSION_MINOR >= 6
   app_->get_formatter()->enable_footer_formatting(false);
+#endif
 }
 
 CommandLine::~CommandLine() = default;
