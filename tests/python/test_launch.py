@@ -193,6 +193,7 @@ def test_a_host_descriptor():
         ((4,), {"num_warp": 4}, KeyError, "did you mean 'num_warps'"),
         ((4,), {"BLOCKS": 4}, TypeError, "did you mean 'BLOCK'"),
         ((4,), {"num_warps": 3}, ValueError, "power of 2"),
+        ((4,), {"num_warps": 64}, triton.OutOfResources, "needs 2048, and the device has 1024"),
         ((4,), {"num_stages": "3"}, ValueError, "num_stages must be a small integer"),
     ],
 )

@@ -134,6 +134,10 @@ def test_constants_that_python_calls_equal_are_told_apart():
     assert [result(kind, value) for value in (1, 1.0, True, 0.0, -0.0, (1,), [1])] == [1, 3, 4, 3, 4, 4, 3]
 
 
+def test_numpys_scalars_are_numbers():
+    assert [result(constant, value) for value in (np.int16(3), np.float32(0.5), np.True_)] == [3, 0.5, 1]
+
+
 class Mode(enum.IntEnum):
     FAST = 2
 

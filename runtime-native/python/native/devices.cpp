@@ -21,6 +21,7 @@ nb::dict propertiesOf(const Target& target) {
   properties["backend"] = toString(target.backend->name);
   properties["arch"] = target.backend->name == "cuda" ? nb::cast(target.capability) : toString(target.name);
   properties["warpSize"] = target.warpSize;
+  properties["max_threads"] = target.maxThreads;
   properties["max_shared_mem"] = target.maxSharedBytes;
   properties["max_num_regs"] = target.registersPerProgram > 0 ? target.registersPerProgram : kRegisterFile;
   properties["multiprocessor_count"] = target.multiprocessors;

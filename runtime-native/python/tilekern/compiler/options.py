@@ -12,6 +12,7 @@ from typing import Any
 from tilekern import _native, knobs
 from tilekern.backends.compiler import GPUTarget
 from tilekern.language.types import _unwrap_if_constexpr
+from tilekern.runtime.errors import OutOfResources
 
 _COUNTS = {"num_warps": 4, "num_ctas": 1, "num_stages": 3, "maxnreg": 0}
 _AMD_COUNTS = {"waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 0}
@@ -81,6 +82,8 @@ def native_target(target: GPUTarget | _native.Target, options: SimpleNamespace) 
             _native.nvidia_target(int(target.arch)) if target.backend == "cuda" else _native.Target(str(target.arch))
         )
     properties = found.properties()
+    if (threads := options.num_warps * properties["warpSize"]) > properties["max_threads"]:
+        raise OutOfResources(threads, properties["max_threads"], "threads")
     if options.num_ctas > 1 and properties["backend"] != "cuda":
         raise BadOption(f"num_ctas > 1 not supported on {found.name}")
     if options.num_ctas > 1 and properties["arch"] < 90:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import importlib
 import inspect
-import numbers
 import operator
 import threading
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ from tilekern.language.names import expression_of
 from tilekern.language.types import constexpr
 from tilekern.runtime.driver import driver
 from tilekern.runtime.functions import ConstexprFunction, JITCallable
+from tilekern.runtime.tensors import as_number
 
 
 class Read(NamedTuple):
@@ -112,6 +112,8 @@ class Reader:
         if hasattr(type(value), "__triton_aggregate__"):
             return "instance", {name: self._record(value, name, field) for name, field in vars(value).items()}
         if not isinstance(value, Enum):
+            if (number := as_number(value)) is not None:
+                return "same as", number
             for kind, convert in _PLAIN_KINDS:
                 if isinstance(value, kind):
                     return "same as", convert(value)
@@ -196,8 +198,6 @@ class Reader:
 
 
 _PLAIN_KINDS: tuple[tuple[Any, Any], ...] = (
-    (numbers.Integral, int),
-    (numbers.Real, float),
     (str, str.__str__),
     (tuple, tuple),
     (list, list),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 import inspect
 import re
 from collections.abc import Callable
@@ -84,6 +83,8 @@ class JITCallable:
     @property
     def cache_key(self) -> str:
         """A digest of its source, and of the functions and constants that it mentions, as they are now."""
+        import hashlib
+
         parts = sorted({f"{name}={_stable_text(value)}" for _, name, value in reachable(self)})
         return hashlib.sha256("\0".join([self._src, *parts]).encode()).hexdigest()
 

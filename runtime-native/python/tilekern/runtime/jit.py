@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
@@ -176,6 +175,8 @@ class JITFunction(JITCallable, KernelInterface[T]):
     def _call_hook(self, hook: Any, source: ASTSource, options: dict[str, Any], is_warmup: bool) -> Any:
         if not hook:
             return None
+        import json
+
         from tilekern.compiler.options import parse_options
 
         parsed = parse_options(options, self.__name__, self.arg_names)
@@ -201,6 +202,8 @@ class JITFunction(JITCallable, KernelInterface[T]):
 
     def preload(self, specialization_data: str) -> CompiledKernel:
         """Compiles what `jit_cache_hook` was told of, perhaps in another process, and so fills the disk cache."""
+        import json
+
         from tilekern.compiler.source import ASTSource
 
         name, signature, constants, attrs, options = json.loads(specialization_data, object_hook=_restored_constant)

@@ -159,12 +159,17 @@ def as_tensor(value: Any) -> Any:
 # ---- What the launcher asks about arguments that it does not know yet
 
 
-def adapt(value: Any, parameter: str) -> Any:
-    """An argument of a type that the launcher knows, in place of `value`."""
+def as_number(value: Any) -> bool | int | float | None:
+    """Python's own number for another library's scalar."""
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
-    if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_"):
-        return bool(value)
+    return bool(value) if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_") else None
+
+
+def adapt(value: Any, parameter: str) -> Any:
+    """An argument of a type that the launcher knows, in place of `value`."""
+    if (number := as_number(value)) is not None:
+        return number
     if isinstance(value, list):
         return tuple(value)
     if all(hasattr(value, name) for name in ("base", "shape", "strides", "block_shape")):
