@@ -18,15 +18,22 @@ from scripts.site import build_web, copy_without_code_generator
 from scripts.toolchains import NATIVE, find_solver, plain_python
 
 build_sdist = scikit.build_sdist
-prepare_metadata_for_build_wheel = scikit.prepare_metadata_for_build_wheel
 
 EXTRAS = BUILD / "wheel-extras"
 OPTIONAL_PARTS = {"site", "amd"}
+# The toolchain's glibc is 2.28, and everything else is linked in.
+PLATFORM_TAG = {"_PYTHON_HOST_PLATFORM": "manylinux_2_28_x86_64"}
 
 
 def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) -> list[str]:
     """CMake and Ninja come with the toolchain, so this names only what installs that."""
     return [] if find_solver() else ["py-rattler"]
+
+
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: dict[str, Any] | None = None) -> str:
+    os.environ.update(PLATFORM_TAG)
+    name: str = scikit.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
+    return name
 
 
 def _gather_extras() -> Path:
@@ -73,8 +80,7 @@ def build_wheel(
         CMAKE_GENERATOR="Ninja",
         CMAKE_BUILD_PARALLEL_LEVEL=str(jobs()),
         PATH=f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{NATIVE.prefix / 'bin'}",
-        # The toolchain's glibc is 2.28, and everything else is linked in.
-        _PYTHON_HOST_PLATFORM="manylinux_2_28_x86_64",
+        **PLATFORM_TAG,
     )
     settings = {f"cmake.define.{name}": str(value) for name, value in defines.items()}
     name: str = scikit.build_wheel(wheel_directory, {**settings, **(config_settings or {})}, metadata_directory)

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-import torch
-
 import tilekern as triton
 import tilekern.language as tl
+import torch
 from tilekern.backends.compiler import GPUTarget
 from tilekern.compiler import ASTSource
 from tilekern.compiler.errors import CompileTimeAssertionFailure

@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-
 import tilekern as triton
 import tilekern.language as tl
 from tilekern.errors import Remark
 from tilekern.language import core
 from tilekern.language.extra import libdevice
+from tilekern.language.types import SCALAR_TYPES
 from tilekern.runtime import driver
 
 THIS = sys.modules[__name__]
 OFFSET = tl.constexpr(1)
 TABLE = {"rows": [1, 2]}
 settings = types.ModuleType("settings")
-settings.gain = 1
+vars(settings).update(gain=1)
 
 
 @pytest.fixture(autouse=True)
@@ -181,7 +181,7 @@ def test_types_cross_both_ways():
     assert result(kernel) == 2049
 
 
-@pytest.mark.parametrize("name", [name for name in core.SCALAR_TYPES if name != "void"])
+@pytest.mark.parametrize("name", [name for name in SCALAR_TYPES if name != "void"])
 def test_the_host_and_the_compiler_agree_on_types(name):
     @triton.jit
     def ask(out, TYPE: tl.constexpr, QUESTION: tl.constexpr):

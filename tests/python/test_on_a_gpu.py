@@ -4,10 +4,9 @@ import copy
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import torch
-
 import tilekern as triton
 import tilekern.language as tl
+import torch
 from tilekern.tools.tensor_descriptor import TensorDescriptor
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

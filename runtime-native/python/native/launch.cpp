@@ -1,4 +1,5 @@
 // `kernel[grid](...)`. When the kernel is cached, no Python code of the package runs.
+#include <algorithm>
 #include <array>
 
 #include "compiler/support/text.h"
