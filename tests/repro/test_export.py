@@ -63,7 +63,7 @@ def inputs_that_pass(shell: Shell) -> list[str | Path]:
 
 
 def test_scripts_compute_every_recipe_and_kind_of_argument(shell: Shell) -> None:
-    scripts = export_all(shell, [*inputs_that_pass(shell), *sorted((ROOT / "examples").glob("[alms]*.py"))])
+    scripts = export_all(shell, [*inputs_that_pass(shell), *sorted((ROOT / "examples").glob("*.py"))])
     assert "os.path" not in (shell.folder / scripts[2]).read_text()
     assert python(shell, "-m", "tilekern", "-c", RUN_ALL, *scripts).expect(0).stdout == "ok\n" * len(scripts)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -46,7 +47,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def ask_consent(script: str, reads_standard_input: bool) -> None:
-    print(printable(script), file=sys.stderr)
+    # Long data would push the code off the screen.
+    print(printable(re.sub(r'(?<=decoded\(")[A-Za-z0-9+/=]{200,}', "...", script)), file=sys.stderr)
     print("Triton runs in CPython, where the code above can do anything that you can.", file=sys.stderr)
     if reads_standard_input or not sys.stdin.isatty():
         raise CommandError("nothing was run: read the code, then add --trust; or add --no-triton")

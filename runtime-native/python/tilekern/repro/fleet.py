@@ -95,9 +95,9 @@ def variants_of(options: argparse.Namespace) -> Iterator[Variant]:
         )
         name = given if os.path.exists(given) else f"link {number + 1}"
         swept = [(text, ["--config", str(index)]) for index, text in enumerate(configs) if options.sweep] or [("", [])]
-        for (text, config), *defines in itertools.product(swept, *axes):
-            flags = [word for define in defines for word in ("-D", str(define))]
-            yield Variant(given, name, ", ".join(filter(None, [text, *map(str, defines)])), (*choice, *config, *flags))
+        for (text, config), defines in itertools.product(swept, itertools.product(*axes)):
+            flags = [word for define in defines for word in ("-D", define)]
+            yield Variant(given, name, ", ".join(filter(None, [text, *defines])), (*choice, *config, *flags))
 
 
 def probe(device: str) -> Json:
