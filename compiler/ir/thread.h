@@ -99,10 +99,10 @@ enum class Opcode : uint8_t {
   // number of arrivals, and all the bytes that it was told to expect have landed.
   SignalInit,    ///< (address): a phase has `index` arrivals.
   SignalExpect,  ///< (address): this phase also waits for `index` bytes.
-  /// (address): `index` arrivals, after the whole warp's earlier accesses. `flag` marks the end of a group's turn.
+  /// (address): `index` arrivals, after the whole warp's earlier accesses.
   SignalArrive,
   SignalAfterCopies,  ///< (address): one arrival, when this thread's copies have finished.
-  /// (address, parity): waits, as a warp, while the current phase has that parity. `flag` marks the start of a turn.
+  /// (address, parity): waits, as a warp, while the current phase has that parity.
   SignalWait,
   /// (shared address, three 32-bit coordinates, signal's address): starts copying a box of the tensor map `index` to
   /// the shared address plus `offset`.

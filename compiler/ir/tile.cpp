@@ -53,8 +53,8 @@ std::string_view name(Opcode code) {
       "if",           "barrier",      "assume",       "assert",      "print",      "convert_layout",
       "shared_alloc", "shared_write", "shared_read",  "shared_view", "copy_start", "copy_commit",
       "copy_wait",    "dot_wait",     "acquire",      "release",     "box_load",   "box_store",
-      "box_wait",     "turn"};
-  static_assert(kNames.size() == static_cast<size_t>(Opcode::Turn) + 1);
+      "box_wait",     "box_fence"};
+  static_assert(kNames.size() == static_cast<size_t>(Opcode::BoxFence) + 1);
   return kNames[static_cast<size_t>(code)];
 }
 

@@ -105,8 +105,9 @@ enum class Opcode : uint8_t {
   // ---- Made by passes only, so the interpreter never sees them
   ConvertLayout,  ///< (tile): the same tile in the result's layout.
   /// A buffer of `count` stages in shared memory, each a tile of the result's type. If `dims` names a dimension, it is
-  /// laid out as the box copier would, with neighbours along that one. With `flag` it is a channel: the producer warps
-  /// fill its stages in turn, and the consumers read them in the same order.
+  /// laid out as the box copier would, with neighbours along that one. With `flag` it is a channel: its stages are
+  /// filled
+  /// in turn, by the producer warps if there are any, and read in the same order.
   SharedAlloc,
   SharedWrite,  ///< (buffer, I32 stage, tile); with `flag`, for a BoxStore.
   SharedRead,   ///< (buffer, I32 stage) -> tile
@@ -120,7 +121,7 @@ enum class Opcode : uint8_t {
   CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.
   DotWait,     ///< Waits until at most `count` dots are in flight.
 
-  // ---- Made by passes, for kernels with producer warps
+  // ---- Made by passes, for channels and boxes
   Acquire,  ///< (channel) -> its next I32 stage, once that is free for the producer, or filled for the consumers.
   /// (channel, stage): hands the stage to the other side, when this one's copies or reads have finished. With `flag`, a
   /// negative stage is none.
@@ -129,7 +130,7 @@ enum class Opcode : uint8_t {
   BoxLoad,
   BoxStore,  ///< (buffer, stage, U64 bytes): starts the reverse.
   BoxWait,   ///< (buffer): waits until every BoxStore has read its buffer; with `flag`, until it has finished.
-  Turn,      ///< Waits until it is this group's turn, of two; with `flag`, passes the turn on.
+  BoxFence,  ///< Orders earlier stores before any BoxStore that follows the next barrier.
 };
 
 /// How passes have decided to run a Dot.

@@ -103,8 +103,6 @@ std::string attributeText(const Function& function, const Op& op) {
     case Opcode::BoxLoad:
     case Opcode::BoxStore:
       return concat(" map=", op.count);
-    case Opcode::Turn:
-      return op.flag ? " pass" : " take";
     case Opcode::CopyWait:
     case Opcode::DotWait:
       return concat(" pending=", op.count, flag(" all_warps"));

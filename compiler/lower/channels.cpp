@@ -2,6 +2,9 @@
 //
 // Each stage has two signals. "Filled" counts one arrival for each producer thread, and "free" one for each consumer
 // warp. Each side keeps its next stage, and the parity of the phase that it then waits for.
+//
+// A kernel without a producer fills its own channels. It needs only "filled", and that only for boxes: barriers and
+// CopyWait order the rest.
 
 #include "compiler/layout/group_layouts.h"
 #include "compiler/lower/lowering.h"
@@ -12,24 +15,20 @@ namespace {
 using thread::Opcode;
 
 constexpr int32_t kSignalBytes = 8;
-constexpr int32_t kTurnSignals = 2;  // They come first.
 
 int32_t stagesOf(const Lowering& lowering, tile::ValueId buffer) {
   return lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->count;
 }
 
-Reg signalAddress(Lowering& lowering, int32_t first, Reg number) {
-  thread::Builder& builder = lowering.builder;
-  const Reg signals = sharedAddress(lowering, lowering.signalsOffset + (first * kSignalBytes));
-  return builder.binary(ScalarOp::Add, signals, builder.binary(ScalarOp::Mul, number, Bits{kSignalBytes}));
-}
-
 Reg filledSignal(Lowering& lowering, tile::ValueId buffer, Reg stage) {
-  return signalAddress(lowering, lowering.channels[buffer].firstSignal, stage);
+  thread::Builder& builder = lowering.builder;
+  const Reg signals = sharedAddress(lowering, lowering.channels[buffer].signals);
+  return builder.binary(ScalarOp::Add, signals, builder.binary(ScalarOp::Mul, stage, Bits{kSignalBytes}));
 }
 
 Reg freeSignal(Lowering& lowering, tile::ValueId buffer, Reg stage) {
-  return signalAddress(lowering, lowering.channels[buffer].firstSignal + stagesOf(lowering, buffer), stage);
+  return filledSignal(lowering, buffer,
+                      lowering.builder.binary(ScalarOp::Add, stage, static_cast<Bits>(stagesOf(lowering, buffer))));
 }
 
 void emitOnSignal(Lowering& lowering, thread::Instr instr, Reg signal, Reg parity = Reg::None) {
@@ -53,12 +52,11 @@ Reg currentValue(thread::Builder& builder, Reg variable) {
 }
 
 // One copy for each panel, and for each box of rows within it.
-void copyBoxes(Lowering& lowering, const tile::Op& op, Opcode code, Reg signal) {
+void copyBoxes(Lowering& lowering, const tile::Op& op, Opcode code, Reg base, Reg signal) {
   thread::Builder& builder = lowering.builder;
   const TensorMap& map = lowering.tensorMaps[op.count];
   const tile::Type& type = lowering.function.type(op.operands[0]);
   const auto rowBytes = static_cast<int32_t>(tile::elementCount(type.shape) / map.rows) * byteWidth(type.element);
-  const Reg base = stageAddress(lowering, op, code == Opcode::BoxLoad);
   const Reg offset = lowering[op.operands[2]][0];
   const Reg along = builder.binary(ScalarOp::And, builder.convert(offset, DType::U64, DType::U32), kTensorMapStep - 1);
   const Reg steps =
@@ -89,7 +87,7 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   emitOnSignal(lowering, {.code = Opcode::SignalWait},
                lowering.isProducer ? freeSignal(lowering, buffer, stage) : filledSignal(lowering, buffer, stage),
                parity);
-  if (!lowering.isProducer && lowering.placement.viewed[buffer] != 0) {
+  if (lowering.hasProducer && lowering.placement.viewed[buffer] != 0) {
     builder.emit({.code = Opcode::PublishShared});  // Threads may have filled it.
   }
   const Reg wraps = builder.binary(ScalarOp::Eq, stage, static_cast<Bits>(stagesOf(lowering, buffer) - 1));
@@ -100,13 +98,23 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   lowering[op.results[0]] = {stage};
 }
 
+// Every warp of a producer arrives, so that none falls a whole phase behind. Elsewhere barriers see to that.
+void signalFilled(Lowering& lowering, Reg signal) {
+  const Reg guard = lowering.isProducer ? isFirstLane(lowering) : isFirstThread(lowering);
+  const int32_t count = lowering.isProducer ? lowering.target.warpSize : 1;
+  emitOnSignal(lowering, {.code = Opcode::SignalArrive, .guard = guard, .index = count}, signal);
+}
+
 void lowerRelease(Lowering& lowering, const tile::Op& op) {
   thread::Builder& builder = lowering.builder;
   const Reg stage = lowering[op.operands[1]][0];
   if (lowering.isProducer) {
     return emitOnSignal(lowering, {.code = Opcode::SignalAfterCopies}, filledSignal(lowering, op.operands[0], stage));
   }
-  if (lowering.readByThreads[op.operands[0]] != 0) {
+  if (!lowering.hasProducer) {
+    return signalFilled(lowering, filledSignal(lowering, op.operands[0], stage));
+  }
+  if (lowering.channels[op.operands[0]].readsNeedFence) {
     builder.emit({.code = Opcode::PublishShared});  // The box copier must not overtake those reads.
   }
   if (op.flag) {
@@ -123,78 +131,93 @@ void lowerBoxLoad(Lowering& lowering, const tile::Op& op) {
   const tile::Type& type = lowering.function.type(op.operands[0]);
   const Reg signal = filledSignal(lowering, op.operands[0], lowering[op.operands[1]][0]);
   const auto bytes = static_cast<int32_t>(tile::elementCount(type.shape)) * byteWidth(type.element);
+  const Reg base = stageAddress(lowering, op, true);
+  thread::Builder& builder = lowering.builder;
+  const int32_t done = builder.newLabel();
+  if (!lowering.isProducer) {
+    builder.branch(done, builder.binary(ScalarOp::Ne, lowering.numberOfWarps(1), Bits{0}));
+  }
+  builder.openBlock(false);
   emitOnSignal(lowering, {.code = Opcode::SignalExpect, .guard = isFirstThread(lowering), .index = bytes}, signal);
-  copyBoxes(lowering, op, Opcode::BoxLoad, signal);
-  emitOnSignal(lowering,
-               {.code = Opcode::SignalArrive, .guard = isFirstLane(lowering), .index = lowering.target.warpSize},
-               signal);
+  copyBoxes(lowering, op, Opcode::BoxLoad, base, signal);
+  signalFilled(lowering, signal);
+  builder.label(done);
+  builder.closeBlock();
 }
 
-void lowerTurn(Lowering& lowering, const tile::Op& op) {
-  thread::Builder& builder = lowering.builder;
-  const Reg group = lowering.groupNumber();
-  if (op.flag) {
-    const Reg guard = isFirstLane(lowering);
-    return emitOnSignal(lowering, {.code = Opcode::SignalArrive, .flag = true, .guard = guard, .index = 1},
-                        signalAddress(lowering, 0, builder.binary(ScalarOp::Xor, group, Bits{1})));
+// Returns how many arrivals each of its signals counts.
+std::vector<int32_t> placeSignals(Lowering& lowering, const tile::Op& alloc, int32_t fillers) {
+  std::vector<int32_t> counts(alloc.count, fillers);
+  if (lowering.hasProducer) {
+    counts.insert(counts.end(), alloc.count, lowering.threads / lowering.target.warpSize);
   }
-  const Reg parity = currentValue(builder, lowering.turnParity);
-  emitOnSignal(lowering, {.code = Opcode::SignalWait, .flag = true}, signalAddress(lowering, 0, group), parity);
-  builder.assign({&lowering.turnParity, 1}, {builder.binary(ScalarOp::Xor, parity, Bits{1})});
+  lowering.channels.at(alloc.results[0]).signals = lowering.shared.allocate(std::ssize(counts) * kSignalBytes, false);
+  lowering.shared.blocks.back().name = "signals";
+  return counts;
+}
+
+// The caller adds a barrier.
+void initialiseSignals(Lowering& lowering, const std::vector<const tile::Op*>& allocs, int32_t fillers) {
+  thread::Builder& builder = lowering.builder;
+  const int32_t done = builder.newLabel();
+  builder.branch(done, builder.binary(ScalarOp::Ne, builder.special(thread::Special::ThreadId), Bits{0}));
+  builder.openBlock(false);
+  for (const tile::Op* alloc : allocs) {
+    const std::vector<int32_t> counts = placeSignals(lowering, *alloc, fillers);
+    for (size_t i = 0; i < counts.size(); ++i) {
+      emitOnSignal(lowering, {.code = Opcode::SignalInit, .index = counts[i]},
+                   filledSignal(lowering, alloc->results[0], builder.constant(i)));
+    }
+  }
+  builder.label(done);
+  builder.closeBlock();
+  builder.emit({.code = Opcode::PublishShared});  // The box copier reaches signals, and memory that has had other uses.
 }
 
 }  // namespace
 
 void openChannels(Lowering& consumers, Lowering& producer) {
   const tile::Function& function = consumers.function;
-  const int32_t warpSize = consumers.target.warpSize;
-  std::vector<int32_t> counts(kTurnSignals, consumers.target.groupMatrix.warps);
+  std::vector<const tile::Op*> allocs;
   for (const tile::OpId id : function[function.body].ops) {
     if (const tile::Op& op = function[id]; op.code == tile::Opcode::SharedAlloc && op.flag) {
-      const tile::ValueId buffer = op.results[0];
       consumers.shared.beginStep(op.loc);
       allocateBuffer(consumers, op);
-      producer.bufferOffsets.at(buffer) = consumers.bufferOffsets[buffer];
-      consumers.channels.at(buffer).firstSignal = static_cast<int32_t>(counts.size());
-      counts.insert(counts.end(), op.count, producer.threads);
-      counts.insert(counts.end(), op.count, consumers.threads / warpSize);
+      producer.bufferOffsets.at(op.results[0]) = consumers.bufferOffsets[op.results[0]];
+      allocs.push_back(&op);
     }
   }
-  walk(function, function.body, [&](tile::OpId id) {
-    if (function[id].code == tile::Opcode::SharedRead) {
-      consumers.readByThreads.at(function[id].operands[0]) = 1;
-    }
-  });
-  consumers.shared.beginStep(function.loc);
-  consumers.signalsOffset = consumers.shared.allocate(std::ssize(counts) * kSignalBytes, false);
-  consumers.shared.blocks.back().name = "signals";
-  producer.signalsOffset = consumers.signalsOffset;
+  consumers.hasProducer = true;
+  initialiseSignals(consumers, allocs, producer.threads);
+  consumers.builder.emit({.code = Opcode::BarrierAll});
   producer.channels = consumers.channels;
 
-  thread::Builder& builder = consumers.builder;
-  const int32_t initialised = builder.newLabel();
-  builder.branch(initialised, builder.binary(ScalarOp::Ne, builder.special(thread::Special::ThreadId), Bits{0}));
-  builder.openBlock(false);
-  for (size_t i = 0; i < counts.size(); ++i) {
-    emitOnSignal(consumers, {.code = Opcode::SignalInit, .index = counts[i]},
-                 signalAddress(consumers, static_cast<int32_t>(i), builder.constant(0)));
-  }
-  builder.emit({.code = Opcode::PublishShared});  // The box copier also reaches signals.
-  builder.label(initialised);
-  builder.closeBlock();
-  builder.emit({.code = Opcode::BarrierAll});
+  tile::ValueTable<uint8_t> takesBoxes;
+  walk(producer.function, producer.function.body, [&](tile::OpId id) {
+    if (producer.function[id].code == tile::Opcode::BoxLoad) {
+      takesBoxes.at(producer.function[id].operands[0]) = 1;
+    }
+  });
+  walk(function, function.body, [&](tile::OpId id) {
+    if (function[id].code == tile::Opcode::SharedRead) {
+      consumers.channels.at(function[id].operands[0]).readsNeedFence = takesBoxes[function[id].operands[0]] != 0;
+    }
+  });
 }
 
-// A new signal counts as having just completed a phase of parity 1. So every stage starts free, and the first group
-// starts with the turn.
-void enterChannels(Lowering& lowering, const tile::Op& alloc) {
+// A new signal counts as having just completed a phase of parity 1, so every stage starts free.
+void enterChannel(Lowering& lowering, const tile::Op& alloc) {
   thread::Builder& builder = lowering.builder;
+  if (!lowering.hasProducer && !lowering.isProducer) {
+    allocateBuffer(lowering, alloc);
+    lowering.hasViewedRing = true;
+    builder.emit({.code = Opcode::Barrier, .flag = true});  // The signals may take the place of something in use.
+    initialiseSignals(lowering, {&alloc}, 1);
+    builder.emit({.code = Opcode::Barrier, .flag = true});
+  }
   Channel& channel = lowering.channels.at(alloc.results[0]);
   channel.stage = newVariable(builder, builder.constant(0));
   channel.parity = newVariable(builder, builder.constant(lowering.isProducer ? 1 : 0));
-  if (lowering.turnParity == Reg::None) {
-    lowering.turnParity = newVariable(builder, builder.binary(ScalarOp::Xor, lowering.groupNumber(), Bits{1}));
-  }
 }
 
 void lowerChannelOp(Lowering& lowering, const tile::Op& op) {
@@ -206,26 +229,10 @@ void lowerChannelOp(Lowering& lowering, const tile::Op& op) {
     case tile::Opcode::BoxLoad:
       return lowerBoxLoad(lowering, op);
     case tile::Opcode::BoxStore:
-      return copyBoxes(lowering, op, Opcode::BoxStore, Reg::None);
-    case tile::Opcode::BoxWait:
+      return copyBoxes(lowering, op, Opcode::BoxStore, stageAddress(lowering, op, false), Reg::None);
+    default:
       lowering.builder.emit({.code = Opcode::BoxWait, .flag = op.flag, .guard = isFirstThread(lowering)});
       return announceBuffer(lowering, op.operands[0], false);  // The others learn of it at a barrier.
-    default:
-      return lowerTurn(lowering, op);
-  }
-}
-
-void dropBlockedTurns(thread::Program& program) {
-  const auto isTurn = [](const thread::Instr& instr) {
-    return (instr.code == Opcode::SignalWait || instr.code == Opcode::SignalArrive) && instr.flag;
-  };
-  bool holdsTurn = false;
-  for (const thread::Instr& instr : program.code) {
-    holdsTurn = isTurn(instr) ? instr.code == Opcode::SignalWait : holdsTurn;
-    if (holdsTurn && instr.code == Opcode::Barrier) {
-      std::erase_if(program.code, isTurn);
-      return;
-    }
   }
 }
 

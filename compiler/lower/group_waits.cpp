@@ -19,7 +19,7 @@ class WaitPlacer {
       if (instr.code == Opcode::GroupFence) {
         waitForInputs(&instr + 1);
       }
-      if (instr.code == Opcode::SignalArrive && !instr.flag && lastToFinishHere_ > finished_) {
+      if (instr.code == Opcode::SignalArrive && lastToFinishHere_ > finished_) {
         releases_.emplace_back(lastToFinishHere_, instr);
         continue;
       }

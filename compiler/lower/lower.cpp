@@ -91,7 +91,7 @@ void lowerPrint(Lowering& lowering, const Op& op) {
 
 void lowerBufferOp(Lowering& lowering, const Op& op) {
   if (op.code == Opcode::SharedAlloc) {
-    return op.flag ? enterChannels(lowering, op) : allocateBuffer(lowering, op);
+    return op.flag ? enterChannel(lowering, op) : allocateBuffer(lowering, op);
   }
   const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
   const Reg base = stageAddress(lowering, op, op.code == Opcode::SharedWrite);
@@ -100,7 +100,7 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
     writeShared(lowering, lowering.tileOf(op.operands[2]), layout, shared, base,
                 lowering.threadBitsAre(layout.copyBits(), 0));
     if (op.flag || lowering.placement.viewed[op.operands[0]] != 0) {
-      lowering.builder.emit({.code = thread::Opcode::PublishShared, .flag = op.flag});
+      lowering.builder.emit({.code = thread::Opcode::PublishShared});
     }
   } else if (op.code == Opcode::SharedRead) {
     lowering[op.results[0]] =
@@ -197,8 +197,10 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::BoxLoad:
     case Opcode::BoxStore:
     case Opcode::BoxWait:
-    case Opcode::Turn:
       return lowerChannelOp(lowering, op);
+    case Opcode::BoxFence:
+      builder.emit({.code = thread::Opcode::PublishShared, .flag = true});
+      return;
   }
 }
 
@@ -348,7 +350,6 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   thread::removeDeadInstructions(program);
   ProgramOrder order(function, compilation.placement);
   placeBarriers(program, lowering.memoryUses, order);
-  lower::dropBlockedTurns(program);
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
   thread::updateInPlace(program);    // Late: it makes variables of values.
   thread::placeGroupWaits(program);

@@ -32,8 +32,8 @@ Reg Lowering::threadBitsAre(Index mask, Index value) {
 }
 
 // The shuffle shows the assembler that the number is the same in every lane.
-Reg Lowering::groupNumber() {
-  const auto shift = static_cast<Bits>(log2Floor(target.warpSize * target.groupMatrix.warps));
+Reg Lowering::numberOfWarps(int32_t warps) {
+  const auto shift = static_cast<Bits>(log2Floor(target.warpSize * warps));
   const Reg own = builder.binary(ScalarOp::Shr, builder.special(thread::Special::ThreadId), shift);
   return builder.pure({.code = thread::Opcode::Shuffle, .index = static_cast<int32_t>(thread::ShuffleMode::Index)}, 32,
                       std::array{own, builder.constant(0)});

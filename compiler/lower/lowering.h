@@ -21,8 +21,9 @@ struct Tile {
 };
 
 struct Channel {
-  int32_t firstSignal = 0;
-  Reg stage = Reg::None;  ///< Both are variables.
+  int32_t signals = 0;          ///< Their offset.
+  bool readsNeedFence = false;  ///< Threads read what boxes later overwrite.
+  Reg stage = Reg::None;        ///< Both are variables.
   Reg parity = Reg::None;
 };
 
@@ -42,9 +43,7 @@ struct Lowering {
   bool hasViewedRing = false;  ///< Whether a dot reads some ring of copies in place.
   std::vector<MemoryUse> memoryUses = {};
   tile::ValueTable<Channel> channels = {};
-  tile::ValueTable<uint8_t> readByThreads = {};  ///< By channel.
-  int32_t signalsOffset = 0;
-  Reg turnParity = Reg::None;
+  bool hasProducer = false;
 
   Regs& operator[](tile::ValueId value) { return values[tile::slot(value)]; }
   const Layout& layout(tile::ValueId value) const { return placement.layouts[value]; }
@@ -56,8 +55,9 @@ struct Lowering {
   Reg threadPart(const Basis& threads) { return imageOf(builder.special(thread::Special::ThreadId), threads); }
   /// Whether the bits `mask` of this thread's number equal `value`.
   Reg threadBitsAre(Index mask, Index value);
-  /// Which group of warps this thread is in, for matrix instructions.
-  Reg groupNumber();
+  /// Which run of this many warps the thread is in.
+  Reg numberOfWarps(int32_t warps);
+  Reg groupNumber() { return numberOfWarps(target.groupMatrix.warps); }
   /// Tells barrier placement about the accesses that follow.
   void announce(const MemoryUse& use);
 };
@@ -129,10 +129,8 @@ void lowerGather(Lowering& lowering, const tile::Op& op);
 /// Before the two sides part: places the channels, and initialises their signals.
 void openChannels(Lowering& consumers, Lowering& producer);
 /// On each side, for each channel.
-void enterChannels(Lowering& lowering, const tile::Op& alloc);
+void enterChannel(Lowering& lowering, const tile::Op& alloc);
 void lowerChannelOp(Lowering& lowering, const tile::Op& op);
-/// A group that waited at a barrier during its turn would wait for ever, so then there are no turns.
-void dropBlockedTurns(thread::Program& program);
 
 // conversion.cpp
 Reg shuffle(Lowering& lowering, Reg value, thread::ShuffleMode mode, Reg lane);

@@ -344,14 +344,33 @@ std::optional<Box> findBox(Function& function, const FactTable& facts, OpId acce
   const ValueId address = addressOf(function[function.body].arguments[base]);
   const ValueId start = at.binary(ScalarOp::And, address, number(~(kTensorMapAlignment - 1)));
   box.offset = at.binary(ScalarOp::Sub, addressOf(pointer->corners[0]), start);
-  const ValueId rowStride = evaluate(function, at, *stride);
-  const ValueId both = at.binary(ScalarOp::Or, box.offset, rowStride);
+  box.rowStride = evaluate(function, at, *stride);
+  const ValueId both = at.binary(ScalarOp::Or, box.offset, box.rowStride);
   const ValueId strays = at.binary(ScalarOp::And, both, number(~(kTensorMapReach - kTensorMapAlignment)));
   const ValueId zero = number(0);
-  finder.require(ScalarOp::Ne, rowStride, zero);
+  finder.require(ScalarOp::Ne, box.rowStride, zero);
   finder.require(ScalarOp::Eq, strays, zero);
   box.holds = finder.holds();
   return box;
+}
+
+void copyBoxOrElse(Compilation& compilation, const Box& box, Substitution& values, Op copy, std::vector<OpId> otherwise,
+                   std::vector<OpId>& ops) {
+  Function& function = compilation.function;
+  const Loc loc = copy.loc;
+  Inserter at(function, ops, loc);
+  for (const OpId id : box.ops) {
+    at.clone(id, values);
+  }
+  std::vector<TensorMap>& maps = compilation.tensorMaps;
+  const size_t map = std::ranges::find(maps, box.map) - maps.begin();
+  maps.resize(std::max(maps.size(), map + 1), box.map);
+  copy.count = static_cast<int32_t>(map);
+  copy.operands.push_back(values(box.offset));
+  const std::vector<RegionId> sides = {function.addRegion(), function.addRegion()};
+  Inserter(function, function[sides[0]].ops, loc).add(std::move(copy), {});
+  function[sides[1]].ops = std::move(otherwise);
+  at.add({.code = Opcode::If, .operands = {values(box.holds)}, .regions = sides, .flag = true}, {});
 }
 
 }  // namespace tk

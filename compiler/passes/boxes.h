@@ -11,6 +11,7 @@
 
 #include "compiler/ir/tensor_map.h"
 #include "compiler/passes/alignment.h"
+#include "compiler/passes/passes.h"
 
 namespace tk {
 
@@ -18,6 +19,7 @@ struct Box {
   std::vector<tile::OpId> ops;  ///< They compute the two values, and belong just before the access.
   tile::ValueId holds;          ///< An I1 scalar.
   tile::ValueId offset;         ///< A U64 scalar: in bytes from the map's address.
+  tile::ValueId rowStride;      ///< A U64 scalar, in bytes.
   TensorMap map;
 };
 
@@ -26,5 +28,10 @@ bool fitsPanels(const tile::Type& type, int fastest);
 
 /// For a Load or a Store whose neighbours lie along `fastest`.
 std::optional<Box> findBox(tile::Function& function, const FactTable& facts, tile::OpId access, int fastest);
+
+/// Appends the box's scalars, read through `values`, and an If. Where the box holds, that runs `copy`: a BoxLoad or a
+/// BoxStore, given without its offset and map.
+void copyBoxOrElse(Compilation& compilation, const Box& box, tile::Substitution& values, tile::Op copy,
+                   std::vector<tile::OpId> otherwise, std::vector<tile::OpId>& ops);
 
 }  // namespace tk

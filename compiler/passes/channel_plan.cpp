@@ -46,7 +46,7 @@ class ChannelPlanner {
     if (!budgetRegisters(compilation_, 1)) {
       return "the dots need all the registers";
     }
-    if (synchronises()) {
+    if (ordersMemory(function_)) {
       return "the kernel synchronises with its own or other programs' accesses";
     }
     facts_ = analyseAlignment(function_);
@@ -89,24 +89,6 @@ class ChannelPlanner {
   }
 
   bool mayAlias(const Op& a, const Op& b) const { return facts_[pointerOf(a)].mayAlias(facts_[pointerOf(b)]); }
-
-  // Whether the load may run ahead of every write of the kernel.
-  bool isUndisturbed(const Op& load) const {
-    return std::none_of(order_.begin(), order_.end(), [&](OpId id) {
-      const Op& op = function_[id];
-      return (op.code == Opcode::Store || op.code == Opcode::Atomic) && mayAlias(op, load);
-    });
-  }
-
-  // An atomic whose result nothing reads cannot be what a load waits for.
-  bool synchronises() const {
-    const ValueTable<int> uses = countUses(function_, function_.body);
-    return std::any_of(order_.begin(), order_.end(), [&](OpId id) {
-      const Op& op = function_[id];
-      return op.code == Opcode::Barrier || (op.code == Opcode::InlineAsm && !op.flag) || op.memory.isVolatile ||
-             (op.code == Opcode::Atomic && uses[op.results[0]] > 0);
-    });
-  }
 
   bool streams(OpId id) {
     const OpId loop = placeOf(id).loop;
@@ -155,7 +137,8 @@ class ChannelPlanner {
       const Type type = function_.type(load.results[0]);
       const int fastest = accessPattern(function_, facts_, load).fastest;
       const bool isVector = type.rank() == 1 && type.shape[0] >= compilation_.target.warpSize;
-      const bool canCopy = copyObstacle(function_, facts_, load).empty() && isUndisturbed(load);
+      const bool canCopy =
+          copyObstacle(function_, facts_, load).empty() && isUndisturbed(function_, facts_, pointerOf(load));
       if (streams(id) && (feedsDot[load.results[0]] != 0 || isVector)) {
         if (canCopy && (isVector || fitsPanels(type, fastest))) {
           addTransfer(plan, {Kind::Stream, type, fastest, id}, placeOf(placeOf(id).loop).end);

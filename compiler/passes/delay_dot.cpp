@@ -221,7 +221,8 @@ void delayDot(Function& function, OpId loop, const PipelinePlan& plan, ValueId l
   // Issuing a dot stalls the warp, so the copies that follow the first dot go ahead of this one.
   const auto commit =
       std::find_if(ops.begin(), ops.end(), [&](OpId id) { return function[id].code == Opcode::CopyCommit; });
-  ops.insert(commit + 1, started.begin(), started.end());
+  const auto first = std::find_if(ops.begin(), ops.end(), [&](OpId id) { return isDot(function, id); });
+  ops.insert(std::max(commit, first) + 1, started.begin(), started.end());
 }
 
 void delayDotsOnChannels(Compilation& compilation) {

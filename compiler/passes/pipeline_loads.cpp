@@ -6,10 +6,12 @@
 //                                   start the copy of p(i + stages - 1), into the stage that was read last time
 //                                   acc = dot(read(ring, stage), ...)
 //
-// A target without such copies gets the loop of prefetch_loads.cpp instead.
+// In a loop of several group dots, where the warps have no instructions to spare, tiles go by the box copier if they
+// can. A target without such copies gets the loop of prefetch_loads.cpp instead.
 
 #include <algorithm>
 
+#include "compiler/passes/boxes.h"
 #include "compiler/passes/delay_dot.h"
 #include "compiler/passes/prefetch_loads.h"
 #include "compiler/passes/run_ahead.h"
@@ -19,15 +21,49 @@ namespace {
 
 using namespace tile;
 
+// For each thread. Below it, testing for a box takes as many instructions as the thread's own copies.
+constexpr int64_t kFewestBoxedBytes = 256;
+
+struct BoxedLoad {
+  Box box;
+  int fastest;
+};
+
+// One for each of the plan's loads, or none at all. The loop must run only once, so that its signals start afresh.
+std::vector<BoxedLoad> findBoxes(Compilation& compilation, const FactTable& facts, OpId loop,
+                                 const PipelinePlan& plan) {
+  Function& function = compilation.function;
+  const auto isGroupDot = [&](OpId id) { return function[id].dotMode == DotMode::Group; };
+  if (!compilation.mayUseTensorMaps || !plan.dotsInFlight.empty() ||
+      std::ranges::count_if(function[function[loop].regions[0]].ops, isGroupDot) < 2) {
+    return {};
+  }
+  std::vector<BoxedLoad> boxes;
+  int64_t bytes = 0;
+  for (const OpId load : plan.loads) {
+    const int fastest = accessPattern(function, facts, function[load]).fastest;
+    std::optional<Box> box = findBox(function, facts, load, fastest);
+    if (!box || !isUndisturbed(function, facts, pointerOf(function[load]))) {
+      return {};
+    }
+    boxes.push_back({std::move(*box), fastest});
+    const Type& type = function.type(function[load].results[0]);
+    bytes += elementCount(type.shape) * byteWidth(type.element);
+  }
+  return bytes >= kFewestBoxedBytes * compilation.counts.threads() ? boxes : std::vector<BoxedLoad>();
+}
+
 // Carries a plan out.
 class Pipeliner {
  public:
-  Pipeliner(Function& function, OpId loop, PipelinePlan plan)
-      : function_(function),
+  Pipeliner(Compilation& compilation, OpId loop, PipelinePlan plan, std::vector<BoxedLoad> boxes)
+      : compilation_(compilation),
+        function_(compilation.function),
+        boxes_(std::move(boxes)),
         loop_(loop),
         plan_(std::move(plan)),
-        bodyId_(function[loop].regions[0]),
-        ahead_(function, loop, plan_.slice) {}
+        bodyId_(function_[loop].regions[0]),
+        ahead_(function_, loop, plan_.slice) {}
 
   // Appends the prologue, the loop and the final wait to `ops`.
   void run(std::vector<OpId>& ops) {
@@ -35,13 +71,16 @@ class Pipeliner {
     Inserter outside(function_, ops, loc);
     for (const OpId load : plan_.loads) {
       const Value loaded = function_[function_[load].results[0]];
-      rings_.push_back(
-          outside.make({.code = Opcode::SharedAlloc, .loc = function_[load].loc, .count = plan_.stages}, loaded.type));
+      Op alloc{.code = Opcode::SharedAlloc, .loc = function_[load].loc, .flag = !boxes_.empty(), .count = plan_.stages};
+      if (alloc.flag) {
+        alloc.dims = {boxes_[rings_.size()].fastest};
+      }
+      rings_.push_back(outside.make(std::move(alloc), loaded.type));
       function_[rings_.back()].name = loaded.name;
     }
     RunAhead::State state = ahead_.first(outside);
     for (int32_t stage = 0; stage < lead(); ++stage) {
-      state = startCopies(outside, state, outside.int32(stage), stage == 0);
+      state = startCopies(ops, state, outside.int32(stage), stage == 0);
     }
     for (ValueId& value : state) {
       value = addCarried(function_, loop_, value);
@@ -70,8 +109,10 @@ class Pipeliner {
 
   // Starts one iteration's copies and returns the next state. The first also zeroes the stage that a delayed dot reads
   // before there is a previous iteration.
-  RunAhead::State startCopies(Inserter& at, const RunAhead::State& state, ValueId stage, bool isFirst = false) {
-    const RunAhead::Iteration iteration = ahead_.enter(at, state);
+  RunAhead::State startCopies(std::vector<OpId>& ops, const RunAhead::State& state, ValueId stage,
+                              bool isFirst = false) {
+    Inserter at(function_, ops, function_[loop_].loc);
+    RunAhead::Iteration iteration = ahead_.enter(at, state);
     for (size_t i = 0; i < plan_.loads.size(); ++i) {
       const Op load = function_[plan_.loads[i]];
       const ValueId mask = ahead_.mask(at, plan_.loads[i], iteration);
@@ -79,7 +120,11 @@ class Pipeliner {
               .loc = load.loc,
               .operands = {rings_[i], stage, iteration.values(pointerOf(load)), mask},
               .memory = load.memory};
-      at.add(copy, {});
+      if (boxes_.empty()) {
+        at.add(copy, {});
+      } else {
+        startBox(at, boxes_[i].box, copy, iteration);
+      }
       if (isFirst && delays() &&
           plan_.loads[i] == copiedLoad(function_, plan_, function_[plan_.delayedDot].operands[1])) {
         copy.operands[1] = at.int32(plan_.stages - 1);
@@ -89,6 +134,21 @@ class Pipeliner {
     }
     at.add({.code = Opcode::CopyCommit}, {});
     return ahead_.next(at, state, iteration);
+  }
+
+  // Past the end of the loop nothing starts, since nothing would wait for it.
+  void startBox(Inserter& at, const Box& box, const Op& copy, RunAhead::Iteration& iteration) {
+    const std::vector<ValueId> place = {copy.operands[0], copy.operands[1]};
+    std::vector<OpId> byThreads;
+    Inserter instead(function_, byThreads, copy.loc);
+    instead.add(copy, {});
+    instead.add({.code = Opcode::Release, .operands = place}, {});
+    std::vector<OpId> inRange;
+    copyBoxOrElse(compilation_, box, iteration.values, {.code = Opcode::BoxLoad, .loc = copy.loc, .operands = place},
+                  std::move(byThreads), inRange);
+    const std::vector<RegionId> sides = {function_.addRegion(), function_.addRegion()};
+    function_[sides[0]].ops = std::move(inRange);
+    at.add({.code = Opcode::If, .operands = {iteration.inRange}, .regions = sides}, {});
   }
 
   // How many iterations ahead the copies run. A dot in flight or delayed still needs the last iteration's stage.
@@ -102,11 +162,11 @@ class Pipeliner {
     return at.select(wraps, at.int32(0), next);
   }
 
-  // Copies start in the shadow of the first group dot.
+  // Copies start in the shadow of the first group dot, unless they branch, which no dot may run past.
   ptrdiff_t positionOfCopies(const std::vector<OpId>& body) const {
     const auto dot =
         std::find_if(body.begin(), body.end(), [&](OpId id) { return function_[id].dotMode == DotMode::Group; });
-    return dot == body.end() ? 0 : dot - body.begin() + 1;
+    return dot == body.end() || !boxes_.empty() ? 0 : dot - body.begin() + 1;
   }
 
   void rewriteBody(const std::vector<ValueId>& state, ValueId readStage, ValueId writeStage) {
@@ -121,7 +181,7 @@ class Pipeliner {
       inside.add({.code = Opcode::DotWait, .count = 1}, {});
       inside.add({.code = Opcode::Barrier}, {});
     }
-    std::vector<ValueId> next = startCopies(inside, state, writeStage);
+    std::vector<ValueId> next = startCopies(ops, state, writeStage);
     for (const OpId dot : plan_.dotsInFlight) {
       function_[dot].dotMode = DotMode::GroupInFlight;
     }
@@ -129,6 +189,9 @@ class Pipeliner {
       Op& load = function_[plan_.loads[i]];
       load.code = Opcode::SharedRead;
       load.operands = {rings_[i], readStage};
+      if (!boxes_.empty()) {
+        inside.make({.code = Opcode::Acquire, .operands = {rings_[i]}}, {});
+      }
     }
     ops.insert(ops.end(), copiesAt, original.end());
 
@@ -142,7 +205,9 @@ class Pipeliner {
     body.yields.insert(body.yields.end(), next.begin(), next.end());
   }
 
+  Compilation& compilation_;
   Function& function_;
+  std::vector<BoxedLoad> boxes_;
   OpId loop_;
   PipelinePlan plan_;
   RegionId bodyId_;
@@ -151,14 +216,14 @@ class Pipeliner {
 };
 
 // Returns whether the region holds a pipelined loop. Copy groups are counted, so such loops cannot nest.
-bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId region) {
+bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId region, bool mayUseBoxes) {
   Function& function = compilation.function;
   bool any = false;
   std::vector<OpId> ops;
   for (const OpId id : std::vector<OpId>(function[region].ops)) {
     bool nested = false;
     for (const RegionId inner : std::vector<RegionId>(function[id].regions)) {
-      nested = pipelineIn(compilation, facts, inner) || nested;
+      nested = pipelineIn(compilation, facts, inner, mayUseBoxes && function[id].code == Opcode::If) || nested;
     }
     PipelinePlan plan =
         function[id].code == Opcode::For && !nested ? planPipeline(compilation, facts, function[id]) : PipelinePlan{};
@@ -167,7 +232,8 @@ bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId regio
     if (!applies) {
       ops.push_back(id);
     } else if (compilation.target.hasAsyncCopy) {
-      Pipeliner(function, id, std::move(plan)).run(ops);
+      std::vector<BoxedLoad> boxes = mayUseBoxes ? findBoxes(compilation, facts, id, plan) : std::vector<BoxedLoad>();
+      Pipeliner(compilation, id, std::move(plan), std::move(boxes)).run(ops);
     } else {
       prefetchLoads(function, id, plan, ops);
     }
@@ -189,7 +255,8 @@ void pipelineLoads(Compilation& compilation) {
   }
   const auto isLoop = [](const Op& op) { return op.code == Opcode::For; };
   if (std::any_of(function.ops.begin(), function.ops.end(), isLoop)) {
-    pipelineIn(compilation, analyseAlignment(function), function.body);
+    pipelineIn(compilation, analyseAlignment(function), function.body,
+               compilation.target.groupMatrix.warps > 0 && !ordersMemory(function));
   }
 }
 

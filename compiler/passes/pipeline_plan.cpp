@@ -237,6 +237,28 @@ std::string_view copyObstacle(const Function& function, const FactTable& facts, 
   return "";
 }
 
+// An atomic whose result nothing reads cannot be what a load waits for.
+bool ordersMemory(const Function& function) {
+  const ValueTable<int> uses = countUses(function, function.body);
+  bool orders = false;
+  walk(function, function.body, [&](OpId id) {
+    const Op& op = function[id];
+    orders = orders || op.code == Opcode::Barrier || (op.code == Opcode::InlineAsm && !op.flag) ||
+             op.memory.isVolatile || (op.code == Opcode::Atomic && uses[op.results[0]] > 0);
+  });
+  return orders;
+}
+
+bool isUndisturbed(const Function& function, const FactTable& facts, ValueId pointer) {
+  bool disturbed = false;
+  walk(function, function.body, [&](OpId id) {
+    const Op& op = function[id];
+    const bool writes = op.code == Opcode::Store || op.code == Opcode::Atomic;
+    disturbed = disturbed || (writes && facts[pointerOf(op)].mayAlias(facts[pointer]));
+  });
+  return !disturbed;
+}
+
 bool onlyAccumulates(const Function& function, RegionId body, const Op& dot) {
   const std::vector<ValueId>& yields = function[body].yields;
   const auto yielded = std::find(yields.begin(), yields.end(), dot.results[0]);

@@ -27,6 +27,10 @@ struct PipelinePlan {
 tile::ValueTable<uint8_t> findDotInputs(const tile::Function& function, tile::RegionId region);
 /// Why a load cannot be an asynchronous copy. Empty if it can.
 std::string_view copyObstacle(const tile::Function& function, const FactTable& facts, const tile::Op& load);
+/// Whether the kernel may order a load after something other than its own stores through the same argument.
+bool ordersMemory(const tile::Function& function);
+/// Whether no store or atomic of the kernel may write where the pointer leads.
+bool isUndisturbed(const tile::Function& function, const FactTable& facts, tile::ValueId pointer);
 /// Whether the dot adds to a carried value of the loop, which nothing else in the body sees.
 bool onlyAccumulates(const tile::Function& function, tile::RegionId body, const tile::Op& dot);
 

@@ -10,6 +10,7 @@ using namespace tile;
 constexpr int32_t kRegisterStep = 8;
 constexpr int32_t kProducerRegisters = 40;
 constexpr int32_t kRegistersBesideDots = 40;
+constexpr int32_t kAmpleBesideOneDot = 80;
 constexpr int32_t kAmpleBesideDots = 96;
 constexpr int64_t kReservedSharedBytes = 1024;  // The system's, for each program.
 
@@ -18,6 +19,7 @@ int32_t roundDown(int32_t registers) { return registers / kRegisterStep * kRegis
 struct DotRegisters {
   int64_t inLoop = 0;
   int64_t inInstruction = 0;
+  int32_t dots = 0;
 };
 
 DotRegisters dotRegisters(const Compilation& compilation) {
@@ -29,6 +31,7 @@ DotRegisters dotRegisters(const Compilation& compilation) {
     if (op.code == Opcode::For) {
       most.inLoop = std::max(most.inLoop, accumulatorBytes(function, op) / bytesAcrossThreads);
     } else if (op.code == Opcode::Dot) {
+      ++most.dots;
       const Shape& shape = function.type(op.results[0]).shape;
       const int64_t ofRows = std::min(shape.back(), compilation.target.groupMatrix.mostColumns) / 2;
       most.inInstruction =
@@ -70,7 +73,8 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
   if (available < forDots + kRegistersBesideDots || entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }
-  const int32_t consumer = std::clamp(roundDown(forDots + kAmpleBesideDots), entry, available);
+  const int32_t ample = dots.dots > 1 ? kAmpleBesideDots : kAmpleBesideOneDot;
+  const int32_t consumer = std::clamp(roundDown(forDots + ample), entry, available);
   return RegisterBudget{entry, roundDown((pool - (consumer * threads)) / producers), consumer};
 }
 

@@ -15,9 +15,7 @@ constexpr int32_t kFewestStagesInFlight = 3;
 
 class Releaser {
  public:
-  explicit Releaser(Compilation& compilation)
-      : function_(compilation.function),
-        takesTurns_(1 << compilation.counts.warpBits == 2 * compilation.target.groupMatrix.warps) {}
+  explicit Releaser(Function& function) : function_(function) {}
 
   void run() {
     rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
@@ -89,9 +87,6 @@ class Releaser {
       }
     }
     releaseIn(body, held);
-    if (takesTurns_) {
-      addTurns(body);
-    }
 
     const Loc loc = function_[loop].loc;
     std::vector<OpId> following;
@@ -112,28 +107,14 @@ class Releaser {
     ops.insert(ops.end(), following.begin(), following.end());
   }
 
-  // Where a dot has been delayed, two groups start their pairs of dots in turn. One group's dots then run while the
-  // other works on its results.
-  void addTurns(RegionId body) {
-    std::vector<OpId>& ops = function_[body].ops;
-    const auto delayed = std::ranges::find(ops, DotMode::GroupInPlace, [&](OpId id) { return function_[id].dotMode; });
-    if (delayed != ops.end()) {
-      const Loc loc = function_[*delayed].loc;
-      ops.insert(delayed + 1, function_.addOp({.code = Opcode::Turn, .loc = loc, .flag = true}, {}));
-      const auto first = std::ranges::find(ops, Opcode::Dot, [&](OpId id) { return function_[id].code; });
-      ops.insert(first, function_.addOp({.code = Opcode::Turn, .loc = loc}, {}));
-    }
-  }
-
   Function& function_;
-  bool takesTurns_;
 };
 
 }  // namespace
 
 void releaseChannels(Compilation& compilation) {
   if (compilation.producer != nullptr) {
-    Releaser(compilation).run();
+    Releaser(compilation.function).run();
   }
 }
 

@@ -24,9 +24,8 @@ using Kind = ChannelPlan::Buffer::Kind;
 // What both sides do alike.
 class Side {
  public:
-  Side(Function& function, const ChannelPlan& plan, const std::vector<ValueId>& buffers,
-       std::vector<TensorMap>& tensorMaps)
-      : function_(function), plan_(plan), buffers_(buffers), tensorMaps_(tensorMaps) {}
+  Side(Compilation& side, const ChannelPlan& plan, const std::vector<ValueId>& buffers)
+      : side_(side), function_(side.function), plan_(plan), buffers_(buffers) {}
 
   void becomeProducer() {
     rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
@@ -47,8 +46,8 @@ class Side {
         ops.push_back(id);
       } else if (function_[id].code == Opcode::Load) {
         consume(*transfer, ops);
-      } else {
-        send(*transfer, ops);
+      } else if (const std::optional<Box>& box = transfer->box) {
+        send(*transfer, *box, ops);
       }
     });
     Inserter atEnd(function_, function_[function_.body].ops, function_.loc);
@@ -60,32 +59,15 @@ class Side {
   }
 
  private:
+  struct Sent {
+    size_t buffer;
+    const Box* box;
+    OpId choice;
+  };
+
   const ChannelPlan::Transfer* transferOf(OpId id) const {
     const auto found = std::ranges::find(plan_.transfers, id, &ChannelPlan::Transfer::access);
     return found != plan_.transfers.end() ? &*found : nullptr;
-  }
-
-  // Appends a copy of the box, with `otherwise` for when the access is none.
-  void copyBox(const ChannelPlan::Transfer& transfer, Opcode code, ValueId stage, const std::vector<OpId>& otherwise,
-               std::vector<OpId>& ops) {
-    if (!transfer.box) {
-      ops.insert(ops.end(), otherwise.begin(), otherwise.end());
-      return;
-    }
-    const Box& box = *transfer.box;
-    const size_t map = std::ranges::find(tensorMaps_, box.map) - tensorMaps_.begin();
-    tensorMaps_.resize(std::max(tensorMaps_.size(), map + 1), box.map);
-    const Loc loc = function_[transfer.access].loc;
-    const std::vector<RegionId> sides = {function_.addRegion(), function_.addRegion()};
-    Inserter(function_, function_[sides[0]].ops, loc)
-        .add({.code = code,
-              .operands = {buffers_[transfer.buffer], stage, box.offset},
-              .count = static_cast<int32_t>(map)},
-             {});
-    function_[sides[1]].ops = otherwise;
-    ops.insert(ops.end(), box.ops.begin(), box.ops.end());
-    Inserter(function_, ops, loc)
-        .add({.code = Opcode::If, .operands = {box.holds}, .regions = sides, .flag = true}, {});
   }
 
   void produce(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
@@ -100,38 +82,85 @@ class Side {
     Inserter at(function_, byThreads, load.loc);
     at.add(std::move(copy), {});
     at.add({.code = Opcode::Release, .operands = {channel, stage}}, {});
-    copyBox(transfer, Opcode::BoxLoad, stage, byThreads, ops);
+    if (Substitution values; transfer.box) {
+      copyBoxOrElse(side_, *transfer.box, values,
+                    {.code = Opcode::BoxLoad, .loc = load.loc, .operands = {channel, stage}}, std::move(byThreads),
+                    ops);
+    } else {
+      ops.insert(ops.end(), byThreads.begin(), byThreads.end());
+    }
   }
 
+  // A loop's streams are all awaited together, since a wait among its dots takes a fence that holds them up.
   void consume(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
     const ValueId channel = buffers_[transfer.buffer];
-    Inserter at(function_, ops, function_[transfer.access].loc);
-    const ValueId stage = at.make({.code = Opcode::Acquire, .operands = {channel}}, {});
+    const OpId acquire = function_.addOp(
+        {.code = Opcode::Acquire, .loc = function_[transfer.access].loc, .operands = {channel}}, {Type{}});
+    const auto last =
+        std::ranges::find(ops.rbegin(), ops.rend(), Opcode::Acquire, [&](OpId id) { return function_[id].code; });
+    ops.insert(plan_.buffers[transfer.buffer].kind == Kind::Stream && last != ops.rend() ? last.base() : ops.end(),
+               acquire);
     function_[transfer.access].code = Opcode::SharedRead;
-    function_[transfer.access].operands = {channel, stage};
+    function_[transfer.access].operands = {channel, function_[acquire].results[0]};
     ops.push_back(transfer.access);
   }
 
-  void send(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
-    const Op store = function_[transfer.access];
-    const ValueId buffer = buffers_[transfer.buffer];
-    Inserter at(function_, ops, store.loc);
-    const ValueId stage = at.int32(0);
-    at.add({.code = Opcode::BoxWait, .operands = {buffer}, .flag = true}, {});
-    at.add({.code = Opcode::SharedWrite, .operands = {buffer, stage, store.operands[1]}, .flag = true}, {});
-    std::vector<OpId> byThreads;
-    const ValueId value =
-        Inserter(function_, byThreads, store.loc)
-            .make({.code = Opcode::SharedRead, .operands = {buffer, stage}}, plan_.buffers[transfer.buffer].type);
-    function_[transfer.access].operands[1] = value;
-    byThreads.push_back(transfer.access);
-    copyBox(transfer, Opcode::BoxStore, stage, byThreads, ops);
+  // Whether the box lies beside those of all stores before it, as the parts of one tile do. The first of those waited
+  // for all earlier iterations. None if it cannot be told.
+  ValueId liesApart(const ChannelPlan::Transfer& transfer, const Box& box, Inserter& at, const std::vector<OpId>& ops) {
+    const Type& type = plan_.buffers[transfer.buffer].type;
+    const ValueId width = at.constant({DType::U64}, elementCount(type.shape) / box.map.rows * byteWidth(type.element));
+    ValueId apart = ValueId::None;
+    for (const Sent& earlier : sent_) {
+      if (std::ranges::count(ops, earlier.choice) == 0 || earlier.buffer != transfer.buffer ||
+          earlier.box->map != box.map) {
+        return ValueId::None;
+      }
+      const ValueId gap = at.binary(ScalarOp::Sub, box.offset, earlier.box->offset);
+      const ValueId end = at.binary(ScalarOp::Max, gap, at.binary(ScalarOp::Add, gap, width));
+      apart = at.narrowMask(apart, at.binary(ScalarOp::Ge, gap, width));
+      apart = at.narrowMask(apart, at.binary(ScalarOp::Le, end, box.rowStride));
+    }
+    return apart == ValueId::None ? apart : at.narrowMask(apart, box.holds);
   }
 
+  // Nothing orders two box stores, so one that may overlap an earlier one waits until that has finished.
+  void send(const ChannelPlan::Transfer& transfer, const Box& box, std::vector<OpId>& ops) {
+    const Op store = function_[transfer.access];
+    const ValueId buffer = buffers_[transfer.buffer];
+    ops.insert(ops.end(), box.ops.begin(), box.ops.end());
+    Inserter at(function_, ops, store.loc);
+    const ValueId apart = liesApart(transfer, box, at, ops);
+    const std::vector<RegionId> waits = {function_.addRegion(), function_.addRegion()};
+    for (const RegionId side : waits) {
+      Inserter(function_, function_[side].ops, store.loc)
+          .add({.code = Opcode::BoxWait, .operands = {buffer}, .flag = side == waits[1]}, {});
+    }
+    at.add({.code = Opcode::If,
+            .operands = {apart != ValueId::None ? apart : at.constant({DType::I1}, 0)},
+            .regions = waits},
+           {});
+    const ValueId stage = at.int32(0);
+    at.add({.code = Opcode::SharedWrite, .operands = {buffer, stage, store.operands[1]}, .flag = true}, {});
+
+    std::vector<OpId> byThreads;
+    Inserter instead(function_, byThreads, store.loc);
+    const ValueId value =
+        instead.make({.code = Opcode::SharedRead, .operands = {buffer, stage}}, plan_.buffers[transfer.buffer].type);
+    function_[transfer.access].operands[1] = value;
+    byThreads.push_back(transfer.access);
+    instead.add({.code = Opcode::BoxFence}, {});
+    Substitution values;
+    copyBoxOrElse(side_, box, values, {.code = Opcode::BoxStore, .loc = store.loc, .operands = {buffer, stage}},
+                  std::move(byThreads), ops);
+    sent_.push_back({transfer.buffer, &box, ops.back()});
+  }
+
+  Compilation& side_;
   Function& function_;
   const ChannelPlan& plan_;
   const std::vector<ValueId>& buffers_;
-  std::vector<TensorMap>& tensorMaps_;
+  std::vector<Sent> sent_;
 };
 
 // The producer may start on any of them at once, so they all come first.
@@ -211,19 +240,12 @@ void addEdgeLoops(Function& function) {
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
 bool canRunAhead(const Function& producer, const Function& whole) {
   const FactTable facts = analyseAlignment(whole);
-  std::vector<ValueId> written;
-  walk(whole, whole.body, [&](OpId id) {
-    if (whole[id].code == Opcode::Store || whole[id].code == Opcode::Atomic) {
-      written.push_back(pointerOf(whole[id]));
-    }
-  });
   bool can = true;
   walk(producer, producer.body, [&](OpId id) {
     const Op& op = producer[id];
-    const auto disturbs = [&](ValueId pointer) { return facts[pointer].mayAlias(facts[pointerOf(op)]); };
     can = can && op.code != Opcode::Dot && op.code != Opcode::Reduce && op.code != Opcode::Scan &&
           op.code != Opcode::Gather && op.code != Opcode::InlineAsm &&
-          (op.code != Opcode::Load || std::ranges::none_of(written, disturbs));
+          (op.code != Opcode::Load || isUndisturbed(whole, facts, pointerOf(op)));
   });
   return can;
 }
@@ -239,19 +261,18 @@ void specialiseWarps(Compilation& compilation) {
   auto producer = std::make_shared<Compilation>(compilation);
   producer->counts.warpBits = log2Floor(compilation.target.groupMatrix.warps);
   producer->isProducer = true;
-  std::vector<TensorMap> tensorMaps;
-  Side(producer->function, *plan, buffers, tensorMaps).becomeProducer();
+  Side(*producer, *plan, buffers).becomeProducer();
   removeDeadCode(*producer);
   if (!canRunAhead(producer->function, compilation.function)) {
     return explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
   }
   addEdgeLoops(producer->function);
-  Side(compilation.function, *plan, buffers, tensorMaps).becomeConsumers();
+  compilation.tensorMaps = producer->tensorMaps;
+  Side(compilation, *plan, buffers).becomeConsumers();
   removeDeadCode(compilation);  // So that an iteration that is peeled holds no addresses.
   compilation.registers = plan->registers;
   delayDotsOnChannels(compilation);
   compilation.producer = std::move(producer);
-  compilation.tensorMaps = std::move(tensorMaps);
   compilation.stagesUsed = plan->stages;
 }
 

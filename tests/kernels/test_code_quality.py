@@ -112,3 +112,39 @@ def test_accumulators_that_cannot_fit_get_more_warps(warps: str, remarks: int) -
     response = compile_script(ROOT / "examples/matmul.py", "--config", "2", "--num-warps", warps)
     assert response["compiled"]["used"]["num_warps"] == 8
     assert sum("using 8 warps" in remark["message"] for remark in response["remarks"]) == remarks
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "threads", "maps"),
+    [
+        ("matmul", ["--config", "2"], 384, 2),
+        ("matmul", ["--config", "5"], 128, 0),
+        ("persistent_matmul", ["--config", "2"], 384, 3),
+        ("attention", ["--call", ATTENTION, "--config", "3"], 384, 3),
+        ("attention", ["--call", ATTENTION, "--config", "0"], 128, 2),
+    ],
+)
+def test_producers_and_boxes_go_where_they_pay(name: str, options: list[str], threads: int, maps: int) -> None:
+    record = compile_script(ROOT / f"examples/{name}.py", *options)["compiled"]["record"]
+    assert (record["threads"], len(record["tensor_maps"])) == (threads, maps)
+
+
+def test_a_loop_that_cannot_have_a_producer_says_why() -> None:
+    options = ["--kernel", "fed_back", "--sig", "*fp16:16,*fp16:16,i32"]
+    response = compile_script(ROOT / "tests/kernels/inputs/channels.py", *options)
+    assert response["compiled"]["record"]["threads"] == 128
+    assert any("not specialised: a load that feeds a dot" in remark["message"] for remark in response["remarks"])
+
+
+@pytest.mark.parametrize(
+    ("signature", "offsets", "reason"),
+    [
+        ("*fp16,*fp16:16,i32:16", "i", "not known to be aligned"),
+        ("*fp16:16,*fp16:16,i32", "i", "mask may change"),
+        ("*fp16:16,*fp16:16,i32:16", "i * n", "not known to have neighbouring addresses"),
+    ],
+)
+def test_a_narrow_load_says_why(tmp_path: Path, signature: str, offsets: str, reason: str) -> None:
+    kernel_ptx(tmp_path, signature, f"tl.store(y + i, tl.load(x + {offsets}, mask=i < n))")
+    remark = compile_script(tmp_path / "k.py", "--sig", signature)["remarks"][0]
+    assert "this load moves 2 bytes at a time" in remark["message"] and reason in remark["message"]

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.kernels.harness.case import Definition
+from tests.kernels.families.channels import launch_product
+from tests.kernels.harness.case import Case, Definition
 from tests.kernels.harness.repro import ROOT, make_repro
 from tests.kernels.harness.runner import PROGRAMS
 
@@ -45,3 +47,15 @@ def test_case(definition: Definition, tmp_path: Path) -> None:
     repro.write_text(json.dumps(make_repro([case])))
     for launch in range(len(case.launches)):
         assemble(repro, TARGETS[definition.seed % len(TARGETS)], tmp_path, launch)
+
+
+@pytest.mark.parametrize("warps", [4, 8])
+@pytest.mark.parametrize("block", [(128, 16, 16), (64, 256, 32), (128, 128, 32), (128, 256, 32)], ids=str)
+def test_each_wgmma_fits_the_registers_that_a_thread_starts_with(
+    block: tuple[int, int, int], warps: int, tmp_path: Path
+) -> None:
+    case = Case("product", warps, np.random.default_rng(0))
+    launch_product(case, (16, 16, 16), block, 2)
+    repro = tmp_path / "case.tk.json"
+    repro.write_text(json.dumps(make_repro([case])))
+    assemble(repro, "sm_90a", tmp_path)

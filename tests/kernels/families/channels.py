@@ -61,6 +61,27 @@ def chained(case: Case, bounds: tuple[int, int], scaled: bool) -> None:
     case.launch("channels.chained", *inputs, case.output(total, "fp32"), 2, *bounds, 128, scaled, num_stages=2)
 
 
+@cases(bounds=((0, 0), (64, 72), (128, 128), (320, 409)), stages=(2, 4), warps=(4,))
+def chained_once(case: Case, bounds: tuple[int, int], stages: int) -> None:
+    q, k, v = small(case, 64, 128), small(case, 409, 128), small(case, 409, 128)
+    total = np.zeros((64, 128))
+    for first in range(0, bounds[1], 64):
+        rows = slice(first, min(first + 64, bounds[1]))
+        total = q @ k[rows].T @ v[rows] - total
+    inputs = (case.input(x, "fp16") for x in (q, k, v))
+    case.launch("channels.chained_once", *inputs, case.output(total, "fp32"), *bounds, num_stages=stages)
+
+
+@cases(shift=(0, 3, 16, 32), warps=GROUPS)
+def in_two_parts(case: Case, shift: int) -> None:
+    a, b = small(case, 256, 32), small(case, 2, 32, 32)
+    expected = np.zeros((256, 64))
+    expected[:, :32] = a @ b.sum(0)
+    expected[:, shift : shift + 32] = -a @ b.sum(0)
+    out = case.output(expected, "fp32", initial=0)
+    case.launch("channels.in_two_parts", case.input(a, "fp16"), case.input(b, "fp16"), out, 2, shift)
+
+
 @cases(blocks=((-1, -1), (2, -1, 0, 0, -1, 1, 2)), warps=GROUPS)
 def chosen(case: Case, blocks: tuple[int, ...]) -> None:
     a, b, rows = small(case, 40, 32), small(case, 3, 32, 32), case.integers(0, 39, 128)

@@ -51,6 +51,33 @@ def chained(q_ptr, k_ptr, v_ptr, shift_ptr, out_ptr, tiles, middle, end, BM: tl.
 
 
 @triton.jit
+def chained_once(q_ptr, k_ptr, v_ptr, out_ptr, middle, end):
+    """Too small for a producer, so the warps copy their own boxes. The last block may be ragged."""
+    q = tl.load(block(q_ptr, 0, 64, 128))
+    total = tl.zeros((64, 128), tl.float32)
+    for part in tl.static_range(2):
+        for first in range(middle if part else 0, end if part else middle, 64):
+            inside = (first + tl.arange(0, 64))[:, None] < end
+            scores = tl.dot(q, tl.load(block(k_ptr, first, 64, 128), mask=inside, other=0.0).T)
+            v = tl.load(block(v_ptr, first, 64, 128), mask=inside, other=0.0)
+            total = tl.dot(scores.to(tl.float16), v, -total)
+    tl.store(block(out_ptr, 0, 64, 128), total)
+
+
+@triton.jit
+def in_two_parts(a_ptr, b_ptr, out_ptr, tiles, shift):
+    """The second part lies `shift` columns after the first, and overwrites it where they overlap."""
+    for tile in range(tiles):
+        total = tl.zeros((128, 32), tl.float32)
+        for step in tl.range(2, warp_specialize=True):
+            a = tl.load(block(a_ptr, tile * 128, 128, 32))
+            total = tl.dot(a, tl.load(block(b_ptr, step * 32, 32, 32)), total)
+        corner = out_ptr + (tile * 128 + tl.arange(0, 128))[:, None] * 64 + tl.arange(0, 32)
+        tl.store(corner, total)
+        tl.store(corner + shift, -total)
+
+
+@triton.jit
 def chosen(a_ptr, b_ptr, blocks_ptr, rows_ptr, out_ptr, steps):
     """Each step takes the block of B that a table names, or none. The rows of A are gathered."""
     rows = tl.load(rows_ptr + tl.arange(0, 128))
