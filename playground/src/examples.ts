@@ -1,5 +1,5 @@
 // The gallery's programs: the project's examples, and a few that show what the page can do.
-import { type Program, programOf, type SourceFile } from "./program.ts";
+import { imports, type Program, programOf, type SourceFile } from "./program.ts";
 
 export interface Example {
   program: Program;
@@ -14,11 +14,6 @@ function filesOf(texts: Record<string, string>): SourceFile[] {
 
 const kernels = filesOf(import.meta.glob("../../examples/*.py", { query: "?raw", import: "default", eager: true }));
 const tour = filesOf(import.meta.glob("../../examples/tour/*.py", { query: "?raw", import: "default", eager: true }));
-
-export function imports(importer: SourceFile, file: SourceFile): boolean {
-  const module = file.name.replace(/(\/__init__)?\.py$/, "").replaceAll("/", ".");
-  return [...importer.text.matchAll(/^\s*(?:from|import)\s+\.?([\w.]+)/gm)].some((match) => match[1] === module);
-}
 
 function examplesOf(files: SourceFile[], kind: Example["kind"]): Example[] {
   const scripts = files.filter((file) => !files.some((other) => imports(other, file)));

@@ -1,14 +1,12 @@
 // The page: connects the program to the compiler and to the panes that show it.
-import { EditorView } from "@codemirror/view";
-
 import { Core } from "../../web/core.ts";
-import type { LanguageName, Response, Subject, Trial, Variable } from "../../web/protocol.ts";
+import type { Response, Subject, Trial } from "../../web/protocol.ts";
 import { type Compilation, compileProgram } from "./compilation.ts";
 import { byId } from "./dom.ts";
+import { HelpSource } from "./editor/help_source.ts";
 import { languageHelp } from "./editor/language_help.ts";
 import { diagnosticsOf } from "./editor/problems.ts";
 import { SourcePane } from "./editor/source_pane.ts";
-import { imports } from "./examples.ts";
 import { Gallery } from "./gallery.ts";
 import { LaunchPanel } from "./launch/launch_panel.ts";
 import { askAboutLaunch } from "./launch/proposal.ts";
@@ -20,7 +18,7 @@ import { CodegenNotice } from "./output/codegen_notice.ts";
 import { InspectorTab } from "./output/inspector_tab.ts";
 import { OutputPane, vendorOf } from "./output/output_pane.ts";
 import { setUpPanes, setWaiting } from "./panes.ts";
-import { openRepro, type Program, programOf, stemOf, withFiles } from "./program.ts";
+import { imports, openRepro, type Program, programOf, type SourceFile, stemOf, withFiles } from "./program.ts";
 import { askForPairing } from "./run/pairing.ts";
 import { Runner } from "./run/runner.ts";
 import { factsOf } from "./share/markdown.ts";
@@ -37,37 +35,27 @@ const core = new Core();
 const targets = core.call({ op: "targets" });
 const workspace = new Workspace();
 let last: Compilation | undefined;
-let names: Promise<LanguageName[]> | undefined;
-const variables = new WeakMap<Compilation, Promise<Variable[]>>();
 
 const links: SourceLinks = new SourceLinks({
   source: () => source.editor,
   output: () => output.view,
   showFile: (name) => source.showFile(name),
 });
-const help = languageHelp({
-  names: () => (names ??= core.call({ op: "language" }).then((response) => response.names ?? [])),
-  variables: async () => (await variablesOf(last)).filter(({ location }) => location.file === source.editor.file),
-});
-const source = new SourcePane(
-  [
-    help,
-    lineColours(links.inSource),
-    EditorView.updateListener.of(
-      ({ selectionSet, docChanged }) => selectionSet && !docChanged && inspector.followCursor(source.editor.cursor()),
-    ),
-  ],
-  {
-    program: () => workspace.program,
-    onFileShown: () => links.paintSource(),
-    onEdit: (program, isAnother) => {
-      if (isAnother) {
-        panel.clear();
-      }
-      edit(program);
-    },
+const help = new HelpSource(core, () => ({
+  subject: last?.program === workspace.program && last.response.compiled ? last.subject : undefined,
+  file: source.editor.file,
+}));
+const source: SourcePane = new SourcePane([languageHelp(help), lineColours(links.inSource)], {
+  program: () => workspace.program,
+  onFileShown: () => links.paintSource(),
+  onCursor: (location) => inspector.followCursor(location),
+  onEdit: (program, isAnother) => {
+    if (isAnother) {
+      panel.clear();
+    }
+    edit(program);
   },
-);
+});
 const output = new OutputPane(lineColours(links.inOutput), !isSavedPage, {
   onChange: compile,
   onCode: (code) => (code ? links.setCode(code) : links.freeze()),
@@ -132,18 +120,6 @@ function showCompiled(compilation: Compilation): void {
   panel.showAnswer(program, compilation);
   source.showProblems(diagnosticsOf(response));
   inspector.update(compilation.subject, output.tab === "inspector");
-}
-
-/** They cost another compile, so they are fetched at the first hover. */
-function variablesOf(compilation: Compilation | undefined): Promise<Variable[]> {
-  if (!compilation?.response.compiled || compilation.program !== workspace.program) {
-    return Promise.resolve([]);
-  }
-  const ask = (): Promise<Response<"compile">> =>
-    core.call({ op: "compile", ...compilation.subject, emit: ["variables"] });
-  const found = variables.get(compilation) ?? ask().then((response) => response.compiled?.variables ?? []);
-  variables.set(compilation, found);
-  return found;
 }
 
 /** With the host code that the page proposes, if the program has none. */
@@ -225,25 +201,18 @@ async function openShared(text: string): Promise<void> {
   }
 }
 
-const opener: Opener = {
-  openRepro: (text) => void openShared(text),
-  openSources: ([script, ...others]) => {
-    const { program } = workspace;
-    const isNew = !program.files.some(({ name }) => name === script?.name);
-    if (script && isNew && program.files.some((file) => imports(file, script)) && !program.repro) {
-      edit(
-        withFiles(program, [
-          ...program.files,
-          script,
-          ...others.filter((file) => program.files.every(({ name }) => name !== file.name)),
-        ]),
-      );
-    } else if (script) {
-      openOwn(programOf(script, ...others));
-    }
-  },
-  onProblem: notify,
-};
+/** Files that the program imports and lacks join it. Any others are a program of their own. */
+function openSources(files: Program["files"]): void {
+  const { program } = workspace;
+  const isNew = ({ name }: SourceFile): boolean => program.files.every((file) => file.name !== name);
+  if (!program.repro && files.every(isNew) && program.files.some((file) => imports(file, files[0]))) {
+    edit(withFiles(program, [...program.files, ...files]));
+  } else {
+    openOwn(programOf(...files));
+  }
+}
+
+const opener: Opener = { openRepro: (text) => void openShared(text), openSources, onProblem: notify };
 
 // ---- Sharing
 

@@ -1,7 +1,6 @@
 // The ways in which a program reaches the page from outside: the address, the clipboard, the Open button and a drop.
 import { byId } from "./dom.ts";
-import { imports } from "./examples.ts";
-import type { SourceFile } from "./program.ts";
+import { imports, type Program, type SourceFile } from "./program.ts";
 import { pairFromAddress } from "./run/pairing.ts";
 
 const maxFileBytes = 64 << 20;
@@ -10,7 +9,7 @@ export interface Opener {
   /** A link, or a repro's JSON. */
   openRepro(text: string): void;
   /** The script first. */
-  openSources(files: SourceFile[]): void;
+  openSources(files: Program["files"]): void;
   onProblem(message: string): void;
 }
 
@@ -42,10 +41,11 @@ async function openFiles(chosen: File[], opener: Opener): Promise<void> {
   }
   const repro = files.find(({ name, text }) => name.endsWith(".json") || isRepro(text));
   const isImported = (file: SourceFile): number => Number(files.some((other) => imports(other, file)));
+  const [script, ...others] = files.toSorted((a, b) => isImported(a) - isImported(b));
   if (repro) {
     opener.openRepro(repro.text);
-  } else if (files.length > 0) {
-    opener.openSources(files.toSorted((a, b) => isImported(a) - isImported(b)));
+  } else if (script) {
+    opener.openSources([script, ...others]);
   }
 }
 

@@ -47,6 +47,11 @@ export function withText(program: Program, index: number, text: string, replaced
     : edited;
 }
 
+export function imports(importer: SourceFile, file: SourceFile): boolean {
+  const module = file.name.replace(/(\/__init__)?\.py$/, "").replaceAll("/", ".");
+  return [...importer.text.matchAll(/^\s*(?:from|import)\s+\.?([\w.]+)/gm)].some((match) => match[1] === module);
+}
+
 export function stemOf(program: Program): string {
   return program.files[0].name.replace(/\.py$/, "");
 }

@@ -20,12 +20,7 @@ import {
 import type { LanguageName, Variable } from "../../../web/protocol.ts";
 import { element, plural } from "../dom.ts";
 import { rangeOf } from "./editor.ts";
-
-export interface HelpSource {
-  names(): Promise<LanguageName[]>;
-  /** Those of the file that is shown. Empty while it does not compile. */
-  variables(): Promise<Variable[]>;
-}
+import type { HelpSource } from "./help_source.ts";
 
 /** The module that the text before a name leads to, as in `tl.math.`. */
 function moduleBefore(state: EditorState, position: number): LanguageName["module"] | undefined {

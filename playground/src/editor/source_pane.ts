@@ -1,5 +1,6 @@
 // The source pane: the files' tabs, the editor with its help, and the problems under it.
 import type { Extension } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
 
 import type { Diagnostic, Location } from "../../../web/protocol.ts";
 import { byId } from "../dom.ts";
@@ -14,6 +15,7 @@ export interface SourceHost {
   /** `isAnother` says that the whole script was replaced. */
   onEdit(program: Program, isAnother: boolean): void;
   onFileShown(): void;
+  onCursor(location: Location): void;
 }
 
 export class SourcePane {
@@ -25,7 +27,12 @@ export class SourcePane {
 
   constructor(extensions: Extension, host: SourceHost) {
     this.host = host;
-    this.editor = new Editor(byId("editor", "div"), extensions, (text, replacedAll) => {
+    const moves = EditorView.updateListener.of(({ selectionSet, docChanged }) => {
+      if (selectionSet && !docChanged) {
+        host.onCursor(this.editor.cursor());
+      }
+    });
+    this.editor = new Editor(byId("editor", "div"), [extensions, moves], (text, replacedAll) => {
       const index = host.program().files.findIndex(({ name }) => name === this.editor.file);
       const edited = withText(host.program(), index, text, replacedAll);
       this.editor.file = edited.files[index]?.name ?? "";
