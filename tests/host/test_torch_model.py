@@ -93,7 +93,8 @@ EXPRESSIONS = {
     """,
     "functions": """
         a.exp(); (a * 50).double().exp(); a.abs().log(); a.abs().sqrt(); a.abs().rsqrt(); (a * 100).sin(); a.cos()
-        a.tan()
+        a.tan(); torch.hypot(m, v); (-m).signbit(); i.signbit(); v.copysign(-m); i.copysign(-1); h.nextafter(v)
+        torch.nextafter(m, v).view(torch.int32); h.nextafter(h.flip(0)).view(torch.int16); (m / 0).nextafter(v)
         a.tanh(); (a * 3).erf(); a.sigmoid(); a.exp2(); a.abs().log2(); a.abs().log1p(); a.expm1(); a.abs() ** 1.7
         i.exp()
         (a / 2).asin(); (a / 2).acos(); (a * 9).atan(); torch.atan2(m, v); a.asinh(); (a / 2).atanh(); a.cosh()

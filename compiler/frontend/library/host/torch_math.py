@@ -148,6 +148,33 @@ def sign(input):
     return (input > 0).to(input.dtype) - (input < 0).to(input.dtype)
 
 
+def _bits(input):
+    return input.view({1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[input.element_size()])
+
+
+def signbit(input):
+    return (_bits(input) if input.is_floating_point() else input) < 0
+
+
+def copysign(input, other):
+    size = (input * 1.0).abs()
+    return where(signbit(torch.as_tensor(other)), -size, size)
+
+
+def nextafter(input, other):
+    input, other = torch.broadcast_tensors(input, other)
+    input, other = input.to((input + other).dtype), other.to((input + other).dtype)
+    bits = _bits(input.abs())
+    outwards = (input == 0) | ((other > input) == (input > 0))
+    size = where(outwards, bits + 1, bits - 1).view(input.dtype)
+    moved = copysign(size, where(input == 0, other, input))
+    return where(input == other, other, where(input.isnan() | other.isnan(), math.nan, moved))
+
+
+def hypot(input, other):
+    return (input.double() ** 2 + other.double() ** 2).sqrt().to((input + other).dtype)
+
+
 def relu(input):
     return maximum(input, 0)
 
