@@ -11,13 +11,8 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
-    {"tune", tuneCommand},
-    {"link", linkCommand},
-    {"reduce", reduceCommand},
-    {"export", exportCommand},
-    {"devices", devicesCommand},
-    {"serve", serveCommand},
-    {kWorkerArgument, serveRequests},
+    {"tune", tuneCommand},       {"link", linkCommand},   {"reduce", reduceCommand},        {"export", exportCommand},
+    {"devices", devicesCommand}, {"serve", serveCommand}, {kWorkerArgument, serveRequests},
 };
 
 int dispatch(const Arguments& arguments) {

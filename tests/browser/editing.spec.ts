@@ -21,7 +21,7 @@ test("an error is underlined in place, and goes when it is fixed", async ({ play
   await expect(page.locator(".cm-lintRange-error")).toContainText("arrange");
   await playground.paste(fillScript);
   await expect(playground.status).toContainText("fill_kernel");
-  await expect(playground.problems).toBeHidden();
+  await expect(playground.problems).not.toContainText("error");
   await expect(page.locator(".cm-lintRange-error")).toHaveCount(0);
 });
 

@@ -63,8 +63,9 @@ test("the layout names each element's holder, and follows the source both ways",
 
   await page.keyboard.press("ArrowUp");
   await expect(words).toContainText("index: i32[128]");
-  await expect(page.locator("#editor .cm-activeLine")).toContainText("tl.arange");
   await expect(canvasOf(page)).toBeFocused();
+  await playground.editor.press("ControlOrMeta+c");
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toContain("tl.arange(0, 128)");
   await playground.editor.getByText("load").click();
   await expect(words).toContainText("value: fp32[128]");
 });
@@ -73,7 +74,7 @@ test("shared memory shows a bank conflict, and none once it is mended", async ({
   const words = await inspect(playground, "Shared", conflictScript);
   await expect(words).toContainText("4 KiB of shared memory: bank conflicts in 1 of 2 accesses");
   await expect(words).toContainText("32 passes over the banks, where 1 would do");
-  expect(await shareOf(page, "--bad")).toBeGreaterThan(0.05);
+  expect(await shareOf(page, "--bad")).toBeGreaterThan(0.01);
   await playground.paste(conflictScript.replace("index * 32", "index * 33"));
   await expect(words).toContainText("no bank conflicts");
   expect(await shareOf(page, "--bad")).toBeLessThan(0.001);

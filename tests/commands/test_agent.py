@@ -196,7 +196,7 @@ def test_a_worker_keeps_its_gpu_until_a_run_goes_wrong(shell: Shell, gpu: FakeGp
 def test_a_job_is_cancelled_by_name_while_it_runs_or_waits(shell: Shell, gpu: FakeGpu) -> None:
     gpu.set(hang=1)
 
-    def cancel(name: str) -> object:
+    def cancel(agent: Agent, name: str) -> object:
         return agent.send("POST", "/api/v1/cancel", json.dumps({"job": name}).encode()).json["cancelled"]
 
     with start(shell) as agent, ThreadPoolExecutor() as clients:
@@ -205,9 +205,9 @@ def test_a_job_is_cancelled_by_name_while_it_runs_or_waits(shell: Shell, gpu: Fa
         waiting = clients.submit(agent.run, request(hang_repro(), device="cuda", job="b"))
         eventually(lambda: agent.send("POST", "/api/v1/status").json["jobs"] == 2)
         assert agent.run(GOOD | {"job": "a"}).status == 409
-        assert cancel("b") and "cancelled before its turn" in waiting.result().json["error"]["message"]
-        assert cancel("a") and "cancelled" in running.result().json["error"]["message"]
-        assert not cancel("a") and workers(agent) == [] and len(gpu.log("launch")) == 1
+        assert cancel(agent, "b") and "cancelled before its turn" in waiting.result().json["error"]["message"]
+        assert cancel(agent, "a") and "cancelled" in running.result().json["error"]["message"]
+        assert not cancel(agent, "a") and workers(agent) == [] and len(gpu.log("launch")) == 1
         assert agent.send("POST", "/api/v1/cancel", b"{}").status == 400
 
 

@@ -135,8 +135,6 @@ def test_ctrl_c_stops_the_assembler(shell: Shell, gpu: FakeGpu, ptxas: Path) -> 
     wrapper.chmod(0o755)
     shell.environment["TILEKERN_PTXAS"] = str(wrapper)
     program = """
-import signal
-signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     increment[(1,)](x, 2, BLOCK=4)
 except KeyboardInterrupt:

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from tests.commands.test_package_on_gpus import run
-
 from tests.commands.support import FakeGpu, Shell
+from tests.commands.test_package_on_gpus import run
 
 # The clock moves only with the launches, each of which takes as long as its config says.
 TUNE = """

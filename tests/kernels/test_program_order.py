@@ -80,7 +80,7 @@ def test_grouped_offsets_stay_vectors(tmp_path: Path, hint: str, checks: bool) -
         tmp_path, "*fp32:16,*fp32:16,i32:16", block, hint, "tl.store(y + i, tl.load(x + (block * 4096 + i) % n))"
     )
     assert forms(ptx, "ld.global") == {"ld.global.v4.b32"}
-    assert ("trap" in ptx) == checks
+    assert ("__assertfail" in ptx) == checks
 
 
 @pytest.mark.parametrize(("last", "status"), [(3, 0), (4, 1)])

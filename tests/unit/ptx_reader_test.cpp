@@ -8,6 +8,7 @@
 
 #include "compiler/execute/routine.h"
 #include "compiler/ir/arithmetic.h"
+#include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/targets/nvidia/libdevice.h"
 
@@ -26,7 +27,7 @@ class Caller final : public RunningProgram {
 struct Bench {
   Target target;
   std::unique_ptr<Device> device = makeInterpreter(target);
-  Launch launch = {static_cast<CpuDevice&>(*device), {1, 1, 1}, {}};
+  Launch launch = {.device = static_cast<CpuDevice&>(*device), .grid = {1, 1, 1}, .stepLimit = limits::kOpenLoopSteps};
   Caller caller{launch};
 
   Bits run(Routine& routine, std::vector<Bits> operands) {

@@ -167,7 +167,8 @@ Bits convert(const Form& form, const Inputs& in) {
   }
   const int width = bitWidth(form.source);
   const Bits high = width <= 16 ? in.a >> width : in.a;
-  return convertOne(form, high) << bitWidth(form.type) | convertOne(form, width <= 16 ? truncateBits(in.a, width) : in.b);
+  return convertOne(form, high) << bitWidth(form.type) |
+         convertOne(form, width <= 16 ? truncateBits(in.a, width) : in.b);
 }
 
 constexpr Definition kDefinitions[] = {

@@ -350,7 +350,9 @@ class Reader {
 
   /// See Definition::operands.
   static DType operandType(char letter, const Form& form) {
-    const auto whole = [&](DType type) { return !form.has(kPair) || bitWidth(type) > 16 ? type : (bitWidth(type) == 16 ? DType::U32 : DType::U16); };
+    const auto whole = [&](DType type) {
+      return !form.has(kPair) || bitWidth(type) > 16 ? type : (bitWidth(type) == 16 ? DType::U32 : DType::U16);
+    };
     switch (letter | 0x20) {
       case 'p':
         return DType::I1;

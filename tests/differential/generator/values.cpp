@@ -1,4 +1,5 @@
 // Types, bounds, and the spelling of both.
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/float_format.h"

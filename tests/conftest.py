@@ -1,0 +1,6 @@
+"""What every test needs."""
+
+import signal
+
+# A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
