@@ -150,6 +150,7 @@ def test_matches_pytorch(shell: Shell, family: str) -> None:
         actual = np.load(shell.folder / f"out/{name}.npy")
         wanted = (expected.float() if expected.dtype == torch.bfloat16 else expected).numpy()
         tolerance = TOLERANCES.get(view["dtype"])
-        if not (np.allclose(actual, wanted, tolerance, tolerance / 10) if tolerance else (actual == wanted).all()):
+        is_close = tolerance and np.allclose(actual, wanted, tolerance, tolerance / 10, equal_nan=True)
+        if not (is_close or (actual == wanted).all()):
             wrong.append(f"{expression}: {actual}, not {wanted}")
     assert not wrong, "\n".join(wrong)
