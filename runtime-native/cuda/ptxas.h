@@ -29,6 +29,8 @@ class Ptxas {
 
   /// "ptxas 13.0.88"
   std::string name() const { return "ptxas " + version_; }
+  const std::string& path() const { return path_; }
+  const std::string& version() const { return version_; }
   int majorVersion() const;
   bool knows(const Target& target) const;
   /// Through the disk cache.

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import subprocess
 
 import pytest
 import tilekern
@@ -68,6 +69,11 @@ def test_a_knob_follows_the_environment_until_it_is_assigned(monkeypatch):
         knobs.language.default_fp_fusion = True
         assert compiled().metadata.enable_fp_fusion
     assert not compiled().metadata.enable_fp_fusion
+
+
+def test_the_assembler_is_named():
+    printed = subprocess.run([knobs.nvidia.ptxas.path, "--version"], capture_output=True, text=True).stdout
+    assert f"release {knobs.nvidia.ptxas.version}," in printed
 
 
 def test_a_misspelt_knob_warns():

@@ -6,6 +6,7 @@
 #include "compiler/support/text.h"
 #include "runtime-native/cuda/cuda_device.h"
 #include "runtime-native/cuda/driver_api.h"
+#include "runtime-native/cuda/ptxas.h"
 #include "runtime-native/hip/hip_device.h"
 #include "runtime-native/hip/runtime_api.h"
 #include "runtime-native/native_platform.h"
@@ -133,6 +134,10 @@ void bindDevices(nb::module_& module) {
   module.def("nvidia_target", nvidiaTarget);
   module.def("current_cuda_device", currentCudaDevice);
   module.def("list_gpus", listGpus);
+  module.def("find_ptxas", []() -> nb::object {
+    const Ptxas* ptxas = Ptxas::find();
+    return ptxas != nullptr ? nb::object(nb::make_tuple(ptxas->path(), ptxas->version())) : nb::none();
+  });
   module.def("synchronize", synchronize);
 
   using View = const DlpackView&;

@@ -140,8 +140,25 @@ class Compilation(Group):
         enable_asan disable_line_info front_end_debugging allow_non_constexpr_globals instrumentation_mode listener"""
 
 
+class NvidiaTool:
+    def __init__(self, path: str, version: str) -> None:
+        self.path = path
+        self.version = ".".join(version.split(".")[:2])
+
+
+class FoundPtxas:
+    """The assembler that compiles use, or None where the driver's JIT does its work."""
+
+    def __get__(self, group: object, kind: object = None) -> NvidiaTool | None:
+        from tilekern._native import find_ptxas
+
+        found = find_ptxas()
+        return NvidiaTool(*found) if found else None
+
+
 class Nvidia(Group):
-    _unused = """cuobjdump nvdisasm ptxas ptxas_blackwell dump_nvptx disable_ptxas_opt ptxas_options mock_ptx_version
+    ptxas = FoundPtxas()
+    _unused = """cuobjdump nvdisasm ptxas_blackwell dump_nvptx disable_ptxas_opt ptxas_options mock_ptx_version
         dump_ptxas_log libdevice_path libcuda_path use_meta_ws use_meta_partition"""
 
 
