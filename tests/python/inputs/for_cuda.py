@@ -1,4 +1,4 @@
-"""A program for "cuda", which test_stand_in.py runs without a GPU. Each assertion holds on a real one too."""
+"""A program for "cuda", which test_real_programs.py runs without a GPU. Each assertion holds on a real one too."""
 
 import threading
 
@@ -72,6 +72,25 @@ def custom_operators_reach_their_kernels():
     assert by_device(anywhere(torch.ones(2, device="cuda"))).tolist() == [4, 4]
 
 
+def a_library_replaces_pytorchs_operators():
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("mul.Tensor", lambda x, other: doubled(x), "CUDA")
+    assert (torch.ones(2, device="cuda") * 7).tolist() == [2, 2]
+    assert (torch.ones(2, dtype=torch.float64) * 0.1).tolist() == [0.1, 0.1]
+    assert (torch.ones(2, dtype=torch.int32) * 0.5).dtype == torch.float32
+    library._destroy()
+    assert (torch.ones(2, device="cuda") * 7).tolist() == [7, 7]
+
+
+def a_library_draws_from_the_default_generator():
+    torch.manual_seed(5)
+    generator = torch.cuda.default_generators[0]
+    state = generator.get_state()
+    state.view(torch.int64)[1] += 8
+    generator.set_state(state)
+    assert generator.get_state().view(torch.int64).tolist() == [5, 8] and generator.get_offset() == 8
+
+
 def threads_see_it_too():
     results = []
     thread = threading.Thread(target=lambda: results.append(doubled(torch.ones(2, device="cuda")).tolist()))
@@ -96,6 +115,8 @@ tensors_know_their_device()
 moving_copies()
 modules_train()
 custom_operators_reach_their_kernels()
+a_library_replaces_pytorchs_operators()
+a_library_draws_from_the_default_generator()
 threads_see_it_too()
 the_device_answers()
 print("ok")

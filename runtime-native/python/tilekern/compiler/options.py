@@ -61,8 +61,10 @@ def parse_options(given: Mapping[str, Any], kernel: str, parameters: Sequence[st
             raise UnknownOption(f"'{name}' is neither a parameter of {kernel} nor a launch option{advice}")
         if name in options and value is not None:
             options[name] = _count(name, value) if name in _COUNTS or name in _AMD_COUNTS else value
-        if value and (name not in options or name in _IDLE_HINTS) and name not in _DESCRIPTIONS:
-            unused += [] if value == _IDLE_HINTS.get(name) else [name]
+        if name in _IDLE_HINTS:
+            unused += [] if value in (None, _IDLE_HINTS[name]) else [name]
+        elif value and name not in options and name not in _DESCRIPTIONS:
+            unused.append(name)
     if options["num_warps"].bit_count() != 1:
         raise BadOption(f"num_warps must be a power of 2, not {options['num_warps']}")
     options["debug"] = bool(options["debug"] or knobs.runtime.debug)

@@ -225,7 +225,7 @@ def _reach(tensor: Any) -> tuple[int, int] | None:
     """The address and size of all the memory that a tensor is a view of."""
     if hasattr(tensor, "untyped_storage"):
         storage = tensor.untyped_storage()
-        return storage.data_ptr(), storage.nbytes()
+        return (storage.data_ptr(), storage.nbytes()) if hasattr(storage, "nbytes") else None
     if not isinstance(tensor, Array):
         return None
     if hasattr(base := getattr(tensor.owner, "base", None), "__array_interface__"):

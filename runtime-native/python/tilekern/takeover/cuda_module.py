@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import struct
 import time
 from types import SimpleNamespace
 from typing import Any
@@ -73,6 +74,36 @@ class Generator(torch._C.Generator, metaclass=_AnyGenerator):  # type: ignore[mi
         return torch._C.Generator()
 
 
+class PhiloxState:
+    """The GPU's default generator, from which libraries take a seed and an offset for their own kernels."""
+
+    device = torch.device("cuda", 0)
+
+    def __init__(self) -> None:
+        self._seed, self._offset = torch.initial_seed(), 0
+
+    def manual_seed(self, seed: int) -> PhiloxState:
+        """PyTorch's own operations, on tensors of both kinds, draw from the CPU's generator."""
+        torch.default_generator.manual_seed(seed)
+        self._seed, self._offset = torch.initial_seed(), 0
+        return self
+
+    def initial_seed(self) -> int:
+        return int(self._seed)
+
+    def get_offset(self) -> int:
+        return self._offset
+
+    def set_offset(self, offset: int) -> None:
+        self._offset = offset
+
+    def get_state(self) -> Any:
+        return torch.tensor(list(struct.pack("QQ", self._seed, self._offset)), dtype=torch.uint8, device="cpu")
+
+    def set_state(self, state: Any) -> None:
+        self._seed, self._offset = struct.unpack("QQ", bytes(state.tolist()))
+
+
 def get_device_capability(device: Any = None) -> tuple[int, int]:
     arch = driver.active.get_current_target().arch
     # As PyTorch has it, gfx942 is (9, 4).
@@ -132,6 +163,7 @@ CONSTANTS: dict[object, str] = {
 
 
 def install() -> None:
+    philox = PhiloxState()
     replacements = {name: _constant(value) for value, names in CONSTANTS.items() for name in names.split()}
     replacements.update(
         device_count=_constant(1),
@@ -139,9 +171,9 @@ def install() -> None:
         get_device_capability=get_device_capability,
         get_device_properties=get_device_properties,
         get_device_name=lambda device=None: get_device_properties().name,
-        # The tensors of both kinds draw from the CPU's generator.
-        manual_seed=torch.default_generator.manual_seed,
-        manual_seed_all=torch.default_generator.manual_seed,
+        default_generators=(philox,),
+        manual_seed=philox.manual_seed,
+        manual_seed_all=philox.manual_seed,
         get_rng_state=lambda device=None: torch.get_rng_state(),
         set_rng_state=lambda state, device=None: torch.set_rng_state(state),
         Event=Event,
