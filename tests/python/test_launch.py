@@ -320,6 +320,17 @@ def test_a_compiled_kernel_launches_by_itself():
         kernel[(1,)](0.5, out, 3, 5)
 
 
+@pytest.mark.parametrize("arguments", [(None, 3, 2), (None, 3), (3,)])
+def test_a_compiled_kernel_takes_its_constants_or_not(arguments):
+    @triton.jit
+    def times(out, unused, value, FACTOR: tl.constexpr):
+        tl.store(out, value * FACTOR)
+
+    out = torch.zeros(1)
+    times[(1,)](out, None, 5, 2)[(1,)](out, *arguments)
+    assert out.item() == 6
+
+
 def test_compiling_for_a_target():
     signature = {"source": "*fp32", "out": "*fp32", "count": "i32", "factor": "fp32", "BLOCK": "constexpr"}
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(3)}

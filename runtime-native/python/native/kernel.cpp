@@ -63,6 +63,9 @@ Kernel::Kernel(Session& session, nb::handle jitFunction, const std::string& name
   for (const nb::handle pair : typedArguments) {
     arguments.push_back({nb::cast<std::string>(pair[0]), nb::cast<Argument>(pair[1])});
   }
+  for (const nb::handle parameter : jitFunction.attr("params")) {
+    isConstexpr.push_back(static_cast<bool>(nb::bool_(parameter.attr("is_constexpr"))));
+  }
   frontend::KernelRequest request = {.name = name, .arguments = arguments, .numWarps = options.numWarps};
   request.debug = flag("debug");
   request.strict = flag("strict");

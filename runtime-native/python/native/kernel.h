@@ -42,6 +42,7 @@ class Kernel {
   const Target target;
   CompileOptions options;
   std::vector<frontend::NamedArgument> arguments;
+  std::vector<bool> isConstexpr;  ///< As each parameter is annotated. A None is a constant without that.
   tile::Function function;
   std::vector<Diagnostic> remarks;
 

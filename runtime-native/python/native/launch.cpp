@@ -241,17 +241,19 @@ nb::object launchJit(const Call& call) {
   return compiled;
 }
 
-/// The constants may be given, and are then ignored, or all be left out.
+/// Constants that are given are ignored. All of them may be left out, or only the constexprs.
 void packForKernel(const Kernel& kernel, std::span<PyObject* const> given, Packer& packer) {
   const auto isConstant = [](const auto& each) { return each.value.kind == frontend::Argument::Kind::Constant; };
-  const bool hasConstants = given.size() == kernel.arguments.size();
-  if (!hasConstants && given.size() + std::ranges::count_if(kernel.arguments, isConstant) != kernel.arguments.size()) {
+  const auto missing = std::ssize(kernel.arguments) - std::ssize(given);
+  const bool lacksConstexprs = missing > 0 && missing == std::ranges::count(kernel.isConstexpr, true);
+  if (missing != 0 && !lacksConstexprs && missing != std::ranges::count_if(kernel.arguments, isConstant)) {
     raiseError(PyExc_TypeError, concat(kernel.function.name, "() takes ", kernel.arguments.size(),
                                        " arguments, but is given ", given.size()));
   }
   auto next = given.begin();
-  for (const frontend::NamedArgument& wanted : kernel.arguments) {
-    if (hasConstants || !isConstant(wanted)) {
+  for (size_t i = 0; i < kernel.arguments.size(); ++i) {
+    const frontend::NamedArgument& wanted = kernel.arguments[i];
+    if (missing == 0 || !(lacksConstexprs ? kernel.isConstexpr.at(i) : isConstant(wanted))) {
       packer.packAs(wanted.value, wanted.name, *next++);
     }
   }
