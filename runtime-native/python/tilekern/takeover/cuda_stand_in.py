@@ -7,27 +7,22 @@ reference that was taken with `x.cpu()` does not change when a kernel writes to 
 
 from __future__ import annotations
 
-import contextvars
 import functools
-import numbers
 import os
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
 import torch.utils._device as default_device
 from torch.overrides import TorchFunctionMode
 
-from tilekern.takeover import cuda_module
+from tilekern.takeover import cuda_module, operators
 
 CPU = torch.device("cpu")
 CUDA = torch.device("cuda", 0)
 Tensor = torch.Tensor
-# Whether the innermost call into PyTorch would run on the CPU in a real run.
-_calls_for_host = contextvars.ContextVar("calls_for_host", default=True)
 
 
 def _storage(tensor: Any) -> Any:
@@ -115,14 +110,6 @@ SPECIAL: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _call(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_host: bool) -> Any:
-    outer = _calls_for_host.set(on_host)
-    try:
-        return function(*args, **kwargs)
-    finally:
-        _calls_for_host.reset(outer)
-
-
 class StandIn(TorchFunctionMode):  # type: ignore[misc]
     """While it handles a call the mode is off, so the functions above see tensors as they are."""
 
@@ -135,9 +122,9 @@ class StandIn(TorchFunctionMode):  # type: ignore[misc]
         if device is None and function in default_device._device_constructors():
             device = default_device.CURRENT_DEVICE
         if device is not None and (kind := _kind(device)) in ("cpu", "cuda"):
-            return _place(_call(function, args, {**kwargs, "device": CPU}, kind == "cpu"), kind == "cpu")
+            return _place(operators.call(function, args, {**kwargs, "device": CPU}, kind == "cpu"), kind == "cpu")
         on_host = all(map(_on_host, _tensors([*args, *kwargs.values()])))
-        result = _call(function, args, kwargs, on_host)
+        result = operators.call(function, args, kwargs, on_host)
         return _place(result, True) if on_host else result
 
 
@@ -148,68 +135,6 @@ def _with_stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(*args, **kwargs)
 
     return wrapper
-
-
-def _replaceable(name: Any) -> Any:
-    """PyTorch's operator of this name, if its CPU kernel can be kept beside a replacement."""
-    packet, _, overload = str(name).removeprefix("aten::").removeprefix("aten.").partition(".")
-    operator = getattr(getattr(torch.ops.aten, packet, None), overload or "default", None)
-    if operator is None or not hasattr(torch.library, "get_kernel"):
-        return None
-    return operator if torch._C._dispatch_has_computed_kernel_for_dispatch_key(operator.name(), "CPU") else None
-
-
-def _as_operand(number: Any, others: Sequence[Any]) -> Any:
-    """A tensor that promotes as the number does. A kernel that is written in Python gets `x * 2` with a plain 2."""
-    wide = torch.tensor(number, dtype={float: torch.float64, complex: torch.complex128}.get(type(number)))
-    other = next(_tensors(others), number)
-    wanted = torch.result_type(other, number)
-    return wide if torch.result_type(other, wide) == wanted else wide.to(wanted)
-
-
-def _replacing(operator: Any, replacement: Callable[..., Any]) -> Callable[..., Any]:
-    """A CPU kernel that leaves to PyTorch's own the calls that are meant for the CPU."""
-    own = torch.library.get_kernel(operator, "CPU")
-    takes_tensor = [str(argument.type) == "Tensor" for argument in operator._schema.arguments]
-
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        if _calls_for_host.get():
-            boxed = [
-                _as_operand(value, args) if takes and isinstance(value, numbers.Number) else value
-                for takes, value in zip(takes_tensor, args)
-            ]
-            return own.call_boxed(keys, *boxed, **kwargs)
-        if kwargs.get("device") is not None:
-            kwargs["device"] = CUDA
-        # What the replacement does with the mode off, as the launch of a kernel does, is the host's work.
-        return _call(_with_stand_in(replacement), args, kwargs, True)
-
-    return kernel
-
-
-def _redirect_operators() -> None:
-    """An operator's implementation for CUDA becomes the CPU's. For a custom one, it takes the place of any other."""
-    register = torch.library.Library.impl
-    taken: dict[tuple[str, Any], str] = {}
-
-    @functools.wraps(register)
-    def impl(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
-        key = dispatch_key or library.dispatch_key
-        if (library.ns, key) == ("aten", "CUDA") and not options.get("with_keyset") and (own := _replaceable(op_name)):
-            fn, dispatch_key, options = _replacing(own, fn), "CPU", {**options, "with_keyset": True}
-        elif library.ns not in ("aten", "prims") and fn is not torch.library.fallthrough_kernel:
-            fn = _with_stand_in(fn) if key in ("CPU", "CUDA", "CompositeExplicitAutograd") else fn
-            if key in ("CPU", "CUDA"):
-                earlier = taken.get((library.ns, op_name), key)
-                if earlier == "CUDA" and key == "CPU":
-                    return
-                taken[library.ns, op_name], dispatch_key = key, "CPU"
-                options |= {"allow_override": True} if earlier != key else {}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            register(library, op_name, fn, dispatch_key, **options)
-
-    torch.library.Library.impl = impl
 
 
 def _enter_in_new_thread(*event: Any) -> None:
@@ -224,6 +149,6 @@ def install() -> None:
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
     StandIn().__enter__()
     # A mode belongs to one thread, and is off inside the calls that it handles: operators, and `backward()`.
-    _redirect_operators()
+    operators.redirect(_with_stand_in)
     threading.setprofile(_enter_in_new_thread)
     torch.autograd._engine_run_backward = _with_stand_in(torch.autograd._engine_run_backward)
