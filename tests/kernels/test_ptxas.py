@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.kernels.families.channels import launch_product
-from tests.kernels.harness.case import Case, Definition
+from tests.kernels.harness.case import DEFINITIONS, Case, Definition
 from tests.kernels.harness.repro import ROOT, make_repro
 from tests.kernels.harness.runner import PROGRAMS
 
@@ -39,14 +39,23 @@ def test_example(example: Path, target: str, tmp_path: Path) -> None:
     assemble(example, target, tmp_path)
 
 
+def assemble_case(definition: Definition, target: str, folder: Path) -> None:
+    case = definition.build(max(count for count in definition.warp_counts if count <= 8))
+    repro = folder / "case.tk.json"
+    repro.write_text(json.dumps(make_repro([case])))
+    for launch in range(len(case.launches)):
+        assemble(repro, target, folder, launch)
+
+
 @pytest.mark.slow
 def test_case(definition: Definition, tmp_path: Path) -> None:
     """The simulator runs thread IR, so it cannot see a misspelt instruction or one that the target lacks."""
-    case = definition.build(max(count for count in definition.warp_counts if count <= 8))
-    repro = tmp_path / "case.tk.json"
-    repro.write_text(json.dumps(make_repro([case])))
-    for launch in range(len(case.launches)):
-        assemble(repro, TARGETS[definition.seed % len(TARGETS)], tmp_path, launch)
+    assemble_case(definition, TARGETS[definition.seed % len(TARGETS)], tmp_path)
+
+
+@pytest.mark.parametrize("channel", [d for d in DEFINITIONS if d.name.startswith("channels.")], ids=lambda d: d.name)
+def test_a_case_of_producer_warps(channel: Definition, tmp_path: Path) -> None:
+    assemble_case(channel, "sm_90a", tmp_path)
 
 
 @pytest.mark.parametrize("warps", [4, 8])
