@@ -80,12 +80,21 @@ export interface Compiled {
   arguments: Record<string, string>;
   options: Options;
   used?: Options;
-  record?: { entry: string; threads: number; shared_bytes: number };
+  record?: { entry: string; threads: number; shared_bytes: number; tensor_maps: TensorMap[] };
   output: Partial<Record<Stage, string>>;
   files: string[];
   origins: Partial<Record<Stage, Origins>>;
   passes: { name: string; text: string; origins: Origins }[];
   variables: Variable[];
+}
+
+/** One more parameter of a Hopper kernel, which its launcher encodes. */
+export interface TensorMap {
+  base: number;
+  row_stride: { constant: number; parameters: number[] }[];
+  rows: number;
+  box_rows: number;
+  box_bytes: number;
 }
 
 export interface LanguageName {

@@ -21,7 +21,7 @@ int32_t figure(std::string_view assembly, std::string_view label) {
 
 }  // namespace
 
-bool needsCodeGenerator(const Target& target) { return target.backend->name == "hip"; }
+bool needsCodeGenerator(const Target& target) { return target.backend->needsCodeGenerator; }
 
 std::string requireCode(GeneratedCode generated, bool inlineAssembly, Loc kernel) {
   if (generated.succeeded) {

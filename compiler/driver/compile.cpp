@@ -162,10 +162,11 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
     checkTileSizes(attempt);
     thread::Program program = lowerToThreads(attempt, options.explain ? &insight : nullptr);
     if (program.sharedBytes <= target.maxSharedBytes) {
-      if (stageLimit > 0 && stageLimit < std::min(kMostStages, stagesAskedFor(prepared))) {
-        attempt.remark(attempt.function.loc,
-                       concat("using at most ", stageLimit, " stages, since more would not fit the ",
-                              target.maxSharedBytes, " bytes of shared memory on ", target.name));
+      if (stageLimit < std::min(kMostStages, std::max(stagesAskedFor(prepared), 1))) {
+        const std::string loss = stageLimit > 0 ? concat("using at most ", stageLimit, " stages, since more")
+                                                : "keeping no operand in shared memory, since they";
+        attempt.remark(attempt.function.loc, concat(loss, " would not fit the ", target.maxSharedBytes,
+                                                    " bytes of shared memory on ", target.name));
       }
       if (options.remarkOnCosts) {
         explainCosts(attempt);
@@ -173,7 +174,7 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
       if (options.explain) {
         insight.values = namedValues(attempt);
       }
-      return {.launch = {.numWarps = 1 << attempt.counts.warpBits, .numStages = attempt.stagesUsed},
+      return {.launch = {.numWarps = attempt.counts.warps(), .numStages = attempt.stagesUsed},
               .program = std::move(program),
               .layouts = options.printLayouts ? printLayouts(attempt) : "",
               .remarks = std::move(attempt.remarks),

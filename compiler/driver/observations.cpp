@@ -31,7 +31,7 @@ std::vector<std::string> describeObservations(const repro::Repro& repro, Executi
         sentences.push_back(concat("there, ", repro.buffers[result.view.buffer].name, " differed from this run in ",
                                    comparison.mismatches, " of ",
                                    counted(comparison.elements, "recorded element", "recorded elements"), "; at ",
-                                   formatShape(first->index), offset != 0 ? concat(" from element ", offset) : "",
+                                   repro::describe(first->index), offset != 0 ? concat(" from element ", offset) : "",
                                    " it held ", first->actual, ", and here ", first->expected));
       }
     }

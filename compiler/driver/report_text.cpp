@@ -21,7 +21,7 @@ void appendSome(std::string& out, const std::vector<std::vector<std::string>>& e
 }
 
 std::string describe(const Mismatch& mismatch) {
-  return concat(formatShape(mismatch.index), ": ", mismatch.actual, ", expected ", mismatch.expected);
+  return concat(repro::describe(mismatch.index), ": ", mismatch.actual, ", expected ", mismatch.expected);
 }
 
 std::vector<std::string> linesOf(const LaunchReport& launch, size_t number) {
@@ -121,7 +121,7 @@ std::string render(const RunReport& report) {
   for (const TensorReport& tensor : report.tensors) {
     if (tensor.output) {
       outputs.push_back({concat("output ", tensor.name, ": ", name(tensor.view.dtype),
-                                formatShape(tensor.view.window.shape), ", ", describe(tensor))});
+                                repro::describe(tensor.view.window.shape), ", ", describe(tensor))});
     }
   }
   appendSome(out, outputs, "outputs");

@@ -57,14 +57,6 @@ std::string formatElement(Bits value, DType type, Digits digits) {
   return formatNumber(toDouble(value, type), digits == Digits::Exact ? exact : 5);
 }
 
-std::string formatShape(const repro::Shape& shape) {
-  std::string text = "[";
-  for (const int64_t length : shape) {
-    append(text, text.size() > 1 ? ", " : "", length);
-  }
-  return text + ']';
-}
-
 std::string counted(int64_t count, std::string_view one, std::string_view many) {
   return concat(count, ' ', count == 1 ? one : many);
 }

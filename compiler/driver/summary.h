@@ -31,8 +31,6 @@ enum class Digits : uint8_t {
 };
 
 std::string formatElement(Bits value, DType type, Digits digits = Digits::Brief);
-/// "[32, 16]"
-std::string formatShape(const repro::Shape& shape);
 /// "1 launch", "2 launches"
 std::string counted(int64_t count, std::string_view one, std::string_view many);
 

@@ -15,6 +15,7 @@
 namespace tk {
 
 inline constexpr Bits kTensorMapAlignment = 16;
+inline constexpr int32_t kMostBoxRows = 256;
 inline constexpr int kTensorMapStepBits = 30;
 inline constexpr Bits kTensorMapStep = Bits{1} << kTensorMapStepBits;
 /// Offsets and row strides stay below this.

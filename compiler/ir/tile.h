@@ -20,6 +20,9 @@ using Shape = std::vector<int32_t>;
 
 int64_t elementCount(const Shape& shape);
 
+/// A Dot's `count` when a run may be of any length.
+inline constexpr int32_t kWholeSum = 1 << 30;
+
 struct Type {
   DType element = DType::I32;
   Shape shape = {};
@@ -34,6 +37,8 @@ struct Type {
   Type withShape(Shape other) const { return {element, std::move(other), pointee, innermost, depth, isConst}; }
   bool operator==(const Type&) const = default;
 };
+
+inline int64_t bytesOf(const Type& type) { return elementCount(type.shape) * byteWidth(type.element); }
 
 /// Nothing is implicit: operands have exactly the shapes and types given here. `?` marks an operand that may be left
 /// off the end. Attributes are the fields of `Op` named in each comment.

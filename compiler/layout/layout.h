@@ -48,10 +48,14 @@ Basis removingBits(Index all, Index removed);
 Basis permutingBits(const tile::Shape& from, const std::vector<int32_t>& order);
 Basis inverse(const Basis& permutation);
 
+/// The widest access of one thread.
+inline constexpr int kVectorBytes = 16;
+
 struct ThreadCounts {
   int laneBits = 5;
   int warpBits = 2;
 
+  int32_t warps() const { return 1 << warpBits; }
   int64_t threads() const { return int64_t{1} << (laneBits + warpBits); }
 };
 

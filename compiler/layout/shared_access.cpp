@@ -7,7 +7,6 @@ namespace tk {
 namespace {
 
 constexpr int kBankBytes = 4;
-constexpr int kVectorBytes = 16;
 constexpr int kAllBanksBytes = 128;
 
 Basis prefix(const Basis& basis, size_t count) {

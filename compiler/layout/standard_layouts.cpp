@@ -114,7 +114,6 @@ DotLayouts matrixLayouts(const MatrixInstruction& instruction, DotShape shape, T
 }
 
 DotLayouts packedAlongK(DotLayouts layouts, DotShape shape, int32_t pack) {
-  constexpr int32_t kVectorBytes = 16;
   const MatrixInstruction& instruction = *layouts.instruction;
   const int held = static_cast<int>(instruction.a.elements.size());
   const int32_t widest = std::max(1, kVectorBytes / (byteWidth(instruction.input) << held));

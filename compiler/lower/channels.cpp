@@ -130,7 +130,7 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
 void lowerBoxLoad(Lowering& lowering, const tile::Op& op) {
   const tile::Type& type = lowering.function.type(op.operands[0]);
   const Reg signal = filledSignal(lowering, op.operands[0], lowering[op.operands[1]][0]);
-  const auto bytes = static_cast<int32_t>(tile::elementCount(type.shape)) * byteWidth(type.element);
+  const auto bytes = static_cast<int32_t>(bytesOf(type));
   const Reg base = stageAddress(lowering, op, true);
   thread::Builder& builder = lowering.builder;
   const int32_t done = builder.newLabel();

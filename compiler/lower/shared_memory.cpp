@@ -46,8 +46,8 @@ void allocateBuffer(Lowering& lowering, const tile::Op& alloc) {
   const tile::ValueId buffer = alloc.results[0];
   const tile::Type& type = lowering.function.type(buffer);
   const bool viewed = lowering.placement.viewed[buffer] != 0;
-  lowering.bufferOffsets.at(buffer) = lowering.shared.allocate(
-      alloc.count * tile::elementCount(type.shape) * byteWidth(type.element), viewed || !alloc.dims.empty());
+  lowering.bufferOffsets.at(buffer) =
+      lowering.shared.allocate(alloc.count * bytesOf(type), viewed || !alloc.dims.empty());
   lowering.shared.blocks.back().name = lowering.function[buffer].name;
   lowering.shared.blocks.back().stages = alloc.count;
   lowering.hasViewedRing = lowering.hasViewedRing || (viewed && alloc.count > 1);

@@ -32,8 +32,8 @@ struct Need {
 
 void useWarps(Compilation& compilation, ThreadCounts counts, Loc loc, std::string_view reason) {
   if (counts.warpBits != compilation.counts.warpBits) {
-    compilation.remark(loc, concat("using ", 1 << counts.warpBits, " warps: with the ",
-                                   1 << compilation.counts.warpBits, " asked for, ", reason));
+    compilation.remark(
+        loc, concat("using ", counts.warps(), " warps: with the ", compilation.counts.warps(), " asked for, ", reason));
     compilation.counts = counts;
   }
 }

@@ -147,7 +147,6 @@ int AccessPattern::vectorBitsIn(const Layout& layout) const {
 }
 
 AccessPattern accessPattern(const Function& function, const FactTable& facts, const Op& access) {
-  constexpr int64_t kWidestBytes = 16;
   const Type& type = function.type(pointerOf(access));
   AccessPattern pattern{.elementBytes = byteWidth(type.pointee)};
   const Facts& pointer = facts[pointerOf(access)];
@@ -165,7 +164,7 @@ AccessPattern accessPattern(const Function& function, const FactTable& facts, co
   pattern.run.resize(std::min<size_t>(pattern.run.size(), log2Floor(along.contiguity)));
 
   // Atomics are at most a pair of 16-bit floats.
-  const int64_t widest = access.code == Opcode::Atomic ? 4 : kWidestBytes;
+  const int64_t widest = access.code == Opcode::Atomic ? 4 : kVectorBytes;
   int64_t length =
       std::min(int64_t{1} << pattern.run.size(), std::min(along.divisibility, widest) / pattern.elementBytes);
   if (const ValueId mask = maskOf(access); mask != ValueId::None) {

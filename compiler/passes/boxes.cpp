@@ -10,7 +10,6 @@ namespace {
 
 using namespace tile;
 
-constexpr int32_t kMostBoxRows = 256;
 constexpr int32_t kNarrowestPanelBytes = 32;
 constexpr int32_t kFewestPanelRows = 8;
 constexpr size_t kMostTerms = 8;

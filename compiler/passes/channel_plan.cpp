@@ -17,11 +17,9 @@ using Kind = ChannelPlan::Buffer::Kind;
 constexpr int64_t kFewestResultsThatPay = 128 * 128;
 constexpr int32_t kFewestStages = 2;
 constexpr int32_t kAmpleStages = 4;
-constexpr int64_t kSignalBytes = 1024;
+constexpr int64_t kRoomForSignalsBytes = 1024;
 constexpr int64_t kSmallestOutgoingBytes = 8192;
 constexpr int64_t kEpilogueScratchBytes = 16384;
-
-int64_t bytesOf(const Type& type) { return elementCount(type.shape) * byteWidth(type.element); }
 
 class ChannelPlanner {
  public:
@@ -32,10 +30,10 @@ class ChannelPlanner {
 
   // Returns the obstacle, if there is one.
   std::string_view run(ChannelPlan& plan, bool isAsked) {
-    const int32_t warps = 1 << compilation_.counts.warpBits;
+    const int32_t warps = compilation_.counts.warps();
     const int32_t group = compilation_.target.groupMatrix.warps;
     if (warps != group && warps != 2 * group) {
-      return "it takes 4 or 8 warps";
+      return "it takes one or two groups of warps";
     }
     if (mostResults_ == 0 || stagesAsked_ < kFewestStages) {
       return "it takes a loop of two or more stages with a dot that warp groups can run";
@@ -209,7 +207,7 @@ class ChannelPlanner {
     const int64_t outgoing = total(plan, Kind::Outgoing);
     const int64_t scratch = outgoing == 0 && std::ranges::any_of(order_, storesInLoop) ? kEpilogueScratchBytes : 0;
     const int64_t bytes =
-        (stages * total(plan, Kind::Stream)) + total(plan, Kind::Resident) + outgoing + scratch + kSignalBytes;
+        (stages * total(plan, Kind::Stream)) + total(plan, Kind::Resident) + outgoing + scratch + kRoomForSignalsBytes;
     return programsThatFit(compilation_, bytes);
   }
 

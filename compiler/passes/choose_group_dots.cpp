@@ -19,7 +19,7 @@ bool suitsGroups(const Compilation& compilation, const Op& dot) {
   const DotShape shape = DotShape::of(a.shape, result.shape);
   const MatrixInstruction* perWarp =
       chooseMatrixInstruction(compilation.target, shape, a.element, result.element, dot.flag);
-  const int32_t warps = 1 << compilation.counts.warpBits;
+  const int32_t warps = compilation.counts.warps();
   if (perWarp == nullptr || perWarp->k * byteWidth(a.element) != group.depthBytes || a.element == DType::F64 ||
       a.rank() != 2 || warps < group.warps || shape.m < group.warps * perWarp->m || shape.n < kFewestColumns) {
     return false;

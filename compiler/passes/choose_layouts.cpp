@@ -17,7 +17,6 @@ using namespace tile;
 // Bounds the recursion that recomputes a value.
 constexpr int kDeepestRecomputation = 64;
 constexpr int kSectorBytes = 32;
-constexpr int kVectorBytes = 16;
 
 // Where the index bits of an operation's first operand go in its result, for those that keep or drop them.
 Basis forwardMoves(const Function& function, const Op& op) {

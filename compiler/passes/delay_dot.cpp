@@ -26,7 +26,7 @@ bool fitsRegisters(const Compilation& compilation, const Op& first, const Op& se
   int64_t bytes = 0;
   for (const ValueId value : {first.results[0], second.results[0], second.operands[0], second.operands[0]}) {
     const Type& type = compilation.function.type(value);
-    bytes += elementCount(type.shape) * byteWidth(type.element);
+    bytes += bytesOf(type);
   }
   const int64_t needed = (bytes / 4 / compilation.counts.threads()) + kRegistersForTheRest;
   // Consumers hold no addresses, which about makes up for the second copy of that operand.

@@ -14,7 +14,6 @@ namespace {
 
 using namespace tile;
 
-constexpr int64_t kWidestBytes = 16;
 constexpr int64_t kSmallestConversionBytes = 4096;  // Smaller ones cost little more than their barrier.
 
 class Explainer {
@@ -44,7 +43,8 @@ class Explainer {
     const Type& type = function_.type(pointerOf(op));
     const int64_t size = byteWidth(type.pointee);
     const int64_t used = size << compilation_.placement.accesses[slot(id)].vector.size();
-    const int64_t possible = std::min(kWidestBytes, elementCount(type.shape) / compilation_.counts.threads() * size);
+    const int64_t possible =
+        std::min(int64_t{kVectorBytes}, elementCount(type.shape) / compilation_.counts.threads() * size);
     if (used >= possible) {
       return;
     }
@@ -73,7 +73,7 @@ class Explainer {
 
   void explainConversion(const Op& op) {
     const Type& type = function_.type(op.results[0]);
-    const int64_t bytes = elementCount(type.shape) * byteWidth(type.element);
+    const int64_t bytes = bytesOf(type);
     const ValueTable<Layout>& layouts = compilation_.placement.layouts;
     if (bytes >= kSmallestConversionBytes &&
         classifyConversion(layouts[op.operands[0]], layouts[op.results[0]]) == ConversionKind::Shared) {

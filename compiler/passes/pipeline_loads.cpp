@@ -48,7 +48,7 @@ std::vector<BoxedLoad> findBoxes(Compilation& compilation, const FactTable& fact
     }
     boxes.push_back({std::move(*box), fastest});
     const Type& type = function.type(function[load].results[0]);
-    bytes += elementCount(type.shape) * byteWidth(type.element);
+    bytes += bytesOf(type);
   }
   return bytes >= kFewestBoxedBytes * compilation.counts.threads() ? boxes : std::vector<BoxedLoad>();
 }

@@ -49,7 +49,7 @@ class Planner {
       const Op& load = function_[id];
       Slice slice = plan.slice;
       const Type& type = function_.type(load.results[0]);
-      const int64_t bytes = elementCount(type.shape) * byteWidth(type.element);
+      const int64_t bytes = bytesOf(type);
       std::string_view obstacle =
           copies_ ? copyObstacle(function_, facts_, load) : prefetchObstacle(load, stageBytes + bytes);
       if (obstacle.empty() && !mayRunEarly(load)) {

@@ -7,14 +7,14 @@ namespace {
 
 using namespace tile;
 
-constexpr int32_t kRegisterStep = 8;
 constexpr int32_t kProducerRegisters = 40;
 constexpr int32_t kRegistersBesideDots = 40;
 constexpr int32_t kAmpleBesideOneDot = 80;
 constexpr int32_t kAmpleBesideDots = 96;
-constexpr int64_t kReservedSharedBytes = 1024;  // The system's, for each program.
 
-int32_t roundDown(int32_t registers) { return registers / kRegisterStep * kRegisterStep; }
+int32_t roundDown(const Target& target, int32_t registers) {
+  return registers - (registers % target.groupMatrix.registerStep);
+}
 
 struct DotRegisters {
   int64_t inLoop = 0;
@@ -50,7 +50,7 @@ int64_t accumulatorBytes(const Function& function, const Op& loop) {
   for (const OpId id : body.ops) {
     if (const Op& op = function[id]; op.code == Opcode::Dot) {
       const Type& type = function.type(op.results[0]);
-      const int64_t bytes = elementCount(type.shape) * byteWidth(type.element);
+      const int64_t bytes = bytesOf(type);
       const bool isCarried = std::find(body.yields.begin(), body.yields.end(), op.results[0]) != body.yields.end();
       carried += isCarried ? bytes : 0;
       passing = std::max(passing, isCarried ? 0 : bytes);
@@ -63,10 +63,12 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
   const Target& target = consumers.target;
   const auto threads = static_cast<int32_t>(consumers.counts.threads());
   const int32_t producers = target.groupMatrix.warps * target.warpSize;
-  const int32_t most = roundDown(target.registersPerThread);
-  const int32_t entry = std::min(most, roundDown(target.registersPerProgram / programs / (threads + producers)));
+  const int32_t most = roundDown(consumers.target, target.registersPerThread);
+  const int32_t entry =
+      std::min(most, roundDown(consumers.target, target.registersPerProgram / programs / (threads + producers)));
   const int32_t pool = entry * (threads + producers);
-  const int32_t available = std::min(most, roundDown((pool - (kProducerRegisters * producers)) / threads));
+  const int32_t available =
+      std::min(most, roundDown(consumers.target, (pool - (kProducerRegisters * producers)) / threads));
   const DotRegisters dots = dotRegisters(consumers);
   const auto forDots = static_cast<int32_t>(dots.inLoop);
   // The assembler wants each instruction to fit what a thread starts with, though it has more by then.
@@ -74,13 +76,13 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
     return std::nullopt;
   }
   const int32_t ample = dots.dots > 1 ? kAmpleBesideDots : kAmpleBesideOneDot;
-  const int32_t consumer = std::clamp(roundDown(forDots + ample), entry, available);
-  return RegisterBudget{entry, roundDown((pool - (consumer * threads)) / producers), consumer};
+  const int32_t consumer = std::clamp(roundDown(consumers.target, forDots + ample), entry, available);
+  return RegisterBudget{entry, roundDown(consumers.target, (pool - (consumer * threads)) / producers), consumer};
 }
 
 int32_t programsThatFit(const Compilation& consumers, int64_t sharedBytes) {
-  const int64_t byMemory =
-      (consumers.target.maxSharedBytes + kReservedSharedBytes) / (sharedBytes + kReservedSharedBytes);
+  const int64_t byMemory = (consumers.target.maxSharedBytes + consumers.target.reservedSharedBytes) /
+                           (sharedBytes + consumers.target.reservedSharedBytes);
   int32_t programs = 0;
   while (programs < byMemory && budgetRegisters(consumers, programs + 1)) {
     ++programs;

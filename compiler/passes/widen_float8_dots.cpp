@@ -10,9 +10,6 @@ namespace {
 
 using namespace tile;
 
-// Matrix instructions sum 8-bit floats with less precision, over all the dots that share an accumulator.
-constexpr int32_t kAnyLength = 1 << 30;
-
 bool needsWidening(const Compilation& compilation, const Op& op, std::optional<FactTable>& facts) {
   const Function& function = compilation.function;
   if (op.code != Opcode::Dot || !isFloat8(function.type(op.operands[0]).element)) {
@@ -21,7 +18,8 @@ bool needsWidening(const Compilation& compilation, const Op& op, std::optional<F
   const Type& a = function.type(op.operands[0]);
   const Type& b = function.type(op.operands[1]);
   const DType sum = function.type(op.results[0]).element;
-  if (a.element != b.element || op.count < kAnyLength || sum != DType::F32) {
+  // Matrix instructions sum 8-bit floats with less precision, over all the dots that share an accumulator.
+  if (a.element != b.element || op.count < tile::kWholeSum || sum != DType::F32) {
     return true;
   }
   // Where there are group instructions, only they multiply 8-bit floats faster than F16.

@@ -69,6 +69,7 @@ struct GroupMatrixSupport {
   int32_t warps = 0;       ///< 0 where there are none.
   int32_t depthBytes = 0;  ///< Of the elements along k in one instruction.
   int32_t mostColumns = 0;
+  int32_t registerStep = 1;  ///< A group can change its threads' registers by multiples of this.
   /// Describes a matrix of `Panels`. Its address in units of 16 bytes is added to the result.
   Bits (*descriptor)(int32_t widthBytes, int32_t panelBytes) = nullptr;
 };
@@ -85,6 +86,7 @@ struct Backend {
   std::string (*emit)(const thread::Program& program, const Target& target, const CompileOptions& options,
                       const Sources& sources);
   std::span<const DType> float8Types = {};  ///< The 8-bit floats that kernels may use.
+  bool needsCodeGenerator = false;          ///< Whether `emit` gives LLVM IR.
 };
 
 struct Target {
@@ -94,12 +96,14 @@ struct Target {
   int32_t warpSize = 32;
   int32_t maxThreads = 1024;
   int32_t maxSharedBytes = 0;       ///< For one program.
+  int32_t reservedSharedBytes = 0;  ///< What the system adds for each program.
   int32_t multiprocessors = 0;      ///< Of a typical chip, for host code that asks when there is no device.
   int32_t registersPerThread = 1;   ///< Of 32 bits.
   int32_t registersPerProgram = 0;  ///< 0 keeps the number of warps as it was asked for.
   bool hasAsyncCopy = false;
   bool hasMatrixLoad = false;
   bool hasMatrixStore = false;
+  bool tritonHasFloat8E4 = true;
   GroupMatrixSupport groupMatrix = {};
   int32_t smallestCompareExchange = 32;               ///< In bits.
   std::vector<MatrixInstruction> matrixInstructions;  ///< Best first. Empty when dots use FMA.

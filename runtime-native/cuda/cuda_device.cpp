@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 
+#include "compiler/targets/nvidia/targets.h"
 #include "runtime-native/cuda/cuda_kernel.h"
 
 namespace tk {
@@ -33,14 +34,6 @@ CudaGpu describeGpu(const CudaDriver& driver, int ordinal) {
   };
 }
 
-/// PTX runs on every later GPU, unless its target ends in "a".
-bool canRun(const CudaGpu& gpu, const Target& target) {
-  if (target.backend->name != "cuda") {
-    return false;
-  }
-  return target.name.ends_with('a') ? target.capability == gpu.capability : target.capability <= gpu.capability;
-}
-
 /// The target, with this GPU's own figures in place of a typical chip's.
 Target fitTarget(const CudaGpu& gpu, const Target* chosen) {
   const Target* nearest = nearestNvidiaTarget(gpu.capability);
@@ -49,7 +42,7 @@ Target fitTarget(const CudaGpu& gpu, const Target* chosen) {
   if (nearest == nullptr) {
     fail(DiagnosticKind::Unavailable, {}, subject + " is older than every target");
   }
-  if (chosen != nullptr && !canRun(gpu, *chosen)) {
+  if (chosen != nullptr && !nvidia::runsOn(*chosen, gpu.capability)) {
     fail(DiagnosticKind::Unavailable, {}, concat(subject, " cannot run code for ", chosen->name),
          concat("leave out --target to use ", nearest->name, ", or simulate it with --device sim:", chosen->name));
   }

@@ -101,8 +101,6 @@ std::string parentFolder(const std::string& path) {
   return slash == 0 ? "/" : path.substr(0, slash);
 }
 
-std::string baseName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 std::optional<std::string> resolvePath(const std::string& path) {
   std::array<char, PATH_MAX> resolved = {};
   if (realpath(path.c_str(), resolved.data()) == nullptr) {

@@ -39,8 +39,6 @@ bool isRegularFile(const std::string& path);
 bool makeFolders(const std::string& path);
 /// "a/b" for "a/b/c.py", and "." for "c.py".
 std::string parentFolder(const std::string& path);
-/// "c.py" for "a/b/c.py".
-std::string baseName(const std::string& path);
 /// The absolute path without links or "..", if it exists.
 std::optional<std::string> resolvePath(const std::string& path);
 

@@ -148,3 +148,11 @@ def test_a_narrow_load_says_why(tmp_path: Path, signature: str, offsets: str, re
     kernel_ptx(tmp_path, signature, f"tl.store(y + i, tl.load(x + {offsets}, mask=i < n))")
     remark = compile_script(tmp_path / "k.py", "--sig", signature)["remarks"][0]
     assert "this load moves 2 bytes at a time" in remark["message"] and reason in remark["message"]
+
+
+def test_operands_that_do_not_fit_get_a_remark(tmp_path: Path) -> None:
+    square = "ij = tl.arange(0, 256)[:, None] * 256 + tl.arange(0, 256)"
+    signature = "*fp16:16,*fp16:16,i32"
+    kernel_ptx(tmp_path, signature, square, "tl.store(y + ij, tl.dot(tl.load(x + ij), tl.load(x + n + ij)))")
+    remarks = compile_script(tmp_path / "k.py", "--sig", signature)["remarks"]
+    assert any("keeping no operand in shared memory" in remark["message"] for remark in remarks)

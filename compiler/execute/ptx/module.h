@@ -13,9 +13,8 @@
 
 namespace tk::execute::ptx {
 
-/// An index into Module::registers.
+/// An index into Module::registers. The first holds zero.
 using Reg = uint32_t;
-inline constexpr Reg kZero = 0;
 inline constexpr Reg kOne = 1;
 inline constexpr Reg kDiscard = 2;
 /// Inline assembly's $n is this plus n.

@@ -76,8 +76,7 @@ ValueId multiplyInPieces(Emitter& em, const ValueIds& operands, Precision precis
 }
 
 int32_t impreciseRun(Call& call, int32_t depth) {
-  constexpr int32_t kWholeSum = 1 << 30;
-  const int64_t run = call[5].given() ? py::toInt(call.ev, call[5], "max_num_imprecise_acc") : kWholeSum;
+  const int64_t run = call[5].given() ? py::toInt(call.ev, call[5], "max_num_imprecise_acc") : tile::kWholeSum;
   if (call[5].given() && (run < 0 || run > depth)) {
     call.ev.fail(DiagnosticKind::Value,
                  concat("max_num_imprecise_acc must be from 0 to the inner length, ", depth, ", not ", run));

@@ -119,7 +119,7 @@ ValueId castFloat8(Emitter& em, ValueId value, DType to) {
     em.beyondTriton("casts between integers and 8-bit floats");
   }
   const Target& target = em.ev.target;
-  if ((from == DType::F8E4 || to == DType::F8E4) && target.backend->name == "cuda" && target.capability < 89) {
+  if ((from == DType::F8E4 || to == DType::F8E4) && !target.tritonHasFloat8E4) {
     em.beyondTriton("float8e4nv before sm_89");
   }
   if (isFloat8(from)) {

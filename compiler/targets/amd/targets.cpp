@@ -136,7 +136,7 @@ ScalarSupport scalarSupport(const Target& /*target*/, ScalarOp op, DType type) {
 Way atomicAddSupport(const Target& /*target*/, DType type) { return bitWidth(type) == 16 ? Way::Packed : Way::Native; }
 
 constexpr DType kFloat8Types[] = {DType::F8E4, DType::F8E5, DType::F8E4B8, DType::F8E5B16};
-constexpr Backend kBackend = {"hip", scalarSupport, atomicAddSupport, entryName, emitLlvm, kFloat8Types};
+constexpr Backend kBackend = {"hip", scalarSupport, atomicAddSupport, entryName, emitLlvm, kFloat8Types, true};
 
 }  // namespace
 

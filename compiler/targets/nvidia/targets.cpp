@@ -172,10 +172,13 @@ std::vector<Target> makeTargets() {
     target.registersPerThread = 255;
     target.registersPerProgram = 65536;
     target.hasAsyncCopy = chip.capability >= 80;
+    target.reservedSharedBytes = chip.capability >= 80 ? 1024 : 0;
+    target.tritonHasFloat8E4 = chip.capability >= 89;
     target.hasMatrixLoad = chip.capability >= 75;
     target.hasMatrixStore = chip.capability >= 90;
     if (chip.capability == 90) {
-      target.groupMatrix = {.warps = 4, .depthBytes = 32, .mostColumns = 256, .descriptor = matrixDescriptor};
+      target.groupMatrix = {
+          .warps = 4, .depthBytes = 32, .mostColumns = 256, .registerStep = 8, .descriptor = matrixDescriptor};
     }
     target.smallestCompareExchange = chip.capability >= 70 ? 16 : 32;
     for (const MmaForm& form : kMmaForms) {

@@ -4,7 +4,7 @@ import { button, bytes, element, table } from "../dom.ts";
 import { bandwidth, time } from "./measurements.ts";
 
 /** Each trial's label without the settings that all of them share, and the names of those that are left. */
-export function distinguish(trials: Trial[]): { names: string; values: string[]; common: string[] } {
+function distinguish(trials: Trial[]): { names: string; values: string[]; common: string[] } {
   const settings = trials.map(({ label }) => label.split(/, (?=\w+=)/));
   const common =
     trials.length > 1 ? (settings[0] ?? []).filter((one) => settings.every((all) => all.includes(one))) : [];
