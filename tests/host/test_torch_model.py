@@ -71,7 +71,9 @@ EXPRESSIONS = {
         m.roll(1, 1); m.tril(); m.triu(1); torch.diag(v); m[k]; m[:, k]; a[:, k, k]; a[[0, 1], :, [1, 2]]; m[m > 0]
         a[1, k]; m.index_select(1, k[:2]); m.gather(1, i.long().abs()); m.scatter(0, k[None, :2].abs(), 9.0)
         torch.masked_select(m, v > 0); (m > 0).nonzero().contiguous(); F.pad(m, (1, 2, 0, 1), value=5)
-        F.one_hot(k.abs())
+        m.T.sort(dim=0, descending=True, stable=True)[1]
+        F.one_hot(k.abs()); m.T.flip(0); m.T.masked_fill(m.T < 0, 1); m.T.sort(0)[0]; a.permute(2, 0, 1).flip(1)
+        F.pad(m, (2, -1), value=3); F.pad(m, (-1, 1, 0, -2)); m.T.tril(); m[:, ::2].flip(1); m.T.argsort(stable=True)
         F.embedding(k.abs(), m); torch.where(m > 0, m, 0); m.masked_fill(v < 0, float("-inf")); torch.vstack([v, v])
     """,
     "assignments": """

@@ -90,6 +90,26 @@ def test_data_stays_exact_when_the_failure_needs_it(shell: Shell) -> None:
     assert "first at [77]: inf" in shell.tkrun("capture.tk.json").expect(1).stdout
 
 
+def test_a_check_on_a_view_is_kept(shell: Shell) -> None:
+    host_code = """
+        x = torch.arange(24.0, device="cuda")
+        torch.testing.assert_close(twice(x).view(4, 6).T[1:], (x * 2).clamp(max=40).view(4, 6).T[1:])
+    """
+    assert "the failure survives" in capture(shell, host_code)[0].stderr
+    assert "3 of 20 elements" in shell.tkrun("capture.tk.json").expect(1).stdout
+
+
+def test_a_comparison_that_may_be_false_is_no_failure(shell: Shell) -> None:
+    host_code = """
+        x = torch.arange(24.0, device="cuda")
+        y = twice(x)
+        assert not torch.equal(y, x)
+        assert torch.allclose(y, x) or torch.allclose(y, x * 2)
+    """
+    capture(shell, host_code)
+    shell.tkrun("capture.tk.json").expect(0)
+
+
 @pytest.mark.parametrize(
     ("body", "outcome", "cause"),
     [("tl.arange(0, 4) + tl.arange(0, 8)", "error", "broadcast"), ("tl.load(x + 9999)", "fault", "out-of-bounds")],

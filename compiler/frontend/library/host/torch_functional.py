@@ -98,8 +98,13 @@ def dropout(input, p=0.5, training=True, inplace=False):
 
 
 def pad(input, pad, mode="constant", value=None):
-    if mode != "constant" or min(pad) < 0:
+    if mode != "constant":
         raise NotImplementedError("only padding with a constant is followed")
+    for i, width in enumerate(pad):
+        if width < 0:
+            axis = -1 - i // 2
+            input = input.narrow(axis, 0 if i % 2 else -width, input.shape[axis] + width)
+    pad = [max(width, 0) for width in pad]
     shape, inner = list(input.shape), [slice(None)] * input.ndim
     for i in range(len(pad) // 2):
         inner[-1 - i] = slice(pad[2 * i], pad[2 * i] + shape[-1 - i])

@@ -208,7 +208,7 @@ def where(condition, input=None, other=None):
 
 
 def masked_fill(input, mask, value):
-    return where(mask, torch.as_tensor(value, dtype=input.dtype).reshape(()), input)
+    return where(mask, torch.as_tensor(value, dtype=input.dtype).reshape(()), input).contiguous()
 
 
 def bitwise_not(input):

@@ -182,16 +182,20 @@ def logsumexp(input, dim, keepdim=False):
     return (total.log() + largest.reshape(total.shape)).to(input.dtype)
 
 
+def _in_order_of(input, result):
+    return result if input.is_contiguous() else torch.empty_like(input, dtype=result.dtype).copy_(result)
+
+
 def argsort(input, dim=-1, descending=False, stable=False):
     if not descending:
-        return _scan("arg_sort", input, dim, torch.int64)
+        return _in_order_of(input, _scan("arg_sort", input, dim, torch.int64))
     # Flipping before and after keeps equal elements in their order.
     return input.shape[dim] - 1 - argsort(input.flip(dim), dim).flip(dim)
 
 
 def sort(input, dim=-1, descending=False, stable=False):
     order = argsort(input, dim, descending)
-    return _Extremes(input.gather(dim, order), order)
+    return _Extremes(_in_order_of(input, input.gather(dim, order)), order)
 
 
 def topk(input, k, dim=-1, largest=True, sorted=True):

@@ -201,7 +201,8 @@ def flip(input, *axes, dims=None):
     for axis in _sizes(axes) if dims is None else dims:
         offset += (input.shape[axis] - 1) * strides[axis]
         strides[axis] = -strides[axis]
-    return input.as_strided(input.shape, strides, offset).clone(torch.contiguous_format)
+    flipped = input.as_strided(input.shape, strides, offset).clone(torch.contiguous_format)
+    return flipped if input.is_contiguous() else torch.empty_like(input).copy_(flipped)
 
 
 def roll(input, shifts, dims=None):

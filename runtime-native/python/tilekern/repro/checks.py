@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import functools
+import linecache
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
+from types import FrameType
 from typing import Any
 
 import torch
@@ -42,6 +47,16 @@ class Output:
         view.set_(self.memory.untyped_storage(), self.view["offset"], self.view["shape"], self.view["strides"])
         return _bytes_of(view.to(tensor.dtype)) == _bytes_of(tensor)
 
+    def narrowed_to(self, tensor: Any) -> Output:
+        """The part of this output that a tensor is a view of. Itself, for any other tensor."""
+        size = tensor.element_size()
+        offset, rest = divmod(tensor.data_ptr() - self.launch["regions"][self.view["buffer"]]["address"], size)
+        last = offset + sum((length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride()))
+        if tensor.dtype != self.dtype or rest or offset < 0 or (last + 1) * size > self.memory.nbytes:
+            return self
+        window = {"offset": offset, "shape": list(tensor.shape), "strides": list(tensor.stride())}
+        return replace(self, view=self.view | window)
+
 
 def _bytes_of(tensor: Any) -> bytes:
     return bytes(tensor.detach().cpu().reshape(-1).contiguous().view(torch.uint8).numpy().data)
@@ -52,9 +67,22 @@ def _find(outputs: list[Output], first: Any, second: Any) -> tuple[Output, Any, 
     changed = [output for output in reversed(outputs) if output.was_changed]
     latest = [output for output in reversed(outputs) if output.number == outputs[-1].number]
     for candidates, actual, expected in ((changed, first, second), (changed, second, first), (latest, first, second)):
-        if found := next((output for output in candidates if output.equals(actual)), None):
+        parts = (output.narrowed_to(actual) for output in candidates)
+        if found := next((output for output in chain(candidates, parts) if output.equals(actual)), None):
             return found, actual, expected
     return None
+
+
+def _may_be_false(frame: FrameType) -> bool:
+    """Whether the call lies in an `assert` that can hold without it, as under `not` or `or`."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals)))
+    except (SyntaxError, ValueError):
+        return False
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assert) and node.lineno <= frame.f_lineno <= (node.end_lineno or 0):
+            return any(isinstance(part, (ast.Not, ast.Or)) for part in ast.walk(node.test))
+    return False
 
 
 def watch_checks(journal: Journal, outputs: list[Output]) -> None:
@@ -92,7 +120,8 @@ def watch_checks(journal: Journal, outputs: list[Output]) -> None:
     def watched_test(test: Callable[..., bool], **defaults: Any) -> Callable[..., bool]:
         def watched(input: Any, other: Any, *args: Any, **kwargs: Any) -> bool:
             holds = test(input, other, *args, **kwargs)
-            record(input, other, holds, **(defaults | dict(zip(defaults, args)) | kwargs))
+            if holds or not _may_be_false(sys._getframe(1)):
+                record(input, other, holds, **(defaults | dict(zip(defaults, args)) | kwargs))
             return holds
 
         return watched
