@@ -63,7 +63,7 @@ def _compare(workload: Workload, launch: Launch, config: int, tkc: Path) -> None
     measured = run_tkc(tkc, workload, config, "--target", "sm_90a", "--time")["time"]
     ours, cold = measured["warm_ms"]["kernel"], measured["cold_ms"]["kernel"]
     times = f"{theirs / ours:7.0f}{theirs:11.1f}{ours:13.2f}{cold:11.2f}{measured['peak_bytes'] / 1e6:9.1f}"
-    print(f"{workload.name:17}{launch.label(config):18}{times}", flush=True)
+    print(f"{workload.name:20}{launch.label(config):18}{times}", flush=True)
 
 
 def compare_compile_times(workloads: Sequence[Workload], tkc: Path, every_config: bool) -> None:
@@ -72,7 +72,7 @@ def compare_compile_times(workloads: Sequence[Workload], tkc: Path, every_config
     print("The last two columns are Tilekern's first compile in a process, and the peak memory of tkc.")
     if os.getloadavg()[0] > len(os.sched_getaffinity(0)):
         print("The machine is busy. That slows a long compile more than a short one, and so inflates the ratios.")
-    print(f"{'':35}{'ratio':>7}{'Triton ms':>11}{'Tilekern ms':>13}{'first ms':>11}{'MB':>9}")
+    print(f"{'':38}{'ratio':>7}{'Triton ms':>11}{'Tilekern ms':>13}{'first ms':>11}{'MB':>9}")
     for workload in workloads:
         launch = Launch(workload, "meta")
         for config in range(len(launch.configs) if every_config else 1):

@@ -78,7 +78,7 @@ async function measureEdits(page: Page): Promise<void> {
   // The band moves to the last line, where the cursor stays.
   const script = readExample("matmul.py")
     .replace(/BAND=\d+/, "BAND=band")
-    .replace('if __name__ == "__main__":', "def main(band):");
+    .replace('if __name__ == "__main__":', "def main(chosen):\n    global band\n    band = chosen");
   await replaceSource(page, `${script}(main\n)(8)`);
   const times: number[] = [];
   const samples: { heap: number; wasm: number }[] = [];
