@@ -22,6 +22,13 @@ FORMS = [
     "assert not (out != x * FACTOR).any()",
     "error = (out - x * FACTOR).abs().max().item()\nassert error < 1e-6, f'{error:.2e}'",
     "if (out - x * FACTOR).abs().max() > 1e-6:\n    raise RuntimeError('wrong')",
+    "if not torch.equal(out, x * FACTOR):\n    assert False",
+    "try:\n    torch.testing.assert_close(out, x * FACTOR)\nexcept AssertionError as error:\n    print(error)",
+    "bad = 0\ntry:\n    assert out.equal(x * FACTOR)\nexcept Exception:\n    bad += 1",
+    "try:\n    assert out.equal(x * FACTOR)\nexcept OSError:\n    pass",
+    "try:\n    assert out.equal(x * FACTOR)\n    exit(0)\nexcept AssertionError:\n    print('wrong')",
+    "try:\n    print(out)\nexcept Exception:\n    pass\nelse:\n    assert out.equal(x * FACTOR)",
+    "import contextlib\nwith contextlib.suppress(OSError), torch.no_grad():\n    assert out.equal(x * FACTOR)",
 ]
 
 
@@ -53,6 +60,36 @@ def test_a_check_that_is_not_evaluated_says_why(shell: Shell, check: str, reason
     outcome = run(shell, SETUP + "torch.testing.assert_close(out, x * 2)\n" + check).expect(0)
     assert "not checked" in outcome.verdict
     assert reason in outcome.stdout
+
+
+@pytest.mark.parametrize("check", ["torch.testing.assert_close(out, x)", "assert (out == x).all()", "verify()"])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "with pytest.raises(AssertionError):\n    CHECK",
+        "with torch.no_grad(), contextlib.suppress(OSError, Exception):\n    CHECK",
+        "try:\n    CHECK\nexcept (OSError, AssertionError):\n    pass",
+        "try:\n    CHECK\nexcept:\n    torch.testing.assert_close(out, x, rtol=2, atol=0)",
+        "try:\n    CHECK\nexcept AssertionError:\n    print('as expected')\nelse:\n    raise SystemExit(1)",
+        "try:\n    CHECK\n    assert False\nexcept AssertionError:\n    print('as expected')",
+    ],
+)
+def test_a_check_that_may_fail_does_not_decide(shell: Shell, around: str, check: str) -> None:
+    script = SETUP + "import contextlib, pytest\ndef verify():\n    assert out.equal(x)\n"
+    outcome = run(shell, script + around.replace("CHECK", check)).expect(0)
+    assert "not checked" in outcome.verdict
+    assert "allows the comparison to fail" in outcome.stdout
+
+
+def test_a_check_after_one_that_may_fail_decides(shell: Shell) -> None:
+    script = "import pytest\nwith pytest.raises(KeyError):\n    assert out.equal(x)\n    {}[1]\nassert out.equal(x * 3)"
+    assert "differs" in run(shell, SETUP + script).expect(1).verdict
+
+
+@pytest.mark.parametrize("ending", ["exit()", "import sys\nsys.exit(0)", "raise SystemExit(0)"])
+def test_nothing_counts_after_the_script_ends(shell: Shell, ending: str) -> None:
+    script = f"{SETUP}assert out.equal(x * 2)\n{ending}\nassert twice(out).equal(x)"
+    assert "matches" in run(shell, script).expect(0).verdict
 
 
 def test_a_check_sees_the_tensors_as_they_were_then(shell: Shell) -> None:

@@ -1,6 +1,8 @@
 // Turning the script's own comparisons into the checks of a repro.
+#include <algorithm>
 #include <array>
 
+#include "compiler/frontend/host/intent.h"
 #include "compiler/frontend/host/session.h"
 #include "compiler/support/text.h"
 
@@ -33,6 +35,10 @@ bool record(py::Evaluator& ev, Data actual, Data expected, repro::Check check) {
   Session& session = Session::of(ev);
   const Memory& memory = Session::memory(ev);
   if (session.exited) {
+    return false;
+  }
+  if (std::ranges::any_of(ev.attempts, [](const ast::Stmt* around) { return toleratesFailure(*around); })) {
+    session.unchecked(ev.loc, "the script allows the comparison to fail");
     return false;
   }
   if (!actual.known() || !expected.known()) {

@@ -39,6 +39,8 @@ class Session final : public py::Host {
   void skipped(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& cause) override;
   void failed(py::Evaluator& ev, const ast::Stmt& statement, const Diagnostic& error) override;
   void unknownCall(py::Evaluator& ev, py::Value callee, const py::Arguments& arguments) override;
+  /// Before any launch it stays an error, which says where the script left.
+  void exits() override { exited = exited || !script.launches.empty(); }
 
   /// An Unknown that changes none of its arguments if it is called.
   py::Value harmlessUnknown(py::Evaluator& ev, std::string reason);
@@ -61,7 +63,7 @@ class Session final : public py::Host {
   py::Scope methods;
 
   bool gpuByDefault = false;
-  bool exited = false;  ///< The script has called `sys.exit`, so nothing more is recorded.
+  bool exited = false;  ///< The script has ended itself, so nothing more is recorded.
   std::optional<Test> lastTest;
   std::optional<Diagnostic> badDefine;  ///< Ends following, although the script's own errors do not.
   py::Value firstTimed;                 ///< The first function given to `do_bench`.

@@ -2,6 +2,7 @@
 // might have changed a tensor makes it unknown; and whatever might hide a launch or a check is said.
 #include <algorithm>
 
+#include "compiler/frontend/host/intent.h"
 #include "compiler/frontend/host/session.h"
 #include "compiler/frontend/python/execution.h"
 #include "compiler/frontend/python/source_module.h"
@@ -14,50 +15,6 @@ namespace {
 using py::Value;
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-std::string_view calleeName(const ast::Call* call) {
-  if (call == nullptr) {
-    return "";
-  }
-  const auto* attribute = call->callee->tryAs<ast::Attribute>();
-  const auto* name = call->callee->tryAs<ast::Name>();
-  return attribute != nullptr ? attribute->name.text : name != nullptr ? name->id : "";
-}
-
-bool soundsLikeCheck(std::string_view word) {
-  return contains(word, "assert") || contains(word, "close") || word == "equal";
-}
-
-bool fails(const ast::Stmt* statement) {
-  const auto* expression = statement->tryAs<ast::ExpressionStmt>();
-  const std::string_view callee = expression != nullptr ? calleeName(expression->value->tryAs<ast::Call>()) : "";
-  return statement->is<ast::Raise>() || callee == "exit" || callee == "fail";
-}
-
-/// Whether the block only tells people something.
-bool onlyReports(ast::Block block) {
-  return std::all_of(block.begin(), block.end(), [](const ast::Stmt* statement) {
-    if (const auto* branch = statement->tryAs<ast::If>()) {
-      return onlyReports(branch->body) && onlyReports(branch->orElse);
-    }
-    const auto* expression = statement->tryAs<ast::ExpressionStmt>();
-    const std::string_view callee = expression != nullptr ? calleeName(expression->value->tryAs<ast::Call>()) : "";
-    return statement->is<ast::Pass>() || fails(statement) || callee == "print" || callee == "info" ||
-           callee == "debug" || callee == "warning" || callee == "warn" || callee == "error";
-  });
-}
-
-/// Whether a condition is as true as the one test within it, or the opposite. Nothing if it depends on more.
-std::optional<bool> polarityOf(const ast::Expr& condition) {
-  if (const auto* unary = condition.tryAs<ast::Unary>(); unary != nullptr && unary->op == ast::UnaryOp::Not) {
-    const std::optional<bool> inner = polarityOf(*unary->operand);
-    return inner ? std::optional(!*inner) : std::nullopt;
-  }
-  const auto* comparison = condition.tryAs<ast::Compare>();
-  const bool plain = comparison != nullptr ? comparison->comparisons.size() == 1
-                                           : !condition.is<ast::Logical>() && !condition.is<ast::Conditional>();
-  return plain ? std::optional(true) : std::nullopt;
-}
 
 /// The latest test, if it is what gave this Unknown.
 std::optional<Session::Test> testBehind(Session& session, const Diagnostic& cause) {

@@ -85,6 +85,8 @@ class Evaluator {
   Loc loc;
   Frame* frame = nullptr;
   Tracer* tracer = nullptr;  ///< Set while a kernel is translated.
+  /// The `try` and `with` statements whose bodies are running, in any frame, outermost first.
+  std::vector<const ast::Stmt*> attempts;
 
   void locate(Loc where);
   bool inKernel() const { return frame != nullptr && frame->isKernel; }

@@ -48,6 +48,9 @@ class Host {
     skipped(ev, statement, error);
   }
 
+  /// Nothing caught a SystemExit. `failed` is called next.
+  virtual void exits() {}
+
   /// A call of an Unknown, which may have changed its arguments or launched kernels.
   virtual void unknownCall(Evaluator& /*ev*/, Value /*callee*/, const Arguments& /*arguments*/) {}
 

@@ -43,6 +43,9 @@ void SourceModule::runStatement(Evaluator& ev, const ast::Stmt& statement, Scope
     if (ev.stepsLeft < 0 || error.diagnostic.kind == DiagnosticKind::Internal) {
       throw;
     }
+    if (const auto* raised = dynamic_cast<const Raised*>(&error); raised != nullptr && raised->type == "SystemExit") {
+      ev.host.exits();
+    }
     ev.host.failed(ev, statement, error.diagnostic);
     unknown = ev.unknown(error.diagnostic);
   }

@@ -146,10 +146,21 @@ std::optional<Raised> attempt(Flow& flow, const Body& body) {
   }
 }
 
+/// Runs the body of a `try` or a `with`, which is among `ev.attempts` meanwhile.
+Flow executeAttempted(Evaluator& ev, const ast::Stmt& statement, ast::Block body) {
+  struct Leave {
+    Evaluator& ev;
+    ~Leave() { ev.attempts.pop_back(); }
+  };
+  ev.attempts.push_back(&statement);
+  const Leave leave{ev};
+  return execute(ev, body);
+}
+
 [[gnu::noinline]] Flow executeWith(Evaluator& ev, const ast::With& statement, size_t level) {
   const DepthGuard guard(ev);
   if (level == statement.items.size()) {
-    return execute(ev, statement.body);
+    return executeAttempted(ev, statement, statement.body);
   }
   const ast::WithItem& entry = statement.items[level];
   const Value manager = evaluate(ev, *entry.context);
@@ -212,7 +223,7 @@ Flow executeHandler(Evaluator& ev, const ast::Try& statement, const Raised& rais
                                          [](const ast::Handler& handler) { return catchesImportError(handler.type); });
   Flow flow = Flow::Normal;
   ev.frame->importGuards += guardsImports ? 1 : 0;
-  const std::optional<Raised> raised = attempt(flow, [&] { return execute(ev, statement.body); });
+  const std::optional<Raised> raised = attempt(flow, [&] { return executeAttempted(ev, statement, statement.body); });
   ev.frame->importGuards -= guardsImports ? 1 : 0;
   const std::optional<Raised> pending = attempt(flow, [&] {
     if (raised) {
