@@ -141,3 +141,26 @@ def test_debug_checks_narrow_integers_for_overflow(tmp_path: Path, sum_of: str, 
     source = kernel(f"tl.store(p, {sum_of})")
     assert "overflows" not in translate(tmp_path, source).ir
     assert ("'+' overflows int32" in translate(tmp_path, source.replace(".jit", ".jit(debug=True)")).ir) == checked
+
+
+def test_the_kinds_of_types(tmp_path: Path) -> None:
+    body = """
+        tl.static_print([t.kind().value for t in (tl.int1, tl.uint8, n.dtype, tl.bfloat16, tl.float8e5)])
+        tl.static_print(n.dtype.kind() == tl.dtype.KIND.INTEGRAL, n.dtype.kind() == tl.float32.kind())
+    """
+    assert translate(tmp_path, kernel(body)).remarks == ["[0, 1, 1, 2, 2]", "True False"]
+
+
+@pytest.mark.parametrize(
+    ("method", "operator"),
+    [
+        *[("x.__sub__(n)", "x - n"), ("x.__rsub__(n)", "n - x"), ("x.__floordiv__(3)", "x // 3")],
+        *[("x.__rshift__(2)", "x >> 2"), ("x.__rlshift__(2)", "2 << x"), ("x.__rxor__(n)", "n ^ x")],
+        *[("x.__eq__(n)", "x == n"), ("x.__ge__(4)", "x >= 4"), ("x.__neg__()", "-x"), ("x.__invert__()", "~x")],
+    ],
+)
+def test_an_operator_can_be_called_by_name(tmp_path: Path, method: str, operator: str) -> None:
+    named, spelt = (
+        translate(tmp_path, kernel(f"x = tl.arange(0, 16)\ntl.store(p + x, {text})")).ir for text in (method, operator)
+    )
+    assert named == spelt

@@ -194,6 +194,12 @@ def test_the_host_and_the_compiler_agree_on_types(name):
         expected = getattr(element, question)
         assert result(ask, element, question) == (expected() if callable(expected) else expected), question
 
+    @triton.jit
+    def ask_kind(out, TYPE: tl.constexpr):
+        tl.store(out, TYPE.kind().value)
+
+    assert result(ask_kind, element) == element.kind().value
+
 
 def test_a_librarys_own_builtins(monkeypatch):
     @core.builtin

@@ -102,6 +102,9 @@ class LanguageClass final : public py::Object {
   }
 
   Value attribute(py::Evaluator& ev, std::string_view name) override {
+    if (name == "KIND") {
+      return typeKinds(ev);
+    }
     return name == "SIGNEDNESS" ? bagOf(ev, {{"SIGNED", ev.string("SIGNED")}, {"UNSIGNED", ev.string("UNSIGNED")}})
                                 : Value();
   }

@@ -7,6 +7,7 @@
 #include "compiler/frontend/kernel/semantics.h"
 #include "compiler/frontend/kernel/type_object.h"
 #include "compiler/frontend/python/builtins.h"
+#include "compiler/frontend/python/classes.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/ir/tile_print.h"
@@ -40,10 +41,50 @@ Value logicalMethod(py::Call& call) {
   return em.wrap(arithmetic(em, static_cast<ast::BinaryOp>(call.builtin.variant), left, right));
 }
 
+Value unaryMethod(py::Call& call) {
+  return py::unary(call.ev, static_cast<ast::UnaryOp>(call.builtin.variant), call[0]);
+}
+
 constexpr py::Builtin kOwnMethods[] = {
+    {"__neg__", "self", unaryMethod, static_cast<int>(ast::UnaryOp::Minus)},
+    {"__invert__", "self", unaryMethod, static_cast<int>(ast::UnaryOp::Invert)},
     {"logical_and", "self, other", logicalMethod, static_cast<int>(ast::BinaryOp::BitAnd)},
     {"logical_or", "self, other", logicalMethod, static_cast<int>(ast::BinaryOp::BitOr)},
 };
+
+/// The variant is 1 for a reflected operator.
+Value binaryMethod(py::Call& call) {
+  const auto op = static_cast<ast::BinaryOp>(py::toInt(call.ev, call[0], "op"));
+  return call.builtin.variant == 0 ? py::binary(call.ev, op, call[1], call[2])
+                                   : py::binary(call.ev, op, call[2], call[1]);
+}
+
+Value compareMethod(py::Call& call) {
+  return py::compare(call.ev, static_cast<ast::CompareOp>(py::toInt(call.ev, call[0], "op")), call[1], call[2]);
+}
+
+/// `self.__add__` and its like, or Absent.
+Value operatorMethod(py::Evaluator& ev, Value self, std::string_view name) {
+  static constexpr py::Builtin kBinary[] = {{"operator", "op, self, other", binaryMethod, 0},
+                                            {"operator", "op, self, other", binaryMethod, 1}};
+  static constexpr py::Builtin kCompare = {"operator", "op, self, other", compareMethod};
+  const auto bound = [&](const py::Builtin& row, int op) -> Value {
+    return ev.make<py::Method>(ev.make<py::Method>(ev.builtin(row), Value::integer(op)), self);
+  };
+  for (int op = 0; op <= static_cast<int>(ast::BinaryOp::BitXor); ++op) {
+    for (const py::Builtin& row : kBinary) {
+      if (name == py::specialName(static_cast<ast::BinaryOp>(op), row.variant == 1)) {
+        return bound(row, op);
+      }
+    }
+  }
+  for (int op = 0; op <= static_cast<int>(ast::CompareOp::Ge); ++op) {
+    if (name == py::specialName(static_cast<ast::CompareOp>(op))) {
+      return bound(kCompare, op);
+    }
+  }
+  return {};
+}
 
 bool isOperand(Value value) { return value.isNumber() || value.is(py::Kind::Tile); }
 
@@ -74,6 +115,9 @@ Value TileObject::attribute(py::Evaluator& ev, std::string_view name) {
   name = name == "to" ? "cast" : (name == "__abs__" ? "abs" : name);
   if (std::find(std::begin(kMethods), std::end(kMethods), name) != std::end(kMethods)) {
     return ev.make<py::Method>(findLanguageName(ev, name), this);
+  }
+  if (const Value special = name.starts_with("__") ? operatorMethod(ev, this, name) : Value(); special.present()) {
+    return special;
   }
   const Value own = ev.method(kOwnMethods, name, this);
   const Value constant = number(ev);

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/builtins/arguments.h"
 #include "compiler/frontend/builtins/modules.h"
+#include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/float_format.h"
 #include "compiler/ir/tile_print.h"
@@ -61,6 +62,10 @@ Value numericAttribute(py::Evaluator& ev, const TypeObject& self, std::string_vi
   }
   if ((name == "fp_mantissa_width" || name == "exponent_bias") && isFloat(type)) {
     return Value::integer(name == "exponent_bias" ? floatFormat(type).bias : floatFormat(type).fractionBits);
+  }
+  if (name == "kind" && self.unsupported.empty() && type != DType::Ptr) {
+    const std::string_view kind = isFloat(type) ? "FLOATING" : type == DType::I1 ? "BOOLEAN" : "INTEGRAL";
+    return constantMethod(ev, py::attribute(ev, typeKinds(ev), kind));
   }
   if (!self.unsupported.empty() || !isInteger(type)) {
     return {};
@@ -134,6 +139,7 @@ std::vector<std::string> TypeObject::attributeNames() {
           "shape",
           "numel",
           "name",
+          "kind",
           "primitive_bitwidth",
           "itemsize",
           "int_bitwidth",
@@ -169,6 +175,8 @@ Value TypeObject::compare(py::Evaluator& /*ev*/, ast::CompareOp op, Value other)
   const bool same = that != nullptr && that->type == type && that->unsupported == unsupported;
   return Value::boolean(same == (op == ast::CompareOp::Eq));
 }
+
+Value typeKinds(py::Evaluator& ev) { return py::libraryModule(ev, "type_kinds").find(ev, "KIND"); }
 
 tile::Type pointerTo(const tile::Type& element, bool isConst) {
   if (element.element != DType::Ptr) {

@@ -39,4 +39,7 @@ py::Value typeValue(py::Evaluator& ev, tile::Type type);
 py::Value findType(py::Evaluator& ev, std::string_view name);
 void appendTypeNames(std::vector<std::string>& names);
 
+/// The enum `tl.dtype.KIND`.
+py::Value typeKinds(py::Evaluator& ev);
+
 }  // namespace tk::frontend

@@ -332,6 +332,12 @@ std::string Instance::str(Evaluator& ev) {
   return repr(ev);
 }
 
+std::string specialName(ast::BinaryOp op, bool reflected) {
+  return concat(reflected ? "__r" : "__", kBinaryNames[static_cast<size_t>(op)], "__");
+}
+
+std::string_view specialName(ast::CompareOp op) { return kCompareNames[static_cast<size_t>(op)]; }
+
 Value Instance::attribute(Evaluator& ev, std::string_view name) {
   if (const Value own = attributes.get(name); own.present()) {
     return own;
@@ -383,14 +389,14 @@ Value Instance::binary(Evaluator& ev, ast::BinaryOp op, Value other, bool reflec
   if (const Value own = number(ev); own.present() && type->form == Form::IntEnum) {
     return reflected ? py::binary(ev, op, other, own) : py::binary(ev, op, own, other);
   }
-  return callSpecial(ev, concat(reflected ? "__r" : "__", kBinaryNames[static_cast<size_t>(op)], "__"), {{other}});
+  return callSpecial(ev, specialName(op, reflected), {{other}});
 }
 
 Value Instance::compare(Evaluator& ev, ast::CompareOp op, Value other) {
   if (type == nullptr) {
     return {};
   }
-  if (const Value result = callSpecial(ev, kCompareNames[static_cast<size_t>(op)], {{other}}); result.present()) {
+  if (const Value result = callSpecial(ev, specialName(op), {{other}}); result.present()) {
     return result;
   }
   if (op == ast::CompareOp::Ne) {

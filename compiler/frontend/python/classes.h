@@ -1,6 +1,7 @@
 // Defining classes, and making and taking apart their instances.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "compiler/frontend/python/evaluator.h"
@@ -16,6 +17,10 @@ Value bindMember(Evaluator& ev, Value member, Class* type, Value instance);
 Class* classOf(Value value);
 /// `super()` in the current frame.
 Value makeSuper(Evaluator& ev);
+
+/// The method behind an operator, such as "__radd__". A comparison is one of the six up to `>=`.
+std::string specialName(ast::BinaryOp op, bool reflected);
+std::string_view specialName(ast::CompareOp op);
 
 /// The built-in exception class of this name, or Absent.
 Value findExceptionClass(Evaluator& ev, std::string_view name);

@@ -65,6 +65,11 @@ class dtype(Named):
         SIGNED = 0
         UNSIGNED = 1
 
+    class KIND(Enum):
+        BOOLEAN = 0
+        INTEGRAL = 1
+        FLOATING = 2
+
     def __init__(self, name: str) -> None:
         canonical = canonical_name(_unwrap_if_constexpr(name))
         if canonical is None:
@@ -112,6 +117,11 @@ class dtype(Named):
 
     def is_const(self) -> bool:
         return isinstance(self, pointer_type) and self.const
+
+    def kind(self) -> dtype.KIND:
+        if not (self.is_int() or self.is_floating()):
+            raise TypeError(f"{self} is not a type of number")
+        return dtype.KIND(2 if self.is_floating() else int(not self.is_bool()))
 
     def get_int_max_value(self) -> int:
         return (1 << (self.int_bitwidth - self.is_int_signed())) - 1
