@@ -1,6 +1,7 @@
 import getpass
 import json
 import re
+import signal
 import textwrap
 from pathlib import Path
 
@@ -148,6 +149,12 @@ def test_a_compiler_that_crashes_or_hangs(faulty: Shell, name: str, outcome: str
     said = tilekern(faulty, "capture", "--under", "triton", "--deadline", "2", "script.py")
     said.expect(0, "the failure survives")
     assert f"recorded with triton 0.faulty on Triton's interpreter: {outcome}" in faulty.tkrun(said.stdout).stdout
+
+
+def test_the_program_ends_when_capture_is_killed(shell: Shell) -> None:
+    script = "import os, signal, time\nos.kill(os.getppid(), signal.SIGKILL)\ntime.sleep(60)\nprint('survived')\n"
+    outcome = tilekern(shell, "capture", shell.write("script.py", script))
+    assert outcome.status == -signal.SIGKILL and "survived" not in outcome.stderr
 
 
 def test_a_replay_that_is_not_like_the_program_says_so(faulty: Shell) -> None:

@@ -68,8 +68,8 @@ def say(text: str) -> None:
 
 def record(folder: str, options: argparse.Namespace) -> int | None:
     """The program's exit status, or nothing if it had to be stopped. Its output goes to standard error."""
-    settings = json.dumps({"under": options.under, "device": options.device, "kernels": options.kernel})
-    command = [sys.executable, "-m", "tilekern.repro.recorder", folder, settings, *options.program]
+    settings = {"under": options.under, "device": options.device, "kernels": options.kernel, "parent": os.getpid()}
+    command = [sys.executable, "-m", "tilekern.repro.recorder", folder, json.dumps(settings), *options.program]
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with subprocess.Popen(command, stdout=sys.stderr) as child:
         try:

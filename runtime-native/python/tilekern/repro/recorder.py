@@ -273,6 +273,9 @@ def main(folder: str, settings_text: str, *program: str) -> int:
     from tilekern.errors import TritonError
 
     settings = json.loads(settings_text)
+    triton_worker.end_with_parent()
+    if os.getppid() != settings["parent"]:
+        return UNAVAILABLE
     try:
         facts, classes = _under_triton() if settings["under"] == "triton" else _under_tilekern(settings["device"])
     except (ImportError, ValueError, TritonError) as error:

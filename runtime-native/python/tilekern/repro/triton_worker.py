@@ -10,12 +10,19 @@ import ctypes
 import importlib.util
 import json
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+_PR_SET_PDEATHSIG = 1
+
+
+def end_with_parent() -> None:
+    """A kernel that hangs must not keep the GPU after the command that started it was killed."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 def greeting() -> Json:
@@ -100,6 +107,7 @@ def forget_modules(search_path: list[str]) -> None:
 
 
 def main() -> None:
+    end_with_parent()
     # What kernels and compilers print must not mix with the answers.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
