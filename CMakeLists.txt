@@ -85,6 +85,7 @@ if(TK_TOOLS)
   add_link_options(-static-libstdc++ -static-libgcc $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 target_link_libraries(core PUBLIC ${TK_ZLIB})
+tk_split_core(${flags} ${optimize})
 
 tk_flags_with_headers(runtime_flags FLAGS ${flags} ${optimize_lightly} HEADERS ${TK_STANDARD_HEADERS})
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime-native/*.cpp)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from scripts.codegen import build_codegen
@@ -22,11 +23,12 @@ from scripts.toolchains import DISASSEMBLER, NATIVE, environment
 from scripts.web import build_system_libraries, build_wasm, install_node_modules
 
 
-def build_everything() -> None:
+def build_everything(native_targets: Sequence[str] = ()) -> None:
     NATIVE.install()
+    native = partial(build_native, native_targets)
     # The web side starts with downloads and ends with a link, and neither fills the cores.
     with ThreadPoolExecutor() as pool:
-        steps: list[Callable[[], None]] = [build_native, install_node_modules, build_system_libraries, build_web]
+        steps: list[Callable[[], None]] = [native, install_node_modules, build_system_libraries, build_web]
         for future in [pool.submit(step) for step in steps]:
             future.result()
 
@@ -40,7 +42,7 @@ def become(command: list[str], env: dict[str, str]) -> int:
 
 
 def play_command(options: argparse.Namespace) -> int:
-    build_everything()
+    build_everything(["tkc", "tkrun"])
     start_in_background()
     port = [] if options.port is None else ["--port", str(options.port)]
     # The agent finds ptxas and nvdisasm on PATH.

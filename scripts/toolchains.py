@@ -76,7 +76,7 @@ TEST = Toolchain(
         "pytorch-cpu",
         "ruff=0.16",
         "mypy=1.20",
-        "clang-tools=19",
+        "clang-tools=22",  # The first whose clang-tidy skips system headers, which halves its time.
         "cuda-version=13.0",
         "cuda-nvdisasm",
         "cuda-cuobjdump",

@@ -21,6 +21,7 @@ add_library(hot OBJECT ${hot_sources})
 target_compile_options(hot PRIVATE ${fast_code})
 set_property(TARGET core PROPERTY SOURCES ${core_sources} $<TARGET_OBJECTS:hot>)
 target_compile_options(core PRIVATE ${small_code})
+tk_split_core(${flags} -Os)
 
 add_executable(tilekern web/entry.cpp)
 target_compile_options(tilekern PRIVATE ${small_code})

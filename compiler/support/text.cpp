@@ -41,6 +41,10 @@ size_t editDistance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+void appendPart(std::string& out, std::string_view text) { out += text; }
+
+void appendPart(std::string& out, char letter) { out += letter; }
+
 void appendSigned(std::string& out, int64_t value) { appendDecimal(out, value); }
 
 void appendUnsigned(std::string& out, uint64_t value) { appendDecimal(out, value); }

@@ -14,8 +14,9 @@ void appendUnsigned(std::string& out, uint64_t value);
 /// Appends exactly `digits` upper-case hexadecimal digits.
 void appendHex(std::string& out, uint64_t value, int digits);
 
-inline void appendPart(std::string& out, std::string_view text) { out += text; }
-inline void appendPart(std::string& out, char letter) { out += letter; }
+// Not inline: there are thousands of calls, and std::string's growth in each one slows the build.
+void appendPart(std::string& out, std::string_view text);
+void appendPart(std::string& out, char letter);
 template <std::integral Integer>
 void appendPart(std::string& out, Integer value) {
   if constexpr (std::signed_integral<Integer>) {
