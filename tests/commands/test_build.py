@@ -19,7 +19,7 @@ def test_the_programs_do_not_link_llvm(program: str) -> None:
 def test_a_second_build_keeps_the_first() -> None:
     def build() -> dict[str, int]:
         subprocess.run([ROOT / "dev", "build", "tkc"], check=True, capture_output=True)
-        products = [BIN / "tkc", *(ROOT / "build/native/CMakeFiles/core.dir").rglob("*.o")]
+        products = [BIN / "tkc", *(ROOT / "build/native/CMakeFiles").glob("*.dir/compiler/**/*.o")]
         return {str(path): path.stat().st_mtime_ns for path in products}
 
     first = build()
