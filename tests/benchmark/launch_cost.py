@@ -16,11 +16,11 @@ ROUNDS = 60
 def launches(package: str) -> dict[str, Callable[[], Any]]:
     triton, tl = importlib.import_module(package), importlib.import_module(f"{package}.language")
 
-    def add(x, y, out, count, BLOCK: "tl.constexpr"):  # type: ignore[name-defined]
+    def add(x, y, out, count, BLOCK: "tl.constexpr"):
         index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
         tl.store(out + index, tl.load(x + index, index < count) + tl.load(y + index, index < count), index < count)
 
-    def wide(a, b, c, m, n, k, s0, s1, s2, s3, s4, s5, BLOCK: "tl.constexpr"):  # type: ignore[name-defined]
+    def wide(a, b, c, m, n, k, s0, s1, s2, s3, s4, s5, BLOCK: "tl.constexpr"):
         tl.store(c, tl.load(a) + tl.load(b) + m + n + k + s0 + s1 + s2 + s3 + s4 + s5 + BLOCK)
 
     small, large = triton.jit(add), triton.jit(wide)
