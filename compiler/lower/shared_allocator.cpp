@@ -51,11 +51,15 @@ int32_t SharedAllocator::scratch(int64_t bytes) {
 }
 
 int64_t SharedAllocator::scratchBudget() const {
+  std::vector<Range> taken = live_;
+  std::ranges::sort(taken, {}, &Range::begin);
   int64_t top = 0;
-  for (const Range range : live_) {
-    top = std::max(top, range.end);
+  int64_t widestGap = kSmallScratch;
+  for (const Range range : taken) {
+    widestGap = std::max(widestGap, range.begin - top);
+    top = (range.end + kAlignment - 1) / kAlignment * kAlignment;
   }
-  return std::max(kSmallScratch, std::min(capacity_ - top, std::max(kUsualScratch, peak_ - top)));
+  return std::max(widestGap, std::min(capacity_ - top, std::max(kUsualScratch, peak_ - top)));
 }
 
 }  // namespace tk
