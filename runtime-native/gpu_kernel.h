@@ -28,7 +28,9 @@ class GpuDevice : public Device {
   std::unique_ptr<LoadedKernel> load(tile::Function function, const CompileOptions& options,
                                      const Sources& sources) final {
     KernelOrigin origin = originOf(function);
-    return loadCompiled(compile(std::move(function), target(), options, sources), target(), std::move(origin), sources);
+    CompileOptions folding = options;
+    folding.foldGrid = true;
+    return loadCompiled(compile(std::move(function), target(), folding, sources), target(), std::move(origin), sources);
   }
 };
 

@@ -26,8 +26,9 @@ constexpr std::array kEarlyPasses = {
     Pass{"widen float8 dots", widenFloat8Dots},
     Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
     Pass{"simplify", simplify},
-    Pass{"carry offsets", carryOffsets},      // After simplify, which makes uniform steps plain to see.
-    Pass{"split addresses", splitAddresses},  // Once a loop's step is a term of them.
+    Pass{"carry offsets", carryOffsets},         // After simplify, which makes uniform steps plain to see.
+    Pass{"fuse single trips", fuseSingleTrips},  // Once equal ranges and addresses are the same values.
+    Pass{"split addresses", splitAddresses},     // Once a loop's step is a term of them.
     Pass{"remove dead code", removeDeadCode},
     Pass{"check signs", checkSigns},  // Once offsets have the form in which their alignment is judged.
     Pass{"add warps", addWarps},      // After simplify has fused accumulators into their dots.
@@ -35,13 +36,16 @@ constexpr std::array kEarlyPasses = {
 
 constexpr std::array kLatePasses = {
     Pass{"choose group dots", chooseGroupDots},  // The pipeline's schedule depends on them.
+    Pass{"hold dot operands", holdDotOperands},  // Those need no channel.
     Pass{"specialise warps", specialiseWarps},   // Where this applies, it takes the place of the next.
+    Pass{"start dots early", startDotsEarly},    // Once the registers have been shared out.
     Pass{"pipeline loads", pipelineLoads},       // Before layouts, so that copies and reads each get their own.
     Pass{"simplify", simplify},                  // Folds the first iterations' addresses and masks.
     Pass{"remove dead code", removeDeadCode},
-    Pass{"assign layouts", assignLayouts},      // Passes that add values come before, since it places them all.
-    Pass{"remove dead code", removeDeadCode},   // A buffer that nothing came to read has no layout.
-    Pass{"release channels", releaseChannels},  // Once every read has its place.
+    Pass{"assign layouts", assignLayouts},           // Passes that add values come before, since it places them all.
+    Pass{"remove dead code", removeDeadCode},        // A buffer that nothing came to read has no layout.
+    Pass{"release channels", releaseChannels},       // Once every read has its place.
+    Pass{"accumulate in place", accumulateInPlace},  // The dots that have not been left in flight.
 };
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
@@ -208,6 +212,8 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   }
   Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
   compilation.mayUseTensorMaps = options.useTensorMaps;
+  compilation.mayFoldGrid = options.foldGrid;
+  const size_t parameterCount = compilation.function.parameters.size();
   if (target.groupMatrix.warps == 0 || options.maxRegisters > 0) {
     compilation.obstacleToProducer = options.maxRegisters > 0 ? "maxnreg is set" : "the target has no warp groups";
   }
@@ -216,8 +222,10 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   kernel.program.name = target.backend->entryName(kernel.program.name);
   kernel.launch.entry = kernel.program.name;
   kernel.launch.parameters = kernel.program.parameters;
+  kernel.launch.parameters.resize(parameterCount);
   kernel.launch.threads = kernel.program.threads;
   kernel.launch.sharedBytes = kernel.program.sharedBytes;
+  kernel.launch.foldedPrograms = kernel.program.foldedPrograms;
   kernel.launch.tensorMaps = kernel.program.tensorMaps;
   kernel.assembly = target.backend->emit(kernel.program, target, options, sources);
   return kernel;

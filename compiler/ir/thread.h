@@ -78,7 +78,8 @@ enum class Opcode : uint8_t {
   Matrix,
   /// Waits for every thread but the producer's, and orders their memory accesses: with `flag`, only the shared ones.
   Barrier,
-  BarrierAll,  ///< The same, with the producer's.
+  BarrierAll,       ///< The same, with the producer's.
+  ProducerBarrier,  ///< Waits for the producer's threads alone.
 
   // ---- Asynchronous matrix work, executed by a group of four consecutive warps together
   /// (accumulator words, a's 4 words or 64-bit descriptor, b's descriptor) -> the same accumulator registers: starts
@@ -90,16 +91,18 @@ enum class Opcode : uint8_t {
   GroupFence,   ///< Must come between other writes of a GroupMatrix's registers and that instruction.
   GroupCommit,  ///< Closes a group of GroupMatrix instructions. With `flag`, it may stay in flight past a branch.
   GroupWait,    ///< Waits until at most `index` groups are unfinished.
+  KeepOrder,    ///< Does nothing, but the assembler moves no instruction across it.
   /// Must come between this thread's finished writes to shared memory and the barrier after which a GroupMatrix reads
   /// them, or anywhere between a signalled copy and that read. With `flag`, it also orders global writes before a
   /// BoxStore.
   PublishShared,
 
   // ---- Signals. Each is 8 bytes at a shared address plus `offset`. It completes a phase whenever it has counted its
-  // number of arrivals, and all the bytes that it was told to expect have landed.
+  // number of arrivals, and all the bytes that it was told to expect have landed. SignalExpect and the instructions
+  // on boxes are executed by a whole warp, with equal operands, and act once.
   SignalInit,    ///< (address): a phase has `index` arrivals.
-  SignalExpect,  ///< (address): this phase also waits for `index` bytes.
-  /// (address): `index` arrivals, after the whole warp's earlier accesses.
+  SignalExpect,  ///< (address): an arrival, and this phase also waits for `index` bytes.
+  /// (address): `index` arrivals, after the whole warp's earlier accesses. With `flag`, it too acts once.
   SignalArrive,
   SignalAfterCopies,  ///< (address): one arrival, when this thread's copies have finished.
   /// (address, parity): waits, as a warp, while the current phase has that parity.
@@ -108,7 +111,7 @@ enum class Opcode : uint8_t {
   /// the shared address plus `offset`.
   BoxLoad,
   BoxStore,  ///< (shared address, three coordinates): starts the reverse.
-  BoxWait,   ///< Waits until this thread's box stores have read shared memory; with `flag`, until they have finished.
+  BoxWait,   ///< Waits until this warp's box stores have read shared memory; with `flag`, until they have finished.
   /// Each thread of this group of four warps has `index` registers from now on. With `flag` that is more than before,
   /// and it waits until other groups have given them up.
   SetRegisters,
@@ -136,7 +139,7 @@ struct Instr {
   bool flag = false;
   MemoryAttrs memory = {};
   /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print,
-  /// Branch, and those on signals and boxes that are not for a whole warp.
+  /// Branch, PublishShared and SignalArrive.
   Reg guard = Reg::None;
   int32_t index = 0;
   int32_t offset = 0;
@@ -161,6 +164,7 @@ struct Program {
   int32_t threads = 0;
   int32_t producerThreads = 0;  ///< The last of `threads`.
   int32_t entryRegisters = 0;   ///< What each thread must start with, or 0.
+  int32_t foldedPrograms = 0;   ///< On each multiprocessor, if the last parameters are those of a FoldedGrid.
   int32_t sharedBytes = 0;
   int32_t labelCount = 0;
 

@@ -8,17 +8,16 @@
 namespace tk::thread {
 namespace {
 
-constexpr std::array<std::string_view, 40> kNames = {
-    "move",          "parameter",     "special",       "shared_base",
-    "scalar",        "pack",          "unpack",        "load",
-    "store",         "atomic",        "copy_start",    "copy_commit",
-    "copy_wait",     "shuffle",       "load_matrix",   "store_matrix",
-    "matrix",        "barrier",       "barrier_all",   "group_matrix",
-    "group_fence",   "group_commit",  "group_wait",    "publish_shared",
-    "signal_init",   "signal_expect", "signal_arrive", "signal_after_copies",
-    "signal_wait",   "box_load",      "box_store",     "box_wait",
-    "set_registers", "call",          "inline_asm",    "trap",
-    "print",         "label",         "branch",        "access"};
+constexpr std::array<std::string_view, 42> kNames = {
+    "move",           "parameter",   "special",       "shared_base",   "scalar",
+    "pack",           "unpack",      "load",          "store",         "atomic",
+    "copy_start",     "copy_commit", "copy_wait",     "shuffle",       "load_matrix",
+    "store_matrix",   "matrix",      "barrier",       "barrier_all",   "producer_barrier",
+    "group_matrix",   "group_fence", "group_commit",  "group_wait",    "keep_order",
+    "publish_shared", "signal_init", "signal_expect", "signal_arrive", "signal_after_copies",
+    "signal_wait",    "box_load",    "box_store",     "box_wait",      "set_registers",
+    "call",           "inline_asm",  "trap",          "print",         "label",
+    "branch",         "access"};
 static_assert(kNames.size() == static_cast<size_t>(Opcode::Access) + 1);
 
 constexpr std::array<std::string_view, 7> kSpecials = {"thread_id",  "program_x",  "program_y", "program_z",

@@ -70,7 +70,8 @@ enum class Opcode : uint8_t {
   // ---- Global memory, with `memory`. All operands have one shape. An I1 or Ptr pointee is never accessed: use I8
   // or U64.
   /// (pointer, mask?, other?): a masked-off element without `other` is unspecified. A pass may name in `dims` one
-  /// dimension along which each thread should hold neighbours.
+  /// dimension along which each thread should hold neighbours, or set `flag` for a dot's operand that stays in
+  /// registers.
   Load,
   Store,   ///< (pointer, value, mask?)
   Atomic,  ///< (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask.
@@ -123,11 +124,14 @@ enum class Opcode : uint8_t {
   /// Accesses to a buffer of several stages are ordered among themselves only by CopyWait.
   CopyStart,
   CopyCommit,  ///< Closes the group of copies started since the last commit.
-  CopyWait,    ///< Waits until at most `count` groups are unfinished; with `flag`, for every warp.
-  DotWait,     ///< Waits until at most `count` dots are in flight.
+  /// (I1 threads have copied?): waits until at most `count` groups are unfinished; with `flag`, for every warp.
+  CopyWait,
+  DotWait,  ///< Waits until at most `count` dots are in flight.
 
   // ---- Made by passes, for channels and boxes
-  Acquire,  ///< (channel) -> its next I32 stage, once that is free for the producer, or filled for the consumers.
+  /// (channel, I1 threads may have filled it?) -> its next I32 stage, once that is free for the producer, or filled for
+  /// the consumers. With `flag`, it is for a BoxLoad.
+  Acquire,
   /// (channel, stage): hands the stage to the other side, when this one's copies or reads have finished. With `flag`, a
   /// negative stage is none.
   Release,

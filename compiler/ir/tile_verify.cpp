@@ -420,7 +420,7 @@ class Verifier {
         break;
       case Opcode::Acquire:
       case Opcode::BoxWait:
-        counts(1, 1, op_->code == Opcode::Acquire ? 1 : 0);
+        op_->code == Opcode::Acquire ? counts(1, 2, 1) : counts(1, 1, 0);
         require(function_.definedBy(op_->operands[0], Opcode::SharedAlloc) != nullptr, "a buffer is a shared_alloc");
         return;
       case Opcode::Release:
@@ -432,7 +432,7 @@ class Verifier {
         require(in(2) == Type{DType::U64}, "a box's offset is a U64 scalar");
         break;
       default:
-        counts(0, 0, 0);
+        counts(0, op_->code == Opcode::CopyWait ? 1 : 0, 0);
         return;
     }
     require(function_.definedBy(op_->operands[0], Opcode::SharedAlloc) != nullptr, "a buffer is a shared_alloc");

@@ -3,6 +3,9 @@
 // Each stage has two signals. "Filled" counts one arrival for each producer thread, and "free" one for each consumer
 // warp. Each side keeps its next stage, and the parity of the phase that it then waits for.
 //
+// Only the producer's first warp attends to boxes, and arrives for all. The others wait for nothing until they have a
+// tile to copy, and then first for that warp, since they may be many phases ahead.
+//
 // A kernel without a producer fills its own channels. It needs only "filled", and that only for boxes: barriers and
 // CopyWait order the rest.
 
@@ -39,7 +42,19 @@ void emitOnSignal(Lowering& lowering, thread::Instr instr, Reg signal, Reg parit
 }
 
 Reg isFirstLane(Lowering& lowering) { return lowering.threadBitsAre(lowering.target.warpSize - 1, 0); }
-Reg isFirstThread(Lowering& lowering) { return lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0); }
+
+template <typename Body>
+void inFirstWarp(Lowering& lowering, Body body) {
+  thread::Builder& builder = lowering.builder;
+  const auto warps = static_cast<Bits>(lowering.threads / lowering.target.warpSize);
+  const Reg warp = builder.binary(ScalarOp::And, lowering.numberOfWarps(1), warps - 1);
+  const int32_t done = builder.newLabel();
+  builder.branch(done, builder.binary(ScalarOp::Ne, warp, Bits{0}));
+  builder.openBlock(false);
+  body();
+  builder.label(done);
+  builder.closeBlock();
+}
 
 Reg newVariable(thread::Builder& builder, Reg initial) {
   const Regs variable = {builder.fresh(32, thread::Register::Kind::Variable)};
@@ -70,7 +85,6 @@ void copyBoxes(Lowering& lowering, const tile::Op& op, Opcode code, Reg base, Re
         operands.push_back(signal);
       }
       builder.emit({.code = code,
-                    .guard = isFirstThread(lowering),
                     .index = op.count,
                     .offset = static_cast<int32_t>(constant) + (column * map.rows) + (row * map.boxBytes)},
                    operands);
@@ -84,11 +98,22 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   const Channel& channel = lowering.channels[buffer];
   const Reg stage = stagesOf(lowering, buffer) > 1 ? currentValue(builder, channel.stage) : builder.constant(0);
   const Reg parity = currentValue(builder, channel.parity);
-  emitOnSignal(lowering, {.code = Opcode::SignalWait},
-               lowering.isProducer ? freeSignal(lowering, buffer, stage) : filledSignal(lowering, buffer, stage),
-               parity);
+  const auto wait = [&] {
+    emitOnSignal(lowering, {.code = Opcode::SignalWait},
+                 lowering.isProducer ? freeSignal(lowering, buffer, stage) : filledSignal(lowering, buffer, stage),
+                 parity);
+  };
+  if (op.flag) {
+    inFirstWarp(lowering, wait);
+  } else {
+    if (channel.takesBoxes) {
+      builder.emit({.code = Opcode::ProducerBarrier});
+    }
+    wait();
+  }
   if (lowering.hasProducer && lowering.placement.viewed[buffer] != 0) {
-    builder.emit({.code = Opcode::PublishShared});  // Threads may have filled it.
+    builder.emit(
+        {.code = Opcode::PublishShared, .guard = op.operands.size() == 1 ? Reg::None : lowering[op.operands[1]][0]});
   }
   const Reg wraps = builder.binary(ScalarOp::Eq, stage, static_cast<Bits>(stagesOf(lowering, buffer) - 1));
   const Reg next = builder.binary(ScalarOp::Add, stage, Bits{1});
@@ -98,13 +123,6 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   lowering[op.results[0]] = {stage};
 }
 
-// Every warp of a producer arrives, so that none falls a whole phase behind. Elsewhere barriers see to that.
-void signalFilled(Lowering& lowering, Reg signal) {
-  const Reg guard = lowering.isProducer ? isFirstLane(lowering) : isFirstThread(lowering);
-  const int32_t count = lowering.isProducer ? lowering.target.warpSize : 1;
-  emitOnSignal(lowering, {.code = Opcode::SignalArrive, .guard = guard, .index = count}, signal);
-}
-
 void lowerRelease(Lowering& lowering, const tile::Op& op) {
   thread::Builder& builder = lowering.builder;
   const Reg stage = lowering[op.operands[1]][0];
@@ -112,7 +130,9 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
     return emitOnSignal(lowering, {.code = Opcode::SignalAfterCopies}, filledSignal(lowering, op.operands[0], stage));
   }
   if (!lowering.hasProducer) {
-    return signalFilled(lowering, filledSignal(lowering, op.operands[0], stage));
+    const Reg isFirstThread = lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0);
+    return emitOnSignal(lowering, {.code = Opcode::SignalArrive, .guard = isFirstThread, .index = 1},
+                        filledSignal(lowering, op.operands[0], stage));
   }
   if (lowering.channels[op.operands[0]].readsNeedFence) {
     builder.emit({.code = Opcode::PublishShared});  // The box copier must not overtake those reads.
@@ -132,17 +152,18 @@ void lowerBoxLoad(Lowering& lowering, const tile::Op& op) {
   const Reg signal = filledSignal(lowering, op.operands[0], lowering[op.operands[1]][0]);
   const auto bytes = static_cast<int32_t>(bytesOf(type));
   const Reg base = stageAddress(lowering, op, true);
-  thread::Builder& builder = lowering.builder;
-  const int32_t done = builder.newLabel();
-  if (!lowering.isProducer) {
-    builder.branch(done, builder.binary(ScalarOp::Ne, lowering.numberOfWarps(1), Bits{0}));
-  }
-  builder.openBlock(false);
-  emitOnSignal(lowering, {.code = Opcode::SignalExpect, .guard = isFirstThread(lowering), .index = bytes}, signal);
-  copyBoxes(lowering, op, Opcode::BoxLoad, base, signal);
-  signalFilled(lowering, signal);
-  builder.label(done);
-  builder.closeBlock();
+  inFirstWarp(lowering, [&] {
+    emitOnSignal(lowering, {.code = Opcode::SignalExpect, .index = bytes}, signal);
+    copyBoxes(lowering, op, Opcode::BoxLoad, base, signal);
+    if (lowering.isProducer) {
+      emitOnSignal(lowering, {.code = Opcode::SignalArrive, .flag = true, .index = lowering.threads - 1}, signal);
+    }
+  });
+}
+
+void lowerBoxStore(Lowering& lowering, const tile::Op& op) {
+  const Reg base = stageAddress(lowering, op, false);
+  inFirstWarp(lowering, [&] { copyBoxes(lowering, op, Opcode::BoxStore, base, Reg::None); });
 }
 
 // Returns how many arrivals each of its signals counts.
@@ -192,15 +213,15 @@ void openChannels(Lowering& consumers, Lowering& producer) {
   consumers.builder.emit({.code = Opcode::BarrierAll});
   producer.channels = consumers.channels;
 
-  tile::ValueTable<uint8_t> takesBoxes;
   walk(producer.function, producer.function.body, [&](tile::OpId id) {
     if (producer.function[id].code == tile::Opcode::BoxLoad) {
-      takesBoxes.at(producer.function[id].operands[0]) = 1;
+      producer.channels.at(producer.function[id].operands[0]).takesBoxes = true;
     }
   });
   walk(function, function.body, [&](tile::OpId id) {
     if (function[id].code == tile::Opcode::SharedRead) {
-      consumers.channels.at(function[id].operands[0]).readsNeedFence = takesBoxes[function[id].operands[0]] != 0;
+      consumers.channels.at(function[id].operands[0]).readsNeedFence =
+          producer.channels[function[id].operands[0]].takesBoxes;
     }
   });
 }
@@ -229,9 +250,9 @@ void lowerChannelOp(Lowering& lowering, const tile::Op& op) {
     case tile::Opcode::BoxLoad:
       return lowerBoxLoad(lowering, op);
     case tile::Opcode::BoxStore:
-      return copyBoxes(lowering, op, Opcode::BoxStore, stageAddress(lowering, op, false), Reg::None);
+      return lowerBoxStore(lowering, op);
     default:
-      lowering.builder.emit({.code = Opcode::BoxWait, .flag = op.flag, .guard = isFirstThread(lowering)});
+      lowering.builder.emit({.code = Opcode::BoxWait, .flag = op.flag});
       return announceBuffer(lowering, op.operands[0], false);  // The others learn of it at a barrier.
   }
 }

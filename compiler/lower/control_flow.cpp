@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/lower/lowering.h"
+#include "compiler/lower/program_order.h"
 
 namespace tk::lower {
 namespace {
@@ -119,6 +120,14 @@ class Range {
   Reg rising_;
 };
 
+bool endsBySynchronising(const Lowering& lowering, tile::RegionId region) {
+  const tile::Function& function = lowering.function;
+  const std::vector<tile::OpId>& ops = function[region].ops;
+  const auto last = std::find_if(ops.rbegin(), ops.rend(), [&](tile::OpId id) { return !isPure(function[id]); });
+  return last != ops.rend() && function[*last].code == tile::Opcode::Atomic &&
+         synchronises(function, function[*last]) && lowering.uses[function[*last].results[0]] == 0;
+}
+
 }  // namespace
 
 void lowerFor(Lowering& lowering, const tile::Op& op) {
@@ -185,6 +194,9 @@ void lowerIf(Lowering& lowering, const tile::Op& op) {
       builder.markRare();
     }
     lowerRegion(lowering, op.regions[side]);
+    if (endsBySynchronising(lowering, op.regions[side])) {
+      builder.emit({.code = thread::Opcode::Barrier});  // Or the next access would get one, on both paths.
+    }
     builder.setLoc(op.loc);
     carried.assign(lowering.function[op.regions[side]].yields);
     if (side == 0 && hasElse) {

@@ -174,9 +174,11 @@ void lowerElementwise(Lowering& lowering, const tile::Op& op) {
   const bool pairs = count > 1 && worksOnPairs(lowering, op.scalarOp, result, type);
   Regs regs;
   regs.reserve(count);
+  const Index repeats = lowering.placement.repeats[op.results[0]];
+  const size_t same = repeats == 0 ? 0 : lowering.layout(op.results[0]).registerOf(repeats);
   Operands previous{};
   while (regs.size() < count) {
-    const Operands operands = operandsAt(lowering, op, regs.size());
+    const Operands operands = operandsAt(lowering, op, regs.size() & ~same);
     if (pairs && regs.size() % 2 == 0 && operands != operandsAt(lowering, op, regs.size() + 1)) {
       const Regs pair =
           applyToPair(lowering.builder, op.scalarOp, result, type, operands, operandsAt(lowering, op, regs.size() + 1));

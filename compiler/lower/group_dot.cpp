@@ -35,10 +35,12 @@ class SharedOperand {
   }
 
   int fastest() const { return fastest_; }
+  // Made on the spot: those of a loop's resident operands would overflow the registers that hold uniform values.
   Reg descriptor(Index corner) const {
-    const Reg low =
-        builder_.binary(ScalarOp::Add, start_, fields_ + (applyBasis(bytes_, corner) >> kDescriptorUnitBits));
-    return builder_.pack(std::array{low, builder_.constant(fields_ >> 32)});
+    const auto fields = static_cast<uint32_t>(fields_ + (applyBasis(bytes_, corner) >> kDescriptorUnitBits));
+    const Reg low = builder_.emit({.code = Opcode::Scalar, .op = ScalarOp::Add},
+                                  std::array{start_, builder_.constant(fields)}, 1)[0];
+    return builder_.emit({.code = Opcode::Pack}, std::array{low, builder_.constant(fields_ >> 32)}, 1, 64)[0];
   }
 
  private:

@@ -38,10 +38,33 @@ class WaitPlacer {
   // Groups are numbered from 1, as they are committed.
   void waitFor(int32_t group, Loc loc) {
     if (group > finished_) {
+      keepOverlap();
       code_.push_back({.code = Opcode::GroupWait, .index = committed_ - group, .loc = loc});
       finished_ = group;
       releaseFinished();
     }
+  }
+
+  // An assembler takes a wait to cost nothing, and lifts it above the arithmetic that was to overlap the dot. So the
+  // wait is held behind the first few slow functions, such as a softmax's exponentials. Holding it behind all of them
+  // is slower, since what follows the wait can then not fill their gaps.
+  void keepOverlap() {
+    constexpr size_t kShareHeld = 6;
+    std::vector<size_t> slow;
+    size_t position = code_.size();
+    for (; position > 0 && !startsStretch(code_[position - 1].code); --position) {
+      if (code_[position - 1].code == Opcode::Scalar && isApproximate(code_[position - 1].op)) {
+        slow.push_back(position - 1);
+      }
+    }
+    if (position > 0 && code_[position - 1].code == Opcode::GroupWait && slow.size() >= kShareHeld) {
+      const auto place = code_.begin() + static_cast<ptrdiff_t>(slow[slow.size() - (slow.size() / kShareHeld)]);
+      code_.insert(place, {.code = Opcode::KeepOrder, .loc = place->loc});
+    }
+  }
+
+  static bool startsStretch(Opcode code) {
+    return code == Opcode::GroupWait || code == Opcode::GroupCommit || code == Opcode::Label;
   }
 
   // One fence serves the waits for several channels.
@@ -51,7 +74,8 @@ class WaitPlacer {
     };
     const Instr* end = program_.code.data() + program_.code.size();
     const Instr* next = std::find_if(instr + 1, end, matters);
-    return !instr->flag && next != end && next->code == Opcode::PublishShared;
+    return !instr->flag && next != end && next->code == Opcode::PublishShared &&
+           (next->guard == Reg::None || next->guard == instr->guard);
   }
 
   void releaseFinished() {

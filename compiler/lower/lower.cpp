@@ -183,7 +183,8 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::CopyWait:
       builder.emit({.code = thread::Opcode::CopyWait, .index = op.count});
       if (lowering.hasViewedRing) {
-        builder.emit({.code = thread::Opcode::PublishShared});
+        builder.emit({.code = thread::Opcode::PublishShared,
+                      .guard = op.operands.empty() ? Reg::None : lowering[op.operands[0]][0]});
       }
       if (op.flag) {
         builder.emit({.code = thread::Opcode::Barrier});
@@ -327,6 +328,7 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   program.producerThreads = compilation.producer ? static_cast<int32_t>(compilation.producer->counts.threads()) : 0;
   program.threads = static_cast<int32_t>(compilation.counts.threads()) + program.producerThreads;
   program.entryRegisters = compilation.registers.entry;
+  program.foldedPrograms = compilation.foldsGrid ? compilation.registers.programs : 0;
   for (size_t i = 0; i < function.parameters.size(); ++i) {
     program.parameters.push_back(
         {function.parameters[i].name, function.type(function[function.body].arguments[i]).element});

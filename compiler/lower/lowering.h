@@ -21,7 +21,8 @@ struct Tile {
 };
 
 struct Channel {
-  int32_t signals = 0;          ///< Their offset.
+  int32_t signals = 0;  ///< Their offset.
+  bool takesBoxes = false;
   bool readsNeedFence = false;  ///< Threads read what boxes later overwrite.
   Reg stage = Reg::None;        ///< Both are variables.
   Reg parity = Reg::None;

@@ -52,19 +52,57 @@ void fitAccumulators(Compilation& compilation, Need bytes) {
                   target.registersPerThread));
 }
 
+// The most bytes of loaded data that must be kept while some reduction or scan of the region runs.
+void raiseByKeptTiles(const Function& function, RegionId region, ValueTable<uint8_t>& isData, int64_t outside,
+                      Need& bytes) {
+  ValueTable<int> usesLeft = countUses(function, region);
+  ValueTable<uint8_t> isKept;
+  int64_t kept = outside;
+  const auto release = [&](OpId id) {
+    for (const ValueId operand : function[id].operands) {
+      kept -= --usesLeft.at(operand) == 0 && isKept[operand] != 0 ? bytesOf(function.type(operand)) : 0;
+    }
+  };
+  for (const OpId id : function[region].ops) {
+    const Op& op = function[id];
+    release(id);
+    if (op.code == Opcode::Reduce || op.code == Opcode::Scan) {
+      bytes.raise(kept, op.loc);
+    } else {
+      for (const RegionId inner : op.regions) {
+        raiseByKeptTiles(function, inner, isData, kept, bytes);
+        walk(function, inner, release);
+      }
+    }
+    const bool carriesData = op.code != Opcode::Broadcast && op.code != Opcode::Splat &&
+                             std::ranges::any_of(op.operands, [&](ValueId value) { return isData[value] != 0; });
+    for (const ValueId result : op.results) {
+      if ((op.code == Opcode::Load || carriesData) && usesLeft[result] > 0) {
+        isData.at(result) = isKept.at(result) = 1;
+        kept += bytesOf(function.type(result));
+      }
+    }
+  }
+}
+
 // A kernel that is too long gets warps until it is half as long as that.
-void shortenThreads(Compilation& compilation, Need elements, int64_t steps) {
+void shortenThreads(Compilation& compilation, Need elements, Need keptBytes, int64_t steps) {
   const Target& target = compilation.target;
   ThreadCounts counts = compilation.counts;
   const int64_t held = elements.amount / counts.threads();
   const int64_t length = steps / counts.threads();
-  const bool overflows = held > target.registersPerThread + 1;
+  const int64_t kept = keptBytes.amount / kRegisterBytes / counts.threads();
+  const bool overflows = std::max(held, kept) > target.registersPerThread + 1;
   if (target.registersPerProgram == 0 || (!overflows && length <= kMostStepsPerThread)) {
     return;
   }
   while (counts.threads() < std::min<int64_t>(target.maxThreads, elements.amount) &&
          (overflows || 2 * steps / counts.threads() > kMostStepsPerThread)) {
     ++counts.warpBits;
+  }
+  if (overflows && kept > held) {
+    return useWarps(compilation, counts, keptBytes.loc,
+                    concat("each thread would keep ", kept, " registers during this operation"));
   }
   useWarps(compilation, counts, elements.loc,
            overflows ? concat("each thread would hold ", held, " elements of this tile")
@@ -97,7 +135,10 @@ void addWarps(Compilation& compilation) {
   if (hasDots) {
     fitAccumulators(compilation, accumulators);
   } else {
-    shortenThreads(compilation, elements, steps);
+    Need keptBytes;
+    ValueTable<uint8_t> isData;
+    raiseByKeptTiles(function, function.body, isData, 0, keptBytes);
+    shortenThreads(compilation, elements, keptBytes, steps);
   }
 }
 

@@ -18,7 +18,7 @@ class Analysis {
   explicit Analysis(const Function& function) : function_(function) {}
 
   FactTable run() {
-    noteAssumptions();
+    noteAssumptions(function_.body);
     const std::vector<ValueId>& parameters = function_[function_.body].arguments;
     for (size_t i = 0; i < parameters.size(); ++i) {
       Facts facts = unknownFacts(function_.type(parameters[i]));
@@ -35,15 +35,22 @@ class Analysis {
   }
 
  private:
-  // Only `tl.assume(x >= c)` and `tl.assume(x > c)` outside all control flow hold wherever x does.
-  void noteAssumptions() {
-    for (const OpId id : function_[function_.body].ops) {
+  // `tl.assume(x >= c)` and `tl.assume(x > c)` hold wherever x does only in the region that defines it.
+  void noteAssumptions(RegionId region) {
+    const Region& body = function_[region];
+    const auto isOwn = [&](ValueId value) {
+      return std::ranges::count(body.arguments, value) > 0 ||
+             std::ranges::count(body.ops, function_[value].definition) > 0;
+    };
+    for (const OpId id : body.ops) {
+      std::ranges::for_each(function_[id].regions, [&](RegionId inner) { noteAssumptions(inner); });
       const Op* test = function_[id].code == Opcode::Assume
                            ? function_.definedBy(function_[id].operands[0], Opcode::Elementwise)
                            : nullptr;
       if (test != nullptr && (test->scalarOp == ScalarOp::Ge || test->scalarOp == ScalarOp::Gt)) {
         const std::optional<Bits> bound = constantBits(function_, test->operands[1]);
-        if (bound && integerValue(*bound, function_.type(test->operands[1]).element) >= 0) {
+        if (bound && integerValue(*bound, function_.type(test->operands[1]).element) >= 0 &&
+            (region == function_.body || isOwn(test->operands[0]))) {
           assumedNonNegative_.at(test->operands[0]) = 1;
         }
       }

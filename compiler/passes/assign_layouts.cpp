@@ -35,6 +35,11 @@ class Assigner {
   void run() {
     placement_.layouts = ValueTable<Layout>(scalar_);
     placement_.accesses.resize(function_.ops.size());
+    walk(function_, function_.body, [&](OpId id) {
+      if (accessesGlobalMemory(function_[id]) && maskOf(function_[id]) != ValueId::None) {
+        noteRepeats(maskOf(function_[id]));
+      }
+    });
     rewriteRegion(function_.body, false, {});
     swizzleBuffers();
   }
@@ -58,6 +63,21 @@ class Assigner {
     ValueId value;
     bool transposed;
   };
+
+  // A mask that also selects values need not be worked out for each of them.
+  void noteRepeats(ValueId mask) {
+    const Op* comparison = function_.definedBy(mask, Opcode::Elementwise);
+    const Shape& shape = function_.type(mask).shape;
+    for (size_t axis = 0; comparison != nullptr && isComparison(comparison->scalarOp) && axis < shape.size(); ++axis) {
+      placement_.repeats.at(mask) |= constantBitsAlong(mask, static_cast<int>(axis));
+    }
+  }
+
+  Index constantBitsAlong(ValueId value, int axis) const {
+    Basis bits = bitsOf(dimensionBits(function_.type(value).shape, axis));
+    bits.resize(std::min<size_t>(bits.size(), log2Floor(facts_[value].axes[axis].constancy)));
+    return unionOf(bits);
+  }
 
   void place(ValueId value, const Layout& layout) {
     if (!function_.type(value).isScalar()) {
@@ -155,9 +175,7 @@ class Assigner {
     pattern.run.resize(oneByOne ? 0 : pattern.vectorBitsIn(layout));
     placement_.accesses[slot(id)] = {pattern.run, facts_[pointerOf(op)].parameter};
     if (op.code == Opcode::Load && !op.dims.empty() && maskOf(op) != ValueId::None) {
-      Basis constant = bitsOf(dimensionBits(function_.type(op.results[0]).shape, op.dims[0]));
-      constant.resize(std::min<size_t>(constant.size(), log2Floor(facts_[maskOf(op)].axes[op.dims[0]].constancy)));
-      placement_.accesses[slot(id)].sameMask = unionOf(constant);
+      placement_.accesses[slot(id)].sameMask = constantBitsAlong(maskOf(op), op.dims[0]);
     }
   }
 
@@ -344,6 +362,9 @@ class Assigner {
     const ValueId copy = at.make(std::move(op), function_.type(value));
     function_[copy].name = function_[value].name;
     placement_.layouts.at(copy) = layout;
+    if (const Index repeats = placement_.repeats[value]; repeats != 0) {
+      placement_.repeats.at(copy) = repeats;
+    }
     copies_.at(value).push_back({copy, scopes_[depth].region, false});
     return copy;
   }

@@ -366,10 +366,8 @@ void copyBoxOrElse(Compilation& compilation, const Box& box, Substitution& value
   maps.resize(std::max(maps.size(), map + 1), box.map);
   copy.count = static_cast<int32_t>(map);
   copy.operands.push_back(values(box.offset));
-  const std::vector<RegionId> sides = {function.addRegion(), function.addRegion()};
-  Inserter(function, function[sides[0]].ops, loc).add(std::move(copy), {});
-  function[sides[1]].ops = std::move(otherwise);
-  at.add({.code = Opcode::If, .operands = {values(box.holds)}, .regions = sides, .flag = true}, {});
+  const OpId byBox = function.addOp(std::move(copy), {});
+  function[at.branch(values(box.holds), {byBox}, std::move(otherwise))].flag = true;
 }
 
 }  // namespace tk

@@ -12,8 +12,6 @@ namespace {
 using namespace tile;
 using Kind = ChannelPlan::Buffer::Kind;
 
-// With smaller dots, or one group of warps and one tile, several programs share a multiprocessor and hide each other's
-// waits, and a producer's registers would crowd some of them out.
 constexpr int64_t kFewestResultsThatPay = 128 * 128;
 constexpr int32_t kFewestStages = 2;
 constexpr int32_t kAmpleStages = 4;
@@ -38,7 +36,7 @@ class ChannelPlanner {
     if (mostResults_ == 0 || stagesAsked_ < kFewestStages) {
       return "it takes a loop of two or more stages with a dot that warp groups can run";
     }
-    if (!isAsked && (mostResults_ < kFewestResultsThatPay || (warps == group && !isPersistent_))) {
+    if (!isAsked && !wouldPay()) {
       return "it would not pay";
     }
     if (!budgetRegisters(compilation_, 1)) {
@@ -60,8 +58,23 @@ class ChannelPlanner {
     int end = 0;             // Of the last operation within it.
     OpId loop = OpId::None;  // The innermost around it.
     bool holdsLoop = false;
-    int64_t results = 0;  // Of a loop's own group dots.
+    int32_t dots = 0;     // A loop's own group dots.
+    int64_t results = 0;  // Of those.
   };
+
+  // With smaller dots, several programs share a multiprocessor and hide each other's waits, and a producer's registers
+  // would crowd some of them out. So it is with one group of warps and one tile, unless those have arithmetic to do
+  // between their dots and two programs still fit.
+  bool wouldPay() const {
+    const bool isOneGroup = compilation_.counts.warps() == compilation_.target.groupMatrix.warps;
+    if (mostResults_ < kFewestResultsThatPay) {
+      return false;
+    }
+    if (mostDots_ > 1 && !isPersistent_) {
+      return isOneGroup ? mostDots_ == 2 && budgetRegisters(compilation_, 2) : mostResults_ > kFewestResultsThatPay;
+    }
+    return !isOneGroup || isPersistent_;
+  }
 
   Place& placeOf(OpId id) { return places_[slot(id)]; }
 
@@ -80,6 +93,7 @@ class ChannelPlanner {
       } else if (loop != OpId::None && op.dotMode == DotMode::Group) {
         placeOf(loop).results += elementCount(function_.type(op.results[0]).shape);
         isPersistent_ = isPersistent_ || placeOf(loop).loop != OpId::None;
+        mostDots_ = std::max(mostDots_, ++placeOf(loop).dots);
         mostResults_ = std::max(mostResults_, placeOf(loop).results);
         stagesAsked_ = std::max(stagesAsked_, function_[loop].count > 0 ? function_[loop].count : compilation_.stages);
       }
@@ -143,7 +157,7 @@ class ChannelPlanner {
         } else if (!isVector) {
           return "a load that feeds a dot cannot be copied asynchronously";
         }
-      } else if (lastRead[load.results[0]] > 0 && canCopy && fitsPanels(type, fastest)) {
+      } else if (lastRead[load.results[0]] > 0 && !load.flag && canCopy && fitsPanels(type, fastest)) {
         addTransfer(plan, {Kind::Resident, type, fastest, id}, endOfHolder(id, lastRead[load.results[0]]));
       }
     }
@@ -160,7 +174,7 @@ class ChannelPlanner {
     plan.buffers.resize(std::max(plan.buffers.size(), buffer + 1), wanted);
     plan.buffers[buffer].busyUntil = busyUntil;
     plan.transfers.push_back(
-        {access, buffer,
+        {access, buffer, placeOf(access).loop,
          compilation_.mayUseTensorMaps ? findBox(function_, facts_, access, wanted.fastest) : std::nullopt});
   }
 
@@ -244,6 +258,7 @@ class ChannelPlanner {
   std::vector<OpId> order_;
   std::vector<Place> places_;
   int64_t mostResults_ = 0;
+  int32_t mostDots_ = 0;
   int32_t stagesAsked_ = 0;
   bool isPersistent_ = false;
 };

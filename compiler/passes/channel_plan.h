@@ -28,7 +28,10 @@ struct ChannelPlan {
   struct Transfer {
     tile::OpId access;
     size_t buffer;
+    tile::OpId loop;  ///< The innermost around it.
     std::optional<Box> box;
+    /// An I1 scalar from before that loop, if it can be told there: whether some of its tiles are no boxes.
+    tile::ValueId mayNotBeBox = tile::ValueId::None;
   };
 
   std::vector<Buffer> buffers;

@@ -80,7 +80,14 @@ LayoutChoice::LayoutChoice(const Compilation& compilation, const FactTable& fact
     connect(id);
     if (function_[id].code == Opcode::Dot) {
       dots.push_back(slot(function_[id].results[0]));
-      decide(dots.back(), ofDot(function_[id]).result);
+      const DotLayouts layouts = ofDot(function_[id]);
+      decide(dots.back(), layouts.result);
+      const ValueId a = function_[id].operands[0];
+      if (const Op* load = function_.definedBy(a, Opcode::Load);
+          load != nullptr && load->flag && !nodes_[slot(a)].decided) {
+        dots.push_back(slot(a));
+        decide(slot(a), layouts.a);
+      }
     }
   }
   spread(std::move(dots), true);

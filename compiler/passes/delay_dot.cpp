@@ -12,8 +12,8 @@ namespace {
 
 using namespace tile;
 
-constexpr int64_t kRegistersForTheRest = 56;
-constexpr int64_t kRegistersForAddresses = 24;
+constexpr int64_t kRegistersForTheRest = 72;
+constexpr int64_t kRegistersForAddresses = 48;
 
 bool isDot(const Function& function, OpId id) { return function[id].code == Opcode::Dot; }
 
@@ -21,15 +21,15 @@ size_t positionIn(const std::vector<ValueId>& values, ValueId value) {
   return std::find(values.begin(), values.end(), value) - values.begin();
 }
 
-// Both results, and the second dot's first operand from two iterations.
+// Both results, and the second dot's first operand.
 bool fitsRegisters(const Compilation& compilation, const Op& first, const Op& second) {
   int64_t bytes = 0;
-  for (const ValueId value : {first.results[0], second.results[0], second.operands[0], second.operands[0]}) {
+  for (const ValueId value : {first.results[0], second.results[0], second.operands[0]}) {
     const Type& type = compilation.function.type(value);
     bytes += bytesOf(type);
   }
   const int64_t needed = (bytes / 4 / compilation.counts.threads()) + kRegistersForTheRest;
-  // Consumers hold no addresses, which about makes up for the second copy of that operand.
+  // Consumers hold no addresses.
   return compilation.registers.consumer > 0 ? needed <= compilation.registers.consumer + kRegistersForAddresses
                                             : needed <= compilation.target.registersPerThread;
 }
@@ -81,6 +81,12 @@ size_t yieldOperands(Function& function, OpId loop, OpId id) {
   body.yields[position] = dot.operands[2];
   body.yields.push_back(dot.operands[0]);
   std::erase(body.ops, id);
+  // Made once the last one has been read, the operand can take its registers.
+  const auto made = std::ranges::find(body.ops, function[dot.operands[0]].definition);
+  if (made != body.ops.end() && isPure(function[*made]) &&
+      countUses(function, function[loop].regions[0])[dot.operands[0]] == 1) {
+    std::rotate(made, made + 1, body.ops.end());
+  }
   return position;
 }
 
@@ -110,10 +116,7 @@ std::vector<ValueId> peel(Function& function, OpId loop, Inserter& at) {
   }
   std::vector<ValueId> yields = body.yields;
   values.apply(yields);
-  // The distance is unsigned, since the second index may lie beyond the type's range.
-  const DType distance = bitWidth(function.type(operands[0]).element) == 64 ? DType::U64 : DType::U32;
-  const ValueId left = at.convert(at.binary(ScalarOp::Sub, operands[1], operands[0]), distance);
-  const ValueId goesOn = at.binary(ScalarOp::Gt, left, at.convert(operands[2], distance));
+  const ValueId goesOn = hasSecondTrip(function, Op(function[loop]), at);
   const ValueId second = at.select(goesOn, at.binary(ScalarOp::Add, operands[0], operands[2]), operands[1]);
   function[loop].operands[0] = second;
   std::copy_n(yields.begin(), operands.size() - 3, function[loop].operands.begin() + 3);
@@ -159,11 +162,6 @@ void delayOnChannel(Function& function, OpId loop, const PipelinePlan& plan, std
   for (const ValueId result : original.results) {
     function[result].definition = condition;
   }
-}
-
-bool rises(const Function& function, const Op& loop) {
-  const DType type = function.type(loop.operands[2]).element;
-  return bitWidth(type) >= 32 && integerValue(constantBits(function, loop.operands[2]).value_or(0), type) > 0;
 }
 
 }  // namespace

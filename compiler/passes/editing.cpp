@@ -175,6 +175,13 @@ ValueId Inserter::convert(ValueId value, DType to) {
   return make({.code = Opcode::Elementwise, .operands = {value}, .scalarOp = ScalarOp::Convert}, {to, from.shape});
 }
 
+OpId Inserter::branch(ValueId condition, std::vector<OpId> ifTrue, std::vector<OpId> ifFalse) {
+  const std::vector<RegionId> sides = {function_.addRegion(), function_.addRegion()};
+  function_[sides[0]].ops = std::move(ifTrue);
+  function_[sides[1]].ops = std::move(ifFalse);
+  return add({.code = Opcode::If, .operands = {condition}, .regions = sides}, {});
+}
+
 ValueId Inserter::narrowMask(ValueId mask, ValueId condition) {
   return mask == ValueId::None ? condition : binary(ScalarOp::And, mask, condition);
 }

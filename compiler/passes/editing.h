@@ -91,6 +91,8 @@ class Inserter {
   ValueId binary(ScalarOp op, ValueId left, ValueId right);
   ValueId select(ValueId condition, ValueId ifTrue, ValueId ifFalse);
   ValueId convert(ValueId value, DType to);
+  /// An If without results.
+  OpId branch(ValueId condition, std::vector<OpId> ifTrue, std::vector<OpId> ifFalse);
   /// `mask` and `condition`, where the mask may be None.
   ValueId narrowMask(ValueId mask, ValueId condition);
 

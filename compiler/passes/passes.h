@@ -24,6 +24,7 @@ struct Placement {
   tile::ValueTable<SharedLayout> buffers;
   std::vector<GlobalAccess> accesses;                       ///< By operation.
   tile::ValueTable<const MatrixInstruction*> instructions;  ///< By a dot's result. Null for FMA.
+  tile::ValueTable<Index> repeats;                          ///< Of a comparison: index bits that do not change it.
   tile::ValueTable<uint8_t> viewed;                         ///< Whether a dot reads the buffer in place.
 };
 
@@ -33,6 +34,7 @@ struct RegisterBudget {
   int32_t entry = 0;
   int32_t producer = 0;
   int32_t consumer = 0;
+  int32_t programs = 0;  ///< That share a multiprocessor.
 };
 
 /// One kernel on its way through the passes.
@@ -49,6 +51,8 @@ struct Compilation {
 
   std::string_view obstacleToProducer = {};  ///< Why the warps may not be specialised, if they may not.
   bool mayUseTensorMaps = true;
+  bool mayFoldGrid = false;
+  bool foldsGrid = false;
   /// The other half of a kernel whose warps are specialised. Later passes run on both.
   std::shared_ptr<Compilation> producer = {};
   bool isProducer = false;
@@ -65,13 +69,17 @@ void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
 void widenFloat8Dots(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
+void fuseSingleTrips(Compilation& compilation);
 void checkSigns(Compilation& compilation);
 void addWarps(Compilation& compilation);
 void chooseGroupDots(Compilation& compilation);
+void holdDotOperands(Compilation& compilation);
 void specialiseWarps(Compilation& compilation);
+void startDotsEarly(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);
 void releaseChannels(Compilation& compilation);
+void accumulateInPlace(Compilation& compilation);
 void explainCosts(Compilation& compilation);
 
 }  // namespace tk

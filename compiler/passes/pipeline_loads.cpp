@@ -10,9 +10,11 @@
 // can. A target without such copies gets the loop of prefetch_loads.cpp instead.
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/passes/boxes.h"
 #include "compiler/passes/delay_dot.h"
+#include "compiler/passes/every_iteration.h"
 #include "compiler/passes/prefetch_loads.h"
 #include "compiler/passes/run_ahead.h"
 
@@ -21,7 +23,7 @@ namespace {
 
 using namespace tile;
 
-// For each thread. Below it, testing for a box takes as many instructions as the thread's own copies.
+// For each thread. Below it, a box takes as many instructions as the thread's own copies, unless those have masks.
 constexpr int64_t kFewestBoxedBytes = 256;
 
 struct BoxedLoad {
@@ -39,7 +41,6 @@ std::vector<BoxedLoad> findBoxes(Compilation& compilation, const FactTable& fact
     return {};
   }
   std::vector<BoxedLoad> boxes;
-  int64_t bytes = 0;
   for (const OpId load : plan.loads) {
     const int fastest = accessPattern(function, facts, function[load]).fastest;
     std::optional<Box> box = findBox(function, facts, load, fastest);
@@ -47,19 +48,37 @@ std::vector<BoxedLoad> findBoxes(Compilation& compilation, const FactTable& fact
       return {};
     }
     boxes.push_back({std::move(*box), fastest});
-    const Type& type = function.type(function[load].results[0]);
-    bytes += bytesOf(type);
   }
-  return bytes >= kFewestBoxedBytes * compilation.counts.threads() ? boxes : std::vector<BoxedLoad>();
+  return boxes;
+}
+
+ValueId areAlwaysBoxes(Function& function, OpId loop, const std::vector<BoxedLoad>& boxes, std::vector<OpId>& ops) {
+  std::vector<OpId> more;
+  std::vector<ValueId> conditions;
+  for (const BoxedLoad& load : boxes) {
+    more.insert(more.end(), load.box.ops.begin(), load.box.ops.end());
+    conditions.push_back(load.box.holds);
+  }
+  Inserter before(function, ops, function[loop].loc);
+  return holdsInEveryIteration(function, loop, more, conditions, before);
+}
+
+int64_t stageBytes(const Function& function, const PipelinePlan& plan) {
+  int64_t bytes = 0;
+  for (const OpId load : plan.loads) {
+    bytes += bytesOf(function.type(function[load].results[0]));
+  }
+  return bytes;
 }
 
 // Carries a plan out.
 class Pipeliner {
  public:
-  Pipeliner(Compilation& compilation, OpId loop, PipelinePlan plan, std::vector<BoxedLoad> boxes)
+  Pipeliner(Compilation& compilation, OpId loop, PipelinePlan plan, std::vector<BoxedLoad> boxes, ValueId always)
       : compilation_(compilation),
         function_(compilation.function),
         boxes_(std::move(boxes)),
+        always_(always),
         loop_(loop),
         plan_(std::move(plan)),
         bodyId_(function_[loop].regions[0]),
@@ -78,9 +97,15 @@ class Pipeliner {
       rings_.push_back(outside.make(std::move(alloc), loaded.type));
       function_[rings_.back()].name = loaded.name;
     }
+    if (always_ != ValueId::None) {
+      notAlways_ = outside.binary(ScalarOp::Xor, always_, outside.constant({DType::I1}, 1));
+    }
     RunAhead::State state = ahead_.first(outside);
     for (int32_t stage = 0; stage < lead(); ++stage) {
       state = startCopies(ops, state, outside.int32(stage), stage == 0);
+    }
+    if (always_ != ValueId::None && delays()) {
+      outside.add({.code = Opcode::CopyWait, .count = lead() - 1}, {});  // For the stage of zeros.
     }
     for (ValueId& value : state) {
       value = addCarried(function_, loop_, value);
@@ -113,23 +138,33 @@ class Pipeliner {
                               bool isFirst = false) {
     Inserter at(function_, ops, function_[loop_].loc);
     RunAhead::Iteration iteration = ahead_.enter(at, state);
+    std::vector<Op> copies;
     for (size_t i = 0; i < plan_.loads.size(); ++i) {
       const Op load = function_[plan_.loads[i]];
       const ValueId mask = ahead_.mask(at, plan_.loads[i], iteration);
-      Op copy{.code = Opcode::CopyStart,
-              .loc = load.loc,
-              .operands = {rings_[i], stage, iteration.values(pointerOf(load)), mask},
-              .memory = load.memory};
-      if (boxes_.empty()) {
-        at.add(copy, {});
-      } else {
-        startBox(at, boxes_[i].box, copy, iteration);
+      copies.push_back({.code = Opcode::CopyStart,
+                        .loc = load.loc,
+                        .operands = {rings_[i], stage, iteration.values(pointerOf(load)), mask},
+                        .memory = load.memory});
+    }
+    if (boxes_.empty()) {
+      std::ranges::for_each(copies, [&](const Op& copy) { at.add(copy, {}); });
+    } else if (always_ == ValueId::None) {
+      startBoxes(at, copies, iteration, false);
+    } else {
+      std::array<std::vector<OpId>, 2> sides;
+      for (const bool isKnown : {true, false}) {
+        Inserter side(function_, sides[isKnown ? 0 : 1], function_[loop_].loc);
+        startBoxes(side, copies, iteration, isKnown);
       }
-      if (isFirst && delays() &&
+      function_[at.branch(always_, std::move(sides[0]), std::move(sides[1]))].flag = true;
+    }
+    for (size_t i = 0; isFirst && delays() && i < copies.size(); ++i) {
+      if (Op zeros = copies[i];
           plan_.loads[i] == copiedLoad(function_, plan_, function_[plan_.delayedDot].operands[1])) {
-        copy.operands[1] = at.int32(plan_.stages - 1);
-        copy.operands[3] = at.constant(function_.type(mask), 0);
-        at.add(copy, {});
+        zeros.operands[1] = at.int32(plan_.stages - 1);
+        zeros.operands[3] = at.constant(function_.type(zeros.operands[3]), 0);
+        at.add(zeros, {});
       }
     }
     at.add({.code = Opcode::CopyCommit}, {});
@@ -137,18 +172,24 @@ class Pipeliner {
   }
 
   // Past the end of the loop nothing starts, since nothing would wait for it.
-  void startBox(Inserter& at, const Box& box, const Op& copy, RunAhead::Iteration& iteration) {
-    const std::vector<ValueId> place = {copy.operands[0], copy.operands[1]};
-    std::vector<OpId> byThreads;
-    Inserter instead(function_, byThreads, copy.loc);
-    instead.add(copy, {});
-    instead.add({.code = Opcode::Release, .operands = place}, {});
+  void startBoxes(Inserter& at, const std::vector<Op>& copies, RunAhead::Iteration& iteration, bool isKnown) {
     std::vector<OpId> inRange;
-    copyBoxOrElse(compilation_, box, iteration.values, {.code = Opcode::BoxLoad, .loc = copy.loc, .operands = place},
-                  std::move(byThreads), inRange);
-    const std::vector<RegionId> sides = {function_.addRegion(), function_.addRegion()};
-    function_[sides[0]].ops = std::move(inRange);
-    at.add({.code = Opcode::If, .operands = {iteration.inRange}, .regions = sides}, {});
+    for (size_t i = 0; i < copies.size(); ++i) {
+      const Op& copy = copies[i];
+      const std::vector<ValueId> place = {copy.operands[0], copy.operands[1]};
+      Box box = boxes_[i].box;
+      std::vector<OpId> byThreads;
+      if (isKnown) {
+        box.holds = at.constant({DType::I1}, 1);
+      } else {
+        Inserter instead(function_, byThreads, copy.loc);
+        instead.add(copy, {});
+        instead.add({.code = Opcode::Release, .operands = place}, {});
+      }
+      copyBoxOrElse(compilation_, box, iteration.values, {.code = Opcode::BoxLoad, .loc = copy.loc, .operands = place},
+                    std::move(byThreads), inRange);
+    }
+    at.branch(iteration.inRange, std::move(inRange), {});
   }
 
   // How many iterations ahead the copies run. A dot in flight or delayed still needs the last iteration's stage.
@@ -172,7 +213,9 @@ class Pipeliner {
   void rewriteBody(const std::vector<ValueId>& state, ValueId readStage, ValueId writeStage) {
     std::vector<OpId> ops;
     Inserter inside(function_, ops, function_[loop_].loc);
-    inside.add({.code = Opcode::CopyWait, .flag = true, .count = lead() - 1}, {});
+    Op wait{.code = Opcode::CopyWait, .flag = true, .count = lead() - 1};
+    wait.operands.resize(always_ == ValueId::None ? 0 : 1, notAlways_);
+    inside.add(std::move(wait), {});
     const std::vector<OpId> original = function_[bodyId_].ops;
     const auto copiesAt = original.begin() + positionOfCopies(original);
     ops.insert(ops.end(), original.begin(), copiesAt);
@@ -208,12 +251,38 @@ class Pipeliner {
   Compilation& compilation_;
   Function& function_;
   std::vector<BoxedLoad> boxes_;
+  ValueId always_;  // Whether every tile is a box, if that can be told before the loop.
+  ValueId notAlways_ = ValueId::None;
   OpId loop_;
   PipelinePlan plan_;
   RegionId bodyId_;
   RunAhead ahead_;
   std::vector<ValueId> rings_;
 };
+
+// A copy fills with zeros, so in a loop that asks for stages any other filling is selected afterwards.
+void fillAfterLoading(Function& function, OpId loop) {
+  std::vector<OpId> ops;
+  for (const OpId id : std::vector<OpId>(function[function[loop].regions[0]].ops)) {
+    ops.push_back(id);
+    const Op load = function[id];
+    if (load.code == Opcode::Load && load.operands.size() == 3 && constantBits(function, load.operands[2]) != Bits{0}) {
+      const ValueId loaded = function.addValue(Type(function.type(load.results[0])));
+      function[loaded].definition = id;
+      function[loaded].name = function[load.results[0]].name;
+      function[id].results = {loaded};
+      function[id].operands.pop_back();
+      const OpId select = Inserter(function, ops, load.loc)
+                              .add({.code = Opcode::Elementwise,
+                                    .operands = {load.operands[1], loaded, load.operands[2]},
+                                    .scalarOp = ScalarOp::Select},
+                                   {});
+      function[select].results = load.results;
+      function[load.results[0]].definition = select;
+    }
+  }
+  function[function[loop].regions[0]].ops = std::move(ops);
+}
 
 // Returns whether the region holds a pipelined loop. Copy groups are counted, so such loops cannot nest.
 bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId region, bool mayUseBoxes) {
@@ -233,7 +302,13 @@ bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId regio
       ops.push_back(id);
     } else if (compilation.target.hasAsyncCopy) {
       std::vector<BoxedLoad> boxes = mayUseBoxes ? findBoxes(compilation, facts, id, plan) : std::vector<BoxedLoad>();
-      Pipeliner(compilation, id, std::move(plan), std::move(boxes)).run(ops);
+      const ValueId always = areAlwaysBoxes(function, id, boxes, ops);
+      const auto isMasked = [&](OpId load) { return maskOf(function[load]) != ValueId::None; };
+      const bool savesMasks = always != ValueId::None && std::ranges::any_of(plan.loads, isMasked);
+      if (!savesMasks && stageBytes(function, plan) < kFewestBoxedBytes * compilation.counts.threads()) {
+        boxes.clear();
+      }
+      Pipeliner(compilation, id, std::move(plan), boxes, boxes.empty() ? ValueId::None : always).run(ops);
     } else {
       prefetchLoads(function, id, plan, ops);
     }
@@ -252,6 +327,11 @@ void pipelineLoads(Compilation& compilation) {
   }
   if (!compilation.target.hasMatrixLoad && !compilation.target.matrixInstructions.empty()) {
     markSummedDimensions(function);
+  }
+  for (size_t i = 0; compilation.target.hasAsyncCopy && i < function.ops.size(); ++i) {
+    if (function.ops[i].code == Opcode::For && function.ops[i].count > 1) {
+      fillAfterLoading(function, static_cast<OpId>(i));
+    }
   }
   const auto isLoop = [](const Op& op) { return op.code == Opcode::For; };
   if (std::any_of(function.ops.begin(), function.ops.end(), isLoop)) {

@@ -8,7 +8,9 @@ namespace {
 using namespace tile;
 
 constexpr int32_t kProducerRegisters = 40;
+constexpr int32_t kFewestProducerRegisters = 24;  // Enough for boxes, though its own copies spill.
 constexpr int32_t kRegistersBesideDots = 40;
+constexpr int32_t kEnoughBesideDots = 64;
 constexpr int32_t kAmpleBesideOneDot = 80;
 constexpr int32_t kAmpleBesideDots = 96;
 
@@ -20,6 +22,7 @@ struct DotRegisters {
   int64_t inLoop = 0;
   int64_t inInstruction = 0;
   int32_t dots = 0;
+  int32_t held = 0;  // For the largest operand that stays in registers.
 };
 
 DotRegisters dotRegisters(const Compilation& compilation) {
@@ -30,6 +33,8 @@ DotRegisters dotRegisters(const Compilation& compilation) {
     const Op& op = function[id];
     if (op.code == Opcode::For) {
       most.inLoop = std::max(most.inLoop, accumulatorBytes(function, op) / bytesAcrossThreads);
+    } else if (op.code == Opcode::Load && op.flag) {
+      most.held = std::max(most.held, static_cast<int32_t>(bytesOf(function.type(op.results[0])) / bytesAcrossThreads));
     } else if (op.code == Opcode::Dot) {
       ++most.dots;
       const Shape& shape = function.type(op.results[0]).shape;
@@ -67,17 +72,22 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
   const int32_t entry =
       std::min(most, roundDown(consumers.target, target.registersPerProgram / programs / (threads + producers)));
   const int32_t pool = entry * (threads + producers);
-  const int32_t available =
-      std::min(most, roundDown(consumers.target, (pool - (kProducerRegisters * producers)) / threads));
+  const auto leftBy = [&](int32_t producer) {
+    return std::min(most, roundDown(consumers.target, (pool - (producer * producers)) / threads));
+  };
   const DotRegisters dots = dotRegisters(consumers);
   const auto forDots = static_cast<int32_t>(dots.inLoop);
   // The assembler wants each instruction to fit what a thread starts with, though it has more by then.
-  if (available < forDots + kRegistersBesideDots || entry < dots.inInstruction + kRegistersBesideDots) {
+  if (leftBy(kProducerRegisters) < forDots + kRegistersBesideDots ||
+      entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }
   const int32_t ample = dots.dots > 1 ? kAmpleBesideDots : kAmpleBesideOneDot;
-  const int32_t consumer = std::clamp(roundDown(consumers.target, forDots + ample), entry, available);
-  return RegisterBudget{entry, roundDown(consumers.target, (pool - (consumer * threads)) / producers), consumer};
+  const bool isTight = dots.dots > 1 && leftBy(kProducerRegisters) < forDots + dots.held + kEnoughBesideDots;
+  const int32_t available = leftBy(isTight ? kFewestProducerRegisters : kProducerRegisters);
+  const int32_t consumer = std::clamp(roundDown(consumers.target, forDots + dots.held + ample), entry, available);
+  return RegisterBudget{entry, roundDown(consumers.target, (pool - (consumer * threads)) / producers), consumer,
+                        programs};
 }
 
 int32_t programsThatFit(const Compilation& consumers, int64_t sharedBytes) {

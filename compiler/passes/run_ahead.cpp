@@ -15,6 +15,18 @@ Substitution firstIteration(const Function& function, OpId loop) {
   return values;
 }
 
+bool rises(const Function& function, const Op& loop) {
+  const DType type = function.type(loop.operands[2]).element;
+  return bitWidth(type) >= 32 && integerValue(constantBits(function, loop.operands[2]).value_or(0), type) > 0;
+}
+
+// The distance is unsigned, since the second index may lie beyond the type's range.
+ValueId hasSecondTrip(const Function& function, const Op& loop, Inserter& at) {
+  const DType distance = bitWidth(function.type(loop.operands[0]).element) == 64 ? DType::U64 : DType::U32;
+  const ValueId left = at.convert(at.binary(ScalarOp::Sub, loop.operands[1], loop.operands[0]), distance);
+  return at.binary(ScalarOp::Gt, left, at.convert(loop.operands[2], distance));
+}
+
 RunAhead::RunAhead(Function& function, OpId loop, Slice slice)
     : function_(function), loop_(loop), slice_(std::move(slice)), body_(function[function[loop].regions[0]]) {}
 

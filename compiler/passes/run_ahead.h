@@ -10,6 +10,11 @@ namespace tk {
 /// From the arguments of a For's body to their first values.
 tile::Substitution firstIteration(const tile::Function& function, tile::OpId loop);
 
+/// Whether a For has a constant step above zero, and an index of at least 32 bits.
+bool rises(const tile::Function& function, const tile::Op& loop);
+/// An I1 scalar, for a loop that rises and runs.
+tile::ValueId hasSecondTrip(const tile::Function& function, const tile::Op& loop, tile::Inserter& at);
+
 class RunAhead {
  public:
   /// Names an iteration: the distance to the end of the range, the index, and the slice's carried values. The distance

@@ -11,9 +11,11 @@
 
 #include <algorithm>
 
+#include "compiler/passes/box_loops.h"
 #include "compiler/passes/channel_plan.h"
 #include "compiler/passes/delay_dot.h"
-#include "compiler/passes/run_ahead.h"
+#include "compiler/passes/loop_over_programs.h"
+#include "compiler/passes/pipeline_plan.h"
 
 namespace tk {
 namespace {
@@ -73,29 +75,42 @@ class Side {
   void produce(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
     const Op load = function_[transfer.access];
     const ValueId channel = buffers_[transfer.buffer];
-    const ValueId stage = Inserter(function_, ops, load.loc).make({.code = Opcode::Acquire, .operands = {channel}}, {});
+    std::vector<OpId> byThreads;
+    Inserter at(function_, byThreads, load.loc);
+    const ValueId stage = at.make({.code = Opcode::Acquire, .operands = {channel}}, {});
     Op copy{.code = Opcode::CopyStart, .operands = {channel, stage, pointerOf(load)}, .memory = load.memory};
     if (maskOf(load) != ValueId::None) {
       copy.operands.push_back(maskOf(load));
     }
-    std::vector<OpId> byThreads;
-    Inserter at(function_, byThreads, load.loc);
     at.add(std::move(copy), {});
     at.add({.code = Opcode::Release, .operands = {channel, stage}}, {});
     if (Substitution values; transfer.box) {
+      const OpId acquire =
+          function_.addOp({.code = Opcode::Acquire, .loc = load.loc, .operands = {channel}, .flag = true}, {Type{}});
       copyBoxOrElse(side_, *transfer.box, values,
-                    {.code = Opcode::BoxLoad, .loc = load.loc, .operands = {channel, stage}}, std::move(byThreads),
-                    ops);
+                    {.code = Opcode::BoxLoad, .loc = load.loc, .operands = {channel, function_[acquire].results[0]}},
+                    std::move(byThreads), ops);
+      std::vector<OpId>& byBox = function_[function_[ops.back()].regions[0]].ops;
+      byBox.insert(byBox.begin(), acquire);
     } else {
       ops.insert(ops.end(), byThreads.begin(), byThreads.end());
     }
   }
 
+  // There the fence after a wait hides behind the dot in flight.
+  bool accumulatesOnly(OpId loop) const {
+    return std::ranges::count(function_[function_[loop].regions[0]].ops, Opcode::Dot,
+                              [&](OpId id) { return function_[id].code; }) == 1;
+  }
+
   // A loop's streams are all awaited together, since a wait among its dots takes a fence that holds them up.
   void consume(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
     const ValueId channel = buffers_[transfer.buffer];
-    const OpId acquire = function_.addOp(
-        {.code = Opcode::Acquire, .loc = function_[transfer.access].loc, .operands = {channel}}, {Type{}});
+    Op wait{.code = Opcode::Acquire, .loc = function_[transfer.access].loc, .operands = {channel}};
+    if (transfer.mayNotBeBox != ValueId::None && !accumulatesOnly(transfer.loop)) {
+      wait.operands.push_back(transfer.mayNotBeBox);
+    }
+    const OpId acquire = function_.addOp(std::move(wait), {Type{}});
     const auto last =
         std::ranges::find(ops.rbegin(), ops.rend(), Opcode::Acquire, [&](OpId id) { return function_[id].code; });
     ops.insert(plan_.buffers[transfer.buffer].kind == Kind::Stream && last != ops.rend() ? last.base() : ops.end(),
@@ -182,61 +197,6 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
   return buffers;
 }
 
-bool choosesBox(const Op& op) { return op.code == Opcode::If && op.flag; }
-
-// Whether every load of the loop is a box in its first iteration. None if that takes more than arithmetic to tell.
-ValueId startsWithBoxes(Function& function, OpId loop, Inserter& at) {
-  const Region body = function[function[loop].regions[0]];
-  Substitution values = firstIteration(function, loop);
-  ValueTable<uint8_t> unknown;
-  ValueId all = ValueId::None;
-  for (const OpId id : body.ops) {
-    const Op op = function[id];
-    const bool isKnown = std::ranges::none_of(op.operands, [&](ValueId value) { return unknown[value] != 0; });
-    if (isKnown && choosesBox(op)) {
-      all = at.narrowMask(all, values(op.operands[0]));
-    } else if (isKnown && isPure(op)) {
-      at.clone(id, values);
-    } else {
-      std::ranges::for_each(op.results, [&](ValueId value) { unknown.at(value) = 1; });
-    }
-  }
-  return all;
-}
-
-// A loop keeps no addresses for the threads' own copies, which it seldom makes. But a tile at an edge makes them in
-// every iteration, and so takes a second form of the loop, without boxes.
-void addEdgeLoops(Function& function) {
-  rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
-    Inserter at(function, ops, function[id].loc);
-    const auto branches = [&](OpId inner) { return !function[inner].regions.empty() && !choosesBox(function[inner]); };
-    const bool isFlat =
-        function[id].code == Opcode::For && std::ranges::none_of(function[function[id].regions[0]].ops, branches);
-    const ValueId whole = isFlat ? startsWithBoxes(function, id, at) : ValueId::None;
-    if (whole == ValueId::None) {
-      return ops.push_back(id);
-    }
-    const std::vector<RegionId> sides = {function.addRegion(), function.addRegion()};
-    for (const RegionId side : sides) {
-      std::vector<OpId> copy;
-      Substitution values;
-      Inserter(function, copy, function[id].loc).clone(id, values);
-      function[side] = {.ops = copy, .yields = function[copy[0]].results};
-    }
-    rewrite(function, sides[1], [&](OpId inner, std::vector<OpId>& kept) {
-      const std::vector<OpId> taken =
-          choosesBox(function[inner]) ? function[function[inner].regions[1]].ops : std::vector{inner};
-      kept.insert(kept.end(), taken.begin(), taken.end());
-    });
-    function[id] = {.code = Opcode::If,
-                    .loc = function[id].loc,
-                    .operands = {whole},
-                    .results = function[id].results,
-                    .regions = sides};
-    ops.push_back(id);
-  });
-}
-
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
 bool canRunAhead(const Function& producer, const Function& whole) {
   const FactTable facts = analyseAlignment(whole);
@@ -250,30 +210,65 @@ bool canRunAhead(const Function& producer, const Function& whole) {
   return can;
 }
 
-}  // namespace
-
-void specialiseWarps(Compilation& compilation) {
-  const std::optional<ChannelPlan> plan = planChannels(compilation);
-  if (!plan) {
-    return;
-  }
-  const std::vector<ValueId> buffers = allocateBuffers(compilation.function, *plan);
+bool split(Compilation& compilation, ChannelPlan& plan) {
+  decideBoxesEarly(compilation.function, plan);
+  const std::vector<ValueId> buffers = allocateBuffers(compilation.function, plan);
   auto producer = std::make_shared<Compilation>(compilation);
   producer->counts.warpBits = log2Floor(compilation.target.groupMatrix.warps);
   producer->isProducer = true;
-  Side(*producer, *plan, buffers).becomeProducer();
+  Side(*producer, plan, buffers).becomeProducer();
   removeDeadCode(*producer);
   if (!canRunAhead(producer->function, compilation.function)) {
-    return explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
+    explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
+    return false;
   }
-  addEdgeLoops(producer->function);
+  addLoopForms(producer->function, plan);
   compilation.tensorMaps = producer->tensorMaps;
-  Side(compilation, *plan, buffers).becomeConsumers();
+  Side(compilation, plan, buffers).becomeConsumers();
   removeDeadCode(compilation);  // So that an iteration that is peeled holds no addresses.
-  compilation.registers = plan->registers;
+  compilation.registers = plan.registers;
   delayDotsOnChannels(compilation);
   compilation.producer = std::move(producer);
-  compilation.stagesUsed = plan->stages;
+  compilation.stagesUsed = plan.stages;
+  return true;
+}
+
+// A product whose programs each fill a multiprocessor is made persistent. With more dots that measures no faster.
+bool splitFolded(Compilation& compilation, const ChannelPlan& plain) {
+  constexpr int32_t kEnoughStages = 3;
+  const auto isBox = [](const ChannelPlan::Transfer& transfer) { return transfer.box.has_value(); };
+  int dots = 0;
+  walk(compilation.function, compilation.function.body,
+       [&](OpId id) { dots += compilation.function[id].code == Opcode::Dot ? 1 : 0; });
+  if (!compilation.mayFoldGrid || dots != 1 || plain.registers.programs != 1 ||
+      std::ranges::none_of(plain.transfers, isBox) || !canLoopOverPrograms(compilation.function)) {
+    return false;
+  }
+  Compilation folded = compilation;
+  loopOverPrograms(folded.function);
+  std::optional<ChannelPlan> plan = planChannels(folded);
+  if (!plan || plan->stages < std::min(plain.stages, kEnoughStages) || !split(folded, *plan)) {
+    return false;
+  }
+  compilation.function = std::move(folded.function);
+  compilation.producer = std::move(folded.producer);
+  compilation.tensorMaps = std::move(folded.tensorMaps);
+  compilation.registers = folded.registers;
+  compilation.stagesUsed = folded.stagesUsed;
+  compilation.foldsGrid = true;
+  return true;
+}
+
+}  // namespace
+
+void specialiseWarps(Compilation& compilation) {
+  std::optional<ChannelPlan> plan = planChannels(compilation);
+  if (!plan) {
+    return;
+  }
+  if (!splitFolded(compilation, *plan)) {
+    split(compilation, *plan);
+  }
 }
 
 }  // namespace tk

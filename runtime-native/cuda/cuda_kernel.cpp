@@ -3,9 +3,11 @@
 #include <array>
 #include <deque>
 
+#include "compiler/ir/folded_grid.h"
 #include "runtime-native/cuda/ptxas.h"
 #include "runtime-native/cuda/tensor_maps.h"
 #include "runtime-native/kernel_origin.h"
+#include "runtime-native/system/files.h"
 
 namespace tk {
 namespace {
@@ -19,6 +21,11 @@ constexpr uint64_t kFlushBytes = uint64_t{256} << 20;
 const Ptxas* suitablePtxas(const Target& target, const CudaGpu& gpu, int driverVersion) {
   const Ptxas* ptxas = target.capability / 10 == gpu.capability / 10 ? Ptxas::find() : nullptr;
   return ptxas != nullptr && ptxas->knows(target) && ptxas->majorVersion() <= driverVersion / 1000 ? ptxas : nullptr;
+}
+
+bool foldsGrids() {
+  static const bool kFolds = environment("TILEKERN_FOLD_GRID") != "0";
+  return kFolds;
 }
 
 class CudaKernel final : public GpuKernel {
@@ -139,6 +146,11 @@ void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* strea
   pointers.reserve(arguments.size());
   for (const Bits& argument : arguments) {
     pointers.push_back(const_cast<Bits*>(&argument));
+  }
+  FoldedGrid folded(grid, foldsGrids() ? record_.foldedPrograms * context_.gpu().multiprocessors : 0);
+  grid = folded.started;
+  for (size_t i = 0; record_.foldedPrograms > 0 && i < folded.arguments.size(); ++i) {
+    pointers.push_back(&folded.arguments[i]);
   }
   std::vector<CUtensorMap> maps(record_.tensorMaps.size());
   for (size_t i = 0; i < maps.size(); ++i) {

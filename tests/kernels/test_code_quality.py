@@ -120,7 +120,7 @@ def test_accumulators_that_cannot_fit_get_more_warps(warps: str, remarks: int) -
         ("matmul", ["--config", "2"], 384, 2),
         ("matmul", ["--config", "5"], 128, 0),
         ("persistent_matmul", ["--config", "2"], 384, 3),
-        ("attention", ["--call", ATTENTION, "--config", "3"], 384, 3),
+        ("attention", ["--call", ATTENTION, "--config", "3"], 384, 2),
         ("attention", ["--call", ATTENTION, "--config", "0"], 128, 2),
     ],
 )
@@ -156,3 +156,42 @@ def test_operands_that_do_not_fit_get_a_remark(tmp_path: Path) -> None:
     kernel_ptx(tmp_path, signature, square, "tl.store(y + ij, tl.dot(tl.load(x + ij), tl.load(x + n + ij)))")
     remarks = compile_script(tmp_path / "k.py", "--sig", signature)["remarks"]
     assert any("keeping no operand in shared memory" in remark["message"] for remark in remarks)
+
+
+def test_a_row_that_fits_one_block_is_loaded_once() -> None:
+    def loads(between: str) -> int:
+        options = ["--kernel", "row_twice", "--sig", "*i32:16,*i32:16,i32:16,i32:16", "-D", "BLOCK=512"]
+        response = compile_script(ROOT / "tests/kernels/inputs/control.py", *options, "-D", f"BETWEEN='{between}'")
+        return str(response["compiled"]["output"]["ptx"]).count("ld.global")
+
+    assert (loads("nothing"), loads("store")) == (1 + 2, 2)
+
+
+def test_a_mask_that_also_selects_is_compared_once_for_each_vector(tmp_path: Path) -> None:
+    line = "tl.store(y + i, tl.where(i < n, tl.load(x + i, mask=i < n) + 1, 0))"
+    ptx = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32:16", line)
+    assert ptx.count("setp") == ptx.count("ld.global")
+
+
+def test_a_loop_that_asks_for_stages_copies_a_load_with_any_filling(tmp_path: Path) -> None:
+    line = "    tl.store(y + k, tl.max(tl.load(x + k * n + i, mask=i < n, other=-1.0)))"
+    ptx = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32:16", "for k in tl.range(n, num_stages=3):", line)
+    assert forms(ptx, "cp.async") and not forms(ptx, "ld.global")
+
+
+@pytest.mark.parametrize(("kept", "threads"), [("a", 128), ("a * b", 1024)])
+def test_tiles_that_cannot_be_kept_across_a_reduction_get_more_warps(tmp_path: Path, kept: str, threads: int) -> None:
+    lines = "j = tl.arange(0, 32768)", "a, b = tl.load(x + j), tl.load(y + j)", f"tl.store(y + j, tl.max(b) * {kept})"
+    assert f".reqntid {threads}\n" in kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32", *lines)
+
+
+def test_independent_dots_start_together_and_accumulate_in_place() -> None:
+    call = "q = torch.randn(1, 256, 128).half(); m = torch.randn(1, 256); attention_backward(q, q, q, q, m, m)"
+    ptx = example_ptx("attention_backward", "--call", call, "--config", "3")
+    steps = re.findall(r"wgmma\.(commit_group|wait_group)", ptx)
+    assert steps[:3] == ["commit_group", "commit_group", "wait_group"]
+    assert len(re.findall(r"mov\.b32 %d[kv]\w*, %", ptx)) == 0
+
+
+def test_an_epilogue_uses_the_memory_of_channels_that_are_done() -> None:
+    assert example_ptx("attention", "--call", ATTENTION, "--config", "3", "--num-stages", "3").count("bar.sync 1") < 6

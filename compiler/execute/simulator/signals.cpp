@@ -73,12 +73,12 @@ bool Signals::tryWait(uint32_t warp, uint32_t address, uint32_t parity) {
   return true;
 }
 
-void Signals::join(uint32_t count) {
+void Signals::join(uint32_t first, uint32_t count) {
   Clock all;
-  for (uint32_t warp = 0; inUse() && warp < count; ++warp) {
+  for (uint32_t warp = first; inUse() && warp < first + count; ++warp) {
     learn(all, clocks_[warp]);
   }
-  for (uint32_t warp = 0; inUse() && warp < count; ++warp) {
+  for (uint32_t warp = first; inUse() && warp < first + count; ++warp) {
     clocks_[warp] = all;
     ++clocks_[warp][warp];
   }

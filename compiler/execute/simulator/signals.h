@@ -21,8 +21,8 @@ class Signals {
   void arrive(uint32_t warp, uint32_t address, int32_t count);
   /// Whether the phase of this parity has completed. If so, the warp learns all that its arrivals knew.
   bool tryWait(uint32_t warp, uint32_t address, uint32_t parity);
-  /// The first `count` warps have met at a barrier.
-  void join(uint32_t count);
+  /// These warps have met at a barrier.
+  void join(uint32_t first, uint32_t count);
   void publish(uint32_t warp);
 
   /// A copy that the signal's current phase covers.

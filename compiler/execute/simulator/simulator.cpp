@@ -37,6 +37,7 @@ class Simulator final : public CpuDevice {
     SourceFacts facts = factsOf(function);
     CompileOptions verified = options;
     verified.verify = true;
+    verified.foldGrid = true;
     CompiledKernel compiled = compile(std::move(function), target(), verified, sources);
     auto kernel = std::make_unique<ThreadKernel>(*this, std::move(compiled.program), std::move(facts));
     kernel->remarks = std::move(compiled.remarks);

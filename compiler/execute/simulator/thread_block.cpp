@@ -63,6 +63,13 @@ bool ThreadBlock::wake() {
       ready_.push_back(&warp);
     }
   }
+  const std::span<Warp> producer = std::span(warps_).last(kernel.program.producerThreads / kernel.lanes);
+  const auto isWithFirst = [&](const Warp& warp) {
+    return warp.isAt(thread::Opcode::ProducerBarrier) && warp.position() == producer[0].position();
+  };
+  if (std::ranges::all_of(producer, isWithFirst)) {
+    release(producer);
+  }
   const auto waiting = std::find_if(warps_.begin(), warps_.end(), [](const Warp& warp) { return !warp.hasEnded(); });
   if (ready_.empty() && waiting != warps_.end()) {
     passBarrier(*waiting);
@@ -91,7 +98,11 @@ void ThreadBlock::passBarrier(const Warp& waiting) {
     }
   }
   shared.passBarrier();
-  shared.signals.join(static_cast<uint32_t>(members.size()));
+  release(members);
+}
+
+void ThreadBlock::release(std::span<Warp> members) {
+  shared.signals.join(static_cast<uint32_t>(members.data() - warps_.data()), static_cast<uint32_t>(members.size()));
   for (Warp& warp : members) {
     warp.passBarrier();
     ready_.push_back(&warp);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "compiler/execute/simulator/shared_memory.h"
@@ -35,6 +36,7 @@ class ThreadBlock final : public RunningProgram {
   /// With no warp ready: lets those go on whose signal has come, or else those at a barrier. False when all have ended.
   bool wake();
   void passBarrier(const Warp& waiting);
+  void release(std::span<Warp> members);
 
   std::vector<Warp> warps_;
   std::vector<Warp*> ready_;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "compiler/execute/simulator/thread_block.h"
+#include "compiler/ir/folded_grid.h"
 #include "compiler/support/text.h"
 #include "compiler/targets/amd/matrix_reference.h"
 #include "compiler/targets/amd/targets.h"
@@ -216,6 +217,14 @@ void ThreadKernel::assignRows() {
 }
 
 void ThreadKernel::launch(Grid grid, std::span<const Bits> arguments) {
+  std::vector<Bits> all(arguments.begin(), arguments.end());
+  if (program.foldedPrograms > 0) {
+    constexpr uint64_t kRoom = 2;  // So that small grids take several turns.
+    const FoldedGrid folded(grid, kRoom);
+    grid = folded.started;
+    all.insert(all.end(), folded.arguments.begin(), folded.arguments.end());
+    arguments = all;
+  }
   ensure(arguments.size() == program.parameters.size(), "a launch has one argument for each parameter");
   Launch launch = {device, grid, arguments, facts.hasWhileLoop};
   const uint64_t bytes =

@@ -65,7 +65,8 @@ Warp::Stop Warp::run(uint32_t count) {
     }
     instr_ = &program_.code[position_];
     block_.charge(kStepsPerInstruction + lanes_);
-    if (instr_->code == Opcode::Barrier || instr_->code == Opcode::BarrierAll) {
+    if (instr_->code == Opcode::Barrier || instr_->code == Opcode::BarrierAll ||
+        instr_->code == Opcode::ProducerBarrier) {
       requireWholeWarp("a barrier");
       return Stop::Barrier;
     }
@@ -190,7 +191,8 @@ void Warp::execute() {
       requireWholeWarp("a group wait");
       return groups_.wait(instr_->index);
     case Opcode::PublishShared:
-      return forEachLane(active_, [&](int lane) { block_.shared.publish(static_cast<uint16_t>(firstThread_ + lane)); });
+      return forEachLane(guarded(),
+                         [&](int lane) { block_.shared.publish(static_cast<uint16_t>(firstThread_ + lane)); });
     case Opcode::SignalInit:
     case Opcode::SignalExpect:
     case Opcode::SignalArrive:
@@ -218,10 +220,12 @@ void Warp::execute() {
         }
         block_.launch().device.print(program_.strings[instr_->index], values);
       });
+    case Opcode::KeepOrder:
     case Opcode::Label:
     case Opcode::Branch:
     case Opcode::Barrier:
     case Opcode::BarrierAll:
+    case Opcode::ProducerBarrier:
     case Opcode::SignalWait:
     case Opcode::Access:
       return;

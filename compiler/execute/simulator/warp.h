@@ -79,6 +79,7 @@ class Warp {
   void reconverge();
   void execute();
   LaneMask guarded() const;
+  LaneMask elected() const;
   void requireWholeWarp(std::string_view what) const;
   /// Room for a row for each result and `extra` elements more. `commit` moves the rows to the active lanes.
   Bits* stage(size_t extra = 0);

@@ -16,6 +16,11 @@ constexpr uint32_t kBoxAlignment = 128;
 
 uint32_t Warp::signalOffset(int lane) const { return sharedAccess(lane, 0).address - SharedMemory::kBase; }
 
+LaneMask Warp::elected() const {
+  requireWholeWarp("an instruction that elects a lane");
+  return 1;
+}
+
 bool Warp::tryWait() {
   requireWholeWarp("a wait for a signal");
   return block_.shared.signals.tryWait(number(), signalOffset(0), static_cast<uint32_t>(in(1)[0]));
@@ -23,11 +28,12 @@ bool Warp::tryWait() {
 
 void Warp::signal() {
   Signals& signals = block_.shared.signals;
-  forEachLane(guarded(), [&](int lane) {
+  forEachLane(instr_->code == Opcode::SignalExpect || instr_->flag ? elected() : guarded(), [&](int lane) {
     if (instr_->code == Opcode::SignalInit) {
       signals.initialise(signalOffset(lane), instr_->index);
     } else if (instr_->code == Opcode::SignalExpect) {
       signals.expect(signalOffset(lane), instr_->index);
+      signals.arrive(number(), signalOffset(lane), 1);
     } else if (instr_->code == Opcode::SignalArrive) {
       requireWholeWarp("an arrival at a signal");
       signals.arrive(number(), signalOffset(lane), instr_->index);
@@ -44,7 +50,7 @@ void Warp::signal() {
 // The box's rows follow one another in shared memory. Bits 7 and up of each address then flip bits 4 and up.
 void Warp::copyBox() {
   const TensorMap::Fields map = program_.tensorMaps.at(instr_->index).fields(block_.launch().arguments);
-  forEachLane(guarded(), [&](int lane) {
+  forEachLane(elected(), [&](int lane) {
     const std::array<Bits, 3> corner = {in(1)[lane], in(2)[lane], in(3)[lane]};
     SharedMemory::Access access = sharedAccess(lane, kChunkBytes);
     access.forOthers = true;
@@ -81,9 +87,7 @@ void Warp::copyBox() {
 
 /// The data lands as late as it may, so that a missing wait shows.
 void Warp::waitForBoxes() {
-  if (guarded() == 0) {
-    return;
-  }
+  requireWholeWarp("a wait for boxes");
   for (const BoxStore& store : boxStores_) {
     for (uint32_t byte = 0; byte < kChunkBytes; byte += sizeof(Bits)) {
       block_.memory().write(store.target + byte, sizeof(Bits), readWord(store.source + byte, sizeof(Bits)));

@@ -27,6 +27,7 @@ void emitCopyStart(PtxWriter& out, const thread::Instr& instr);
 void emitLoadMatrix(PtxWriter& out, const thread::Instr& instr);
 void emitStoreMatrix(PtxWriter& out, const thread::Instr& instr);
 void emitGroupMatrix(PtxWriter& out, const thread::Instr& instr);
+void emitBoxWait(PtxWriter& out, const thread::Instr& instr);
 void emitSignal(PtxWriter& out, const thread::Instr& instr);
 void emitBoxCopy(PtxWriter& out, const thread::Instr& instr);
 std::string tensorMapName(const thread::Program& program, size_t map);

@@ -4,8 +4,17 @@
 #include "compiler/targets/nvidia/ptx_writer.h"
 
 namespace tk::nvidia {
+namespace {
 
 using thread::Opcode;
+
+// The elected lane is always the same. Any other way to choose one makes ptxas loop over the lanes.
+template <typename... Parts>
+void once(PtxWriter& out, const Parts&... parts) {
+  append(out.body, "\t{\n\t.reg .pred elected;\n\telect.sync _|elected, -1;\n\t@elected ", parts..., ";\n\t}\n");
+}
+
+}  // namespace
 
 std::string tensorMapName(const thread::Program& program, size_t map) {
   return concat(program.name, "_param_", program.parameters.size() + map);
@@ -18,11 +27,13 @@ void emitSignal(PtxWriter& out, const thread::Instr& instr) {
     case Opcode::SignalInit:
       return out.guarded(instr, "mbarrier.init.shared::cta.b64 ", signal, ", ", instr.index);
     case Opcode::SignalExpect:
-      return out.guarded(instr, "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 ", signal, ", ", instr.index);
+      return once(out, "mbarrier.arrive.expect_tx.shared::cta.b64 _, ", signal, ", ", instr.index);
     case Opcode::SignalArrive:
+      if (instr.flag) {
+        return once(out, "mbarrier.arrive.shared::cta.b64 _, ", signal, ", ", instr.index);
+      }
       out.line("bar.warp.sync -1");
-      return out.guarded(instr, "mbarrier.arrive.shared::cta.b64 _, ", signal,
-                         instr.index > 1 ? concat(", ", instr.index) : "");
+      return out.guarded(instr, "mbarrier.arrive.shared::cta.b64 _, ", signal);
     case Opcode::SignalAfterCopies:
       return out.line("cp.async.mbarrier.arrive.noinc.shared::cta.b64 ", signal);
     default:
@@ -40,12 +51,17 @@ void emitBoxCopy(PtxWriter& out, const thread::Instr& instr) {
   const std::string box = concat('[', map, ", ", Vector{std::span(in).subspan(1, 3)}, ']');
   const Address place{in[0], instr.offset};
   if (instr.code == Opcode::BoxLoad) {
-    out.guarded(instr, "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes ", place, ", ", box,
-                ", ", Address{in[4], 0});
+    once(out, "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes ", place, ", ", box, ", ",
+         Address{in[4], 0});
   } else {
-    out.guarded(instr, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group ", box, ", ", place);
-    out.guarded(instr, "cp.async.bulk.commit_group");
+    once(out, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group ", box, ", ", place);
+    out.line("cp.async.bulk.commit_group");
   }
+}
+
+// The lanes that were not elected have nothing to wait for.
+void emitBoxWait(PtxWriter& out, const thread::Instr& instr) {
+  out.line(instr.flag ? "cp.async.bulk.wait_group 0" : "cp.async.bulk.wait_group.read 0");
 }
 
 }  // namespace tk::nvidia

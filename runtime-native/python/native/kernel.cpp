@@ -17,6 +17,7 @@ using frontend::Argument;
 CompileOptions readOptions(nb::handle chosen) {
   const auto count = [&](const char* name) { return nb::cast<int32_t>(chosen.attr(name)); };
   CompileOptions options;
+  options.foldGrid = true;
   options.numWarps = count("num_warps");
   options.numStages = count("num_stages");
   options.maxRegisters = count("maxnreg");

@@ -119,3 +119,36 @@ def barrier_under_dot(case: Case, steps: int) -> None:
 def never_entered(case: Case) -> None:
     inputs = (case.input(small(case, 32, 32), "fp16") for _ in range(2))
     case.launch("channels.never_entered", *inputs, case.output(np.full((128, 32), 7), "fp32"))
+
+
+@cases(size=((1, 128, 1, 0), (1, 400, 1, 96), (2, 256, 2, 32), (3, 16, 1, 48)), warps=(8,))
+def one_tile_each(case: Case, size: tuple[int, int, int, int]) -> None:
+    products, m, across, k = size
+    grid = (-(-m // 128), across, products)
+    a, b = small(case, products, m, k), small(case, k, 256 * across)
+    inputs = (case.input(x if k else [0], "fp16") for x in (a, b))
+    outputs = case.output(a @ b, "fp16"), case.output(np.full(grid, products), "i32")
+    case.launch("channels.one_tile_each", *inputs, *outputs, m, k, grid=grid)
+
+
+@cases(
+    walk=((0, 32, 0), (0, 32, 1), (0, 32, 4), (96, -32, 4), (0, 32, 5), (-8, 24, 4), (64, -32, 4), (-64, 112, 3)),
+    asked=(False, True),
+    warps=(4,),
+)
+def wandering(case: Case, walk: tuple[int, int, int], asked: bool) -> None:
+    row, step, steps = walk
+    q, k = small(case, 64, 32), small(case, 128, 32)
+    total = np.zeros((64, 32))
+    for first in range(row, row + step * steps, step):
+        seen = k[max(first, 0) : max(first + 32, 0)]
+        total = q @ seen.T @ seen - total
+    inputs = case.input(q, "fp16"), case.input(k, "fp16")
+    case.launch("channels.wandering", *inputs, case.output(total, "fp32"), *walk, 128, asked)
+
+
+@cases(steps=(2, 3, 9), warps=GROUPS)
+def creeping(case: Case, steps: int) -> None:
+    a, b = small(case, 130 * 32), small(case, steps, 32, 32)
+    total = sum(a[4 * step :][: 128 * 32].reshape(128, 32) @ b[step] for step in range(steps))
+    case.launch("channels.creeping", case.input(a, "fp16"), case.input(b, "fp16"), case.output(total, "fp32"), steps)

@@ -134,3 +134,24 @@ def pipelined_to_the_limits(case: Case, bounds: tuple[str, int, int, int]) -> No
     rows = case.integers(0, 99, (len(indices), N))
     inputs = case.input([start, stop, step], dtype), case.input(rows, "i32")
     case.launch("control.pipelined_over", *inputs, case.output(rows.sum(0) + sum(indices), "i32"), N)
+
+
+@cases(
+    span=((0, 0), (16, 3), (0, 77), (0, 256), (16, 272), (0, 257), (0, 1008)), between=("nothing", "store", "filling")
+)
+def row_twice(case: Case, span: tuple[int, int], between: str) -> None:
+    start, n = span
+    x = case.integers(-9, 9, 1024)
+    after = np.where((np.arange(1024) == start) & (between == "store"), 1000, x)
+    expected = np.zeros(1025)
+    expected[start:n] = x[start:n].sum() - after[start:n]
+    expected[1024] = (start - n) % 256 if between == "filling" and start < n else 0
+    buffers = case.output(after, "i32", initial=x), case.output(expected, "i32", initial=0)
+    case.launch("control.row_twice", *buffers, start, n, between, 256)
+
+
+@cases(rows=(1, 2, 7), cols=(400, 512))
+def row_maxima(case: Case, rows: int, cols: int) -> None:
+    """The loop asks for stages, and its load is not filled with zeros."""
+    x = case.integers(-999, -1, (rows, cols))
+    case.launch("control.row_maxima", case.input(x, "fp32"), case.output(x.max(1), "fp32"), rows, cols, 512)

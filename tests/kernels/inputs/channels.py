@@ -127,3 +127,43 @@ def never_entered(a_ptr, b_ptr, out_ptr):
         scores = tl.dot(tl.full((128, 32), 1, tl.float16), tl.load(block(a_ptr, step * 32, 32, 32)))
         total = tl.dot(scores.to(tl.float16), tl.load(block(b_ptr, step * 32, 32, 32)), total)
     tl.store(block(out_ptr, 0, 128, 32), total)
+
+
+@triton.jit
+def one_tile_each(a_ptr, b_ptr, c_ptr, visits_ptr, M, K):
+    """Large enough to be made persistent. Axis 0 counts rows of tiles, axis 1 columns, and axis 2 products."""
+    N = tl.num_programs(1) * 256
+    m, n = tl.program_id(0) * 128 + tl.arange(0, 128), tl.program_id(1) * 256 + tl.arange(0, 256)
+    a_ptr += tl.program_id(2) * M * K
+    total = tl.zeros((128, 256), tl.float32)
+    for first in range(0, K, 32):
+        k = first + tl.arange(0, 32)
+        a = tl.load(a_ptr + (m % M)[:, None] * K + k, mask=k < K, other=0.0)
+        total = tl.dot(a, tl.load(b_ptr + k[:, None] * N + n, mask=k[:, None] < K, other=0.0), total)
+    tl.store(c_ptr + (tl.program_id(2) * M + m[:, None]) * N + n, total.to(tl.float16), mask=m[:, None] < M)
+    program = (tl.program_id(2) * tl.num_programs(1) + tl.program_id(1)) * tl.num_programs(0) + tl.program_id(0)
+    tl.store(visits_ptr + program, tl.num_programs(2))
+
+
+@triton.jit
+def wandering(q_ptr, k_ptr, out_ptr, row, step, steps, end, ASKED: tl.constexpr):
+    """The block of K moves by `step` rows, and may start or end beyond the matrix, or step over it."""
+    q = tl.load(block(q_ptr, 0, 64, 32))
+    total = tl.zeros((64, 32), tl.float32)
+    for _ in tl.range(steps, warp_specialize=ASKED):
+        rows = (row + tl.arange(0, 32))[:, None]
+        inside = (rows >= 0) & (rows < end)
+        scores = tl.dot(q, tl.load(block(k_ptr, row, 32, 32), mask=inside, other=0.0).T)
+        total = tl.dot(scores.to(tl.float16), tl.load(block(k_ptr, row, 32, 32), mask=inside, other=0.0), -total)
+        row += step
+    tl.store(block(out_ptr, 0, 64, 32), total)
+
+
+@triton.jit
+def creeping(a_ptr, b_ptr, out_ptr, steps):
+    """The tile moves by 8 bytes, so it is a box in the first and the last of an odd number of steps, but not between."""
+    total = tl.zeros((128, 32), tl.float32)
+    for step in tl.range(steps, warp_specialize=True):
+        a = tl.load(block(a_ptr + step * 4, 0, 128, 32))
+        total = tl.dot(a, tl.load(block(b_ptr, step * 32, 32, 32)), total)
+    tl.store(block(out_ptr, 0, 128, 32), total)

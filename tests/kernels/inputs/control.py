@@ -233,3 +233,28 @@ def pipelined_over(bounds, rows, out, N: tl.constexpr):
         total += read(rows, (N,)) + i.to(tl.int32)
         rows += N
     write(out, total)
+
+
+@triton.jit
+def row_twice(x_ptr, out_ptr, start, n, BETWEEN: tl.constexpr, BLOCK: tl.constexpr):
+    """Two loops over one row. BETWEEN them is "nothing", a "store" to the row, or a load with another "filling"."""
+    total = tl.zeros((BLOCK,), tl.int32)
+    for first in range(start, n, BLOCK):
+        i = first + tl.arange(0, BLOCK)
+        total += tl.load(x_ptr + i, mask=i < n, other=0)
+    if BETWEEN == "store":
+        tl.store(x_ptr + start, 1000)
+    filled = 0
+    for first in range(start, n, BLOCK):
+        i = first + tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + i, mask=i < n, other=1 if BETWEEN == "filling" else 0)
+        tl.store(out_ptr + i, tl.sum(total) - x, mask=i < n)
+        filled += tl.sum(tl.where(i < n, 0, x))
+    tl.store(out_ptr + 1024, filled)
+
+
+@triton.jit
+def row_maxima(x_ptr, out_ptr, rows, cols, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    for row in tl.range(rows, num_stages=3):
+        tl.store(out_ptr + row, tl.max(tl.load(x_ptr + row * cols + i, mask=i < cols, other=-float("inf"))))
