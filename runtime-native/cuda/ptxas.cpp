@@ -24,6 +24,40 @@ int32_t numberBefore(std::string_view text, std::string_view unit) {
   return static_cast<int32_t>(std::strtol(std::string(text.substr(start, end - start)).c_str(), nullptr, 10));
 }
 
+bool spills(std::string_view log) {
+  constexpr std::string_view kUnit = " bytes spill stores";
+  for (size_t end = log.find(kUnit); end != std::string_view::npos; end = log.find(kUnit)) {
+    if (numberBefore(log, kUnit) > 0) {
+      return true;
+    }
+    log.remove_prefix(end + kUnit.size());
+  }
+  return false;
+}
+
+/// 0 where another program would gain little, or take too many registers away. A second one gains most, since a
+/// program alone overlaps its loads with nothing.
+int32_t registersForOneMore(const Target& target, int32_t registers, int32_t threads, int32_t sharedBytes) {
+  constexpr int32_t kStep = 8;
+  constexpr int32_t kSchedulers = 4;  // Each has its own share of the registers.
+  constexpr int32_t kEnoughPrograms = 5;
+  constexpr int32_t kEnoughThreads = 1280;
+  if (registers <= 0 || threads < target.warpSize) {
+    return 0;
+  }
+  const int32_t eachLane = target.registersPerProgram / kSchedulers / target.warpSize;
+  const int32_t warps = threads / target.warpSize;
+  const int32_t wanted = (eachLane / ((registers + kStep - 1) / kStep * kStep) * kSchedulers / warps) + 1;
+  const int32_t limit = eachLane / ((wanted * warps + kSchedulers - 1) / kSchedulers) / kStep * kStep;
+  const bool fits =
+      wanted * (sharedBytes + target.reservedSharedBytes) <= target.maxSharedBytes + target.reservedSharedBytes;
+  const int32_t mostPercent = wanted == 2 ? 135 : 125;
+  return fits && wanted <= kEnoughPrograms && wanted * threads <= kEnoughThreads &&
+                 100 * registers <= mostPercent * limit
+             ? limit
+             : 0;
+}
+
 }  // namespace
 
 std::vector<std::string> cudaToolPaths(const std::string& tool, const char* variable) {
@@ -103,6 +137,25 @@ bool Ptxas::knows(const Target& target) const {
 }
 
 Assembled Ptxas::assemble(const std::string& ptx, const Target& target) const {
+  Assembled first = assembleOnce(ptx, target);
+  constexpr std::string_view kThreads = "\n.reqntid ";
+  const size_t directive = ptx.find(kThreads);
+  if (first.cubin.empty() || directive == std::string::npos || ptx.find("\n.maxnreg ") != std::string::npos) {
+    return first;
+  }
+  const auto threads = static_cast<int32_t>(std::strtol(&ptx[directive + kThreads.size()], nullptr, 10));
+  const int32_t limit = registersForOneMore(target, numberBefore(first.log, " registers"), threads,
+                                            numberBefore(ptx, " bytes of dynamic shared memory"));
+  if (limit == 0) {
+    return first;
+  }
+  Assembled second = assembleOnce(std::string(ptx).insert(directive, concat("\n.maxnreg ", limit)), target);
+  return !second.cubin.empty() && !spills(second.log) && second.log.find("Performance Loss") == std::string::npos
+             ? second
+             : first;
+}
+
+Assembled Ptxas::assembleOnce(const std::string& ptx, const Target& target) const {
   std::vector<std::string> command = {"--verbose", "--generate-line-info", concat("--gpu-name=", target.name)};
   // The PTX is all that a build of Tilekern contributes, so builds that print the same PTX share an entry.
   const std::string key = concat(name(), ' ', join(command, " "), '\n', ptx);

@@ -136,3 +136,21 @@ def test_variables_have_their_own_shape_and_the_layout_of_the_padded_tile(shell:
     lines = shell.tkc("script.py", "--emit", "variables", "-D", "BLOCK=100").expect(0).stdout.splitlines()
     assert "script.py:7:15: values: *i32" in lines and "script.py:8:32: BLOCK = 100" in lines
     assert "script.py:8:5: index: i32[100] registers [] lanes [1, 2, 4, 8, 16] warps [32, 64]" in lines
+
+
+@pytest.mark.parametrize(("first", "spilled", "kept"), [(136, 0, 128), (136, 8, 136), (168, 0, 168), (32, 0, 32)])
+def test_a_few_registers_are_given_up_for_another_program(
+    shell: Shell, ptxas: Path, first: int, spilled: int, kept: int
+) -> None:
+    """The assembler here reports `first` registers, or else those that the PTX allows, with `spilled` bytes."""
+    script = f"""#!/bin/bash
+        [ "$1" = --verbose ] || exec "{ptxas}" "$@"
+        limit=$(sed -n 's/^.maxnreg //p' "${{@: -1}}")
+        echo "$([ -n "$limit" ] && echo {spilled} || echo 0) bytes spill stores; Used ${{limit:-{first}}} registers" >&2
+        printf '\\177ELF' > "${{@: -2:1}}"
+    """
+    wrapper = shell.folder / shell.write("ptxas", script)
+    wrapper.chmod(0o755)
+    shell.environment["TILEKERN_PTXAS"] = str(wrapper)
+    response = shell.tkc("script.py", "--num-warps", "4", "--emit", "cubin", "-o", "k.cubin", "--json").expect(0).json
+    assert response["resources"]["registers"] == kept
