@@ -13,6 +13,9 @@ class GpuKernel : public BackendKernel {
   /// Queues a launch on a CUstream or hipStream_t, and does not wait. Every launcher's arguments become the kernel's
   /// parameters here.
   virtual void enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const = 0;
+  /// From now on, all programs of a launch run at once, so they may wait for each other; a larger grid is an error.
+  /// It has an effect on NVIDIA's GPUs alone.
+  virtual void makeCooperative() {}
   /// The milliseconds that each of `repeats` launches takes between two device events. Each launch starts from a cold
   /// L2 and from the present contents of `written`, which are also what is left there at the end.
   virtual std::vector<double> timeLaunches(Grid grid, std::span<const Bits> arguments,

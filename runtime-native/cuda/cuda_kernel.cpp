@@ -13,6 +13,8 @@ namespace tk {
 namespace {
 
 constexpr Grid kMaxGrid = {0x7FFFFFFF, 65535, 65535};
+/// A launch with no more than these allocates nothing for them.
+constexpr size_t kUsualParameters = 64;
 /// Several times the largest L2. Clearing it also keeps the GPU busy while the host queues the launch, so the
 /// events enclose the kernel alone.
 constexpr uint64_t kFlushBytes = uint64_t{256} << 20;
@@ -41,6 +43,7 @@ class CudaKernel final : public GpuKernel {
   void load(const std::string& ptx, const Target& target);
   void launch(Grid grid, std::span<const Bits> arguments) override;
   void enqueue(Grid grid, std::span<const Bits> arguments, void* stream) const override;
+  void makeCooperative() override { isCooperative_ = true; }
   KernelResources resources() const override { return resources_; }
   std::vector<double> timeLaunches(Grid grid, std::span<const Bits> arguments, std::span<const MemoryRange> written,
                                    int32_t repeats) override;
@@ -58,6 +61,7 @@ class CudaKernel final : public GpuKernel {
   KernelResources resources_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
+  bool isCooperative_ = false;
 };
 
 bool CudaKernel::loadThroughPtxas(const std::string& ptx, const Target& target) {
@@ -141,25 +145,38 @@ void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* strea
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) {
     return;
   }
-  // The driver reads as many bytes as each parameter has: the low ones, on a little-endian host.
-  std::vector<void*> pointers;
-  pointers.reserve(arguments.size());
-  for (const Bits& argument : arguments) {
-    pointers.push_back(const_cast<Bits*>(&argument));
-  }
-  FoldedGrid folded(grid, foldsGrids() ? record_.foldedPrograms * context_.gpu().multiprocessors : 0);
+  const bool folds = record_.foldedPrograms > 0;
+  FoldedGrid folded(
+      grid, folds && !isCooperative_ && foldsGrids() ? record_.foldedPrograms * context_.gpu().multiprocessors : 0);
   grid = folded.started;
-  for (size_t i = 0; record_.foldedPrograms > 0 && i < folded.arguments.size(); ++i) {
-    pointers.push_back(&folded.arguments[i]);
-  }
+  const size_t scalars = arguments.size() + (folds ? folded.arguments.size() : 0);
+  // The driver reads as many bytes as each parameter has: the low ones, on a little-endian host.
   std::vector<CUtensorMap> maps(record_.tensorMaps.size());
+  const size_t count = scalars + maps.size();
+  std::array<void*, kUsualParameters> few;
+  std::vector<void*> many(count > few.size() ? count : 0);
+  void** const pointers = many.empty() ? few.data() : many.data();
+  std::ranges::transform(arguments, pointers, [](const Bits& argument) { return const_cast<Bits*>(&argument); });
+  for (size_t i = arguments.size(); i < scalars; ++i) {
+    pointers[i] = &folded.arguments[i - arguments.size()];
+  }
   for (size_t i = 0; i < maps.size(); ++i) {
     maps[i] = encodeTensorMap(context_.enter(), record_.tensorMaps[i], arguments);
-    pointers.push_back(&maps[i]);
+    pointers[scalars + i] = &maps[i];
   }
-  checkRunning(context_.enter().launchKernel(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1,
-                                             record_.sharedBytes, static_cast<CUstream>(stream), pointers.data(),
-                                             nullptr));
+  const auto start = [&](auto function, auto... more) {
+    return function(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1, record_.sharedBytes,
+                    static_cast<CUstream>(stream), pointers, more...);
+  };
+  const CudaDriver& driver = context_.enter();
+  const CUresult result = isCooperative_ ? start(driver.launchCooperative) : start(driver.launchKernel, nullptr);
+  if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
+    fail(DiagnosticKind::Limit, origin_.loc,
+         concat("the grid has ", uint64_t{grid[0]} * grid[1] * grid[2],
+                " programs, more than this GPU runs at once, as a cooperative launch must"),
+         concat("one program for each of its ", context_.gpu().multiprocessors, " multiprocessors always fits"));
+  }
+  checkRunning(result);
 }
 
 void CudaKernel::launch(Grid grid, std::span<const Bits> arguments) {

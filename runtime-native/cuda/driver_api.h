@@ -37,6 +37,7 @@ namespace tk {
   X(funcGetAttribute, cuFuncGetAttribute, "cuFuncGetAttribute")                   \
   X(funcSetAttribute, cuFuncSetAttribute, "cuFuncSetAttribute")                   \
   X(launchKernel, cuLaunchKernel, "cuLaunchKernel")                               \
+  X(launchCooperative, cuLaunchCooperativeKernel, "cuLaunchCooperativeKernel")    \
   X(eventCreate, cuEventCreate, "cuEventCreate")                                  \
   X(eventDestroy, cuEventDestroy, "cuEventDestroy_v2")                            \
   X(eventRecord, cuEventRecord, "cuEventRecord")                                  \

@@ -9,9 +9,11 @@ file(GLOB module_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/native/*.cp
 nanobind_add_module(python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${module_sources})
 set_target_properties(python PROPERTIES OUTPUT_NAME _native)
 target_compile_options(python PRIVATE ${fast_code} "SHELL:-isystem ${TK_TOOLS}/targets/x86_64-linux/include")
+# A launch is mostly small calls into Python. Without these, each goes through a stub, and some through nanobind too.
+target_compile_options(python PRIVATE -fno-plt -DNDEBUG)
 get_target_property(nanobind_library python LINK_LIBRARIES)
 list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
-target_compile_options(${nanobind_library} PRIVATE -O2 -DNDEBUG)
+target_compile_options(${nanobind_library} PRIVATE -O2 -fno-plt -DNDEBUG)
 target_link_libraries(python PRIVATE runtime pthread ${CMAKE_DL_LIBS})
 # PyTorch brings a C++ library of its own, which must not meet ours.
 target_link_options(python PRIVATE LINKER:--exclude-libs,ALL -Wno-unused-command-line-argument)

@@ -25,6 +25,7 @@ struct CUevent_st {
 
 namespace {
 
+constexpr int kMultiprocessors = 7;
 constexpr int kSharedOptIn = 227 << 10;
 constexpr size_t kFlushSize = size_t{128} << 20;
 
@@ -122,7 +123,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
   const auto capability = static_cast<int>(setting("FAKE_CUDA_CAPABILITY", 90));
   *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR            ? capability / 10
            : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? capability % 10
-           : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT              ? 7
+           : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT              ? kMultiprocessors
            : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK       ? 48 << 10
            : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? kSharedOptIn
                                                                             : -1;
@@ -297,6 +298,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
   clockMs += ++launches % 5 == 0 ? 64 : 8;
   workIsPending = true;
   return before;
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                                   unsigned threadsY, unsigned threadsZ, unsigned shared, CUstream stream,
+                                   void** parameters) {
+  if (uint64_t{x} * y * z * threads > uint64_t{kMultiprocessors} * 2048) {
+    return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+  }
+  note("cooperative %s\n", function->name);
+  return cuLaunchKernel(function, x, y, z, threads, threadsY, threadsZ, shared, stream, parameters, nullptr);
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {

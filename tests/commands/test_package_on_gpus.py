@@ -82,6 +82,62 @@ def test_without_pytorch_the_threads_context_is_followed(shell: Shell, gpu: Fake
     assert gpu.log("open") == ["open 1"]
 
 
+def test_a_kernel_with_many_parameters(shell: Shell, gpu: FakeGpu) -> None:
+    program = """
+@triton.jit
+def increment(values, count, more):
+    tl.store(values, count + more[-1])
+increment[(1,)](x, 3, tuple(range(300)))
+print(list(x.values))
+"""
+    assert run(shell, program).expect(0).stdout == "[2, 3, 4, 4]\n"
+
+
+def test_a_cooperative_launch_is_one_or_says_why_not(shell: Shell, gpu: FakeGpu) -> None:
+    program = """
+increment[(3,)](x, 2, BLOCK=4)
+kernel = increment[(4,)](x, 2, BLOCK=4, launch_cooperative_grid=True)
+kernel[(5,)](x, 2, 4)
+print(list(x.values), kernel.metadata.launch_cooperative_grid)
+kernel[(100, 2)](x, 2, 4)
+"""
+    outcome = run(shell, program).expect(
+        1, "has 200 programs, more than this GPU runs at once", "its 7 multiprocessors"
+    )
+    assert outcome.stdout == "[4, 5, 3, 4] True\n" and "Remark" not in outcome.stderr
+    assert [line.split()[0] for line in gpu.log("launch", "cooperative")] == ["launch", *["cooperative", "launch"] * 2]
+
+
+@pytest.mark.parametrize(("version", "asked"), [(1, []), (2, ["data_ptr"] * 2)])
+def test_dlpacks_exchange_table_is_used_in_a_known_version(
+    shell: Shell, gpu: FakeGpu, version: int, asked: list[str]
+) -> None:
+    program = f"""
+import struct
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+def describe(tensor, result):
+    # Its data, device, rank, type (int32), shape, strides and offset in bytes.
+    fields = (ctypes.addressof(x.values), 2 if tensor.is_cuda else 1, 0, 0, 0, 32, 1, 0, 0, 4)
+    ctypes.memmove(result, struct.pack("PiiiBBHPPQ", *fields), 48)
+    return 0
+table = struct.pack("II6P", {version}, 3, 0, 0, 0, 0, ctypes.cast(describe, ctypes.c_void_p).value, 0)
+name = b"dlpack_exchange_api"
+ctypes.pythonapi.PyCapsule_New.restype = ctypes.py_object
+class Tensor(types.SimpleNamespace):
+    __dlpack_c_exchange_api__ = ctypes.pythonapi.PyCapsule_New(table, name, None)
+    dtype = "int32"
+    def data_ptr(self):
+        print("data_ptr")
+        return ctypes.addressof(x.values) + 4
+kernel = increment.warmup(x, 2, BLOCK=4, grid=(1,))
+kernel[(1,)](Tensor(is_cuda=True), 2, 4)
+print(list(x.values))
+kernel[(1,)](Tensor(is_cuda=False, device=types.SimpleNamespace(type="cpu")), 2, 4)
+"""
+    printed = run(shell, program).expect(1, "'values' is a CPU tensor").stdout.splitlines()
+    assert sorted(printed) == ["[1, 3, 4, 4]", *asked]
+
+
 def test_an_amd_gpu(shell: Shell, hip: FakeHip) -> None:  # noqa: F811
     program = "kernel = copy[(3,)](x, x, 2, BLOCK=4)\nprint(kernel.metadata.target, kernel.n_regs > 0)"
     assert run(shell, program).expect(0).stdout == "GPUTarget(backend='hip', arch='gfx942', warp_size=64) True\n"

@@ -73,6 +73,40 @@ def test_a_view_reaches_all_of_its_storage():
         assert out[0] == 2
 
 
+@pytest.mark.parametrize("kind", [torch.Tensor, torch.nn.Parameter])
+def test_the_elements_of_pytorchs_tensors(kind):
+    def name(element):
+        return mangle_type(torch.empty(2, dtype=getattr(torch, element)).as_subclass(kind))
+
+    names = {"bool": "u1", "bfloat16": "bf16", "float8_e5m2": "fp8e5"} | {f"float{n}": f"fp{n}" for n in (16, 32, 64)}
+    names |= {f"{sign}int{n}": f"{sign or 'i'}{n}" for sign in ("", "u") for n in (8, 16, 32, 64)}
+    assert {element: name(element) for element in names} == {element: f"*{ours}" for element, ours in names.items()}
+    for element in ("uint4", "complex64", "bits16"):
+        with pytest.raises(TypeError, match=f"has elements of torch.{element}, which kernels lack"):
+            name(element)
+
+
+def test_a_subclass_gives_its_own_address():
+    class Shifted(torch.Tensor):
+        def data_ptr(self):
+            return super().data_ptr() + 4
+
+    out = torch.zeros(2)
+    put[(1,)](out.as_subclass(Shifted), 7)
+    assert out.tolist() == [0, 7]
+
+
+def test_a_replaced_run_sees_every_launch():
+    kernel, out, grids = copy.deepcopy(put), torch.zeros(1), []
+    launch = kernel[(1,)]
+    kernel.run = lambda *args, grid, warmup: grids.append(grid)
+    kernel[(2,)](out, 3)
+    assert (grids, out.item()) == ([(2,)], 0)
+    del kernel
+    launch(out, 5)
+    assert out.item() == 5
+
+
 def test_a_table_of_addresses():
     @triton.jit
     def follow(table, out):
@@ -242,6 +276,11 @@ def test_an_unused_hint_is_a_remark():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         put[(1,)](torch.zeros(1), 1, num_ctas=1, launch_pdl=False, maxnreg=None)
+
+
+def test_a_cooperative_launch_on_the_cpu_is_a_remark():
+    with pytest.warns(Remark, match="launch_cooperative_grid has no effect on cpu: programs that wait"):
+        put[(1,)](torch.zeros(1), 1, launch_cooperative_grid=True)
 
 
 def test_errors_point_at_the_users_line():

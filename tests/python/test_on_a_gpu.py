@@ -76,6 +76,22 @@ def test_graph_capture(compiled_before):
     assert x.tolist() == [33] * 256
 
 
+def test_the_programs_of_a_cooperative_launch_may_wait_for_each_other():
+    @triton.jit
+    def meet(arrived, seen):
+        tl.atomic_add(arrived, 1)
+        while tl.atomic_add(arrived, 0) < tl.num_programs(0):
+            pass
+        tl.store(seen + tl.program_id(0), tl.atomic_add(arrived, 0))
+
+    count = 2 * torch.cuda.get_device_properties(0).multi_processor_count
+    arrived, seen = (torch.zeros(length, dtype=torch.int32, device="cuda") for length in (1, count))
+    meet[(count,)](arrived, seen, launch_cooperative_grid=True)
+    assert seen.tolist() == [count] * count
+    with pytest.raises(ValueError, match="more than this GPU runs at once"):
+        meet[(10**6,)](arrived, seen, launch_cooperative_grid=True)
+
+
 def test_threads():
     kernel = copy.deepcopy(add)
 

@@ -6,19 +6,22 @@
 #include "compiler/ir/arithmetic.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
+#include "runtime-native/python/native/exchange.h"
 
 namespace tk::python {
-namespace {
-
-using frontend::Argument;
-
-constexpr Bits kAlignment = 16;
 
 struct TensorType {
   nb::handle type;
   bool hasIsCuda;
   bool isReadOnly;
+  const ExchangeTable* exchangeTable;  ///< May be null.
 };
+
+namespace {
+
+using frontend::Argument;
+
+constexpr Bits kAlignment = 16;
 
 /// What runtime.tensors has taught the launcher. The references are never given back.
 struct Learned {
@@ -98,7 +101,7 @@ Scalar readInteger(std::string_view parameter, nb::handle value) {
 
 /// Of a bool, an int or a float.
 Scalar readScalar(std::string_view parameter, nb::handle value, std::optional<DType> wanted) {
-  const bool isInteger = PyLong_Check(value.ptr());
+  const bool isInteger = PyLong_CheckExact(value.ptr()) || PyLong_Check(value.ptr());
   if (wanted ? isFloat(*wanted) : !isInteger) {
     const double number = PyFloat_AsDouble(value.ptr());
     if (number == -1 && PyErr_Occurred() != nullptr) {
@@ -159,6 +162,7 @@ std::vector<PyObject*> Signature::bind(std::span<PyObject* const> positional, Py
     auto found = std::ranges::find(parameters, keyword, [](const Parameter& each) { return each.key.ptr(); });
     found = found != parameters.end() ? found : std::ranges::find(parameters, textOf(keyword), &Parameter::name);
     if (found == parameters.end()) {
+      options.reserve(2 * count);
       options.insert(options.end(), {keyword, value});
     } else if (std::exchange(bound[found - parameters.begin()], value) != nullptr) {
       raiseError(PyExc_TypeError, concat(kernel, "() is given the argument '", found->name, "' twice"));
@@ -179,6 +183,15 @@ std::vector<PyObject*> Signature::bind(std::span<PyObject* const> positional, Py
   return bound;
 }
 
+nb::object Signature::keyOf(std::string_view fingerprint) const {
+  if (!lastKey_ || fingerprint != lastFingerprint_) {
+    nb::bytes key(fingerprint.data(), fingerprint.size());
+    lastFingerprint_ = {key.c_str(), key.size()};
+    lastKey_ = std::move(key);
+  }
+  return lastKey_;
+}
+
 void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerprint& key, nb::list* types) {
   PyObject* raw = argument.ptr();
   const auto constant = [&] {
@@ -192,8 +205,9 @@ void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerpri
   } else if (PyLong_CheckExact(raw) || PyFloat_CheckExact(raw) || PyBool_Check(raw)) {
     classifyScalar(parameter, argument, key, types);
   } else if (const std::optional<TensorType> tensor = tensorTypeOf(argument)) {
-    packTensor(parameter.name, argument, tensor->hasIsCuda);
-    const DType element = parameter.isPointer && parameter.type ? *parameter.type : elementOf(parameter.name, argument);
+    const std::optional<DType> seen = packTensor(parameter.name, argument, *tensor);
+    const std::optional<DType> known = parameter.isPointer && parameter.type ? parameter.type : seen;
+    const DType element = known ? *known : elementOf(parameter.name, argument);
     classifyPointer(parameter, element, parameter.isConst || tensor->isReadOnly, key, types);
   } else if (PyTuple_Check(raw)) {
     classifyTuple(parameter, argument, key, types);
@@ -294,19 +308,28 @@ nb::object Packer::packPointer(std::string_view parameter, nb::handle argument) 
   if (!type) {
     refuse(PyExc_TypeError, parameter, concat("is a ", typeNameOf(argument), ", and the kernel takes a tensor"));
   }
-  packTensor(parameter, tensor, type->hasIsCuda);
+  packTensor(parameter, tensor, *type);
   return tensor;
 }
 
-void Packer::packTensor(std::string_view parameter, nb::handle tensor, bool hasIsCuda) {
-  const nb::object address = owned(PyObject_CallMethodObjArgs(tensor.ptr(), learned().dataPtr, nullptr));
-  values.push_back(readScalar(parameter, address, DType::U64).bits);
+std::optional<DType> Packer::packTensor(std::string_view parameter, nb::handle tensor, const TensorType& type) {
+  const auto exchanged = type.exchangeTable != nullptr ? exchange(*type.exchangeTable, tensor) : std::nullopt;
+  if (exchanged) {
+    values.push_back(exchanged->address);
+  } else {
+    const nb::object address = owned(PyObject_CallMethodObjArgs(tensor.ptr(), learned().dataPtr, nullptr));
+    values.push_back(readScalar(parameter, address, DType::U64).bits);
+  }
+  const auto isPlainlyOnGpu = [&] {
+    return exchanged ? exchanged->isOnGpu
+                     : type.hasIsCuda && owned(PyObject_GetAttr(tensor.ptr(), learned().isCuda)).is(Py_True);
+  };
   if (place_ == Place::Host) {
     tensors.push_back({nb::borrow(tensor), parameter, values.size() - 1});
-  } else if (place_ == Place::Gpu && values.back() != 0 &&
-             !(hasIsCuda && owned(PyObject_GetAttr(tensor.ptr(), learned().isCuda)).is(Py_True))) {
+  } else if (place_ == Place::Gpu && values.back() != 0 && !isPlainlyOnGpu()) {
     helper("check_on_gpu")(tensor, toString(parameter));
   }
+  return exchanged ? exchanged->element : std::nullopt;
 }
 
 nb::object Packer::adapt(std::string_view parameter, nb::handle argument) {
@@ -343,11 +366,14 @@ void Packer::packAs(const Argument& wanted, std::string_view parameter, nb::hand
 
 void bindArguments(nb::module_& module) {
   nb::class_<Signature>(module, "Signature").def(nb::init<std::string, const nb::list&>());
-  module.def("add_tensor_type", [](nb::handle type, bool hasIsCuda, bool isReadOnly) {
-    if (std::ranges::none_of(learned().tensors, [&](const TensorType& known) { return known.type.is(type); })) {
-      learned().tensors.push_back({type.inc_ref(), hasIsCuda, isReadOnly});
-    }
-  });
+  module.def(
+      "add_tensor_type",
+      [](nb::handle type, bool hasIsCuda, bool isReadOnly, nb::handle exchangeApi) {
+        if (std::ranges::none_of(learned().tensors, [&](const TensorType& known) { return known.type.is(type); })) {
+          learned().tensors.push_back({type.inc_ref(), hasIsCuda, isReadOnly, exchangeTableOf(exchangeApi)});
+        }
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("add_descriptor_type", [](nb::handle type) { learned().descriptors.push_back(type.inc_ref().ptr()); });
   module.def(
       "type_of",

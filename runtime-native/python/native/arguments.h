@@ -32,9 +32,18 @@ struct Signature {
   std::vector<PyObject*> bind(std::span<PyObject* const> positional, PyObject* keywordNames, PyObject* defaults,
                               std::vector<PyObject*>& options) const;
 
+  /// The same object as last time if it is equal, since a dict finds that without hashing.
+  nb::object keyOf(std::string_view fingerprint) const;
+
   std::string kernel;
   std::vector<Parameter> parameters;
+
+ private:
+  mutable nb::object lastKey_;
+  mutable std::string_view lastFingerprint_;  ///< Within `lastKey_`.
 };
+
+struct TensorType;
 
 /// Where a launch's tensors must be.
 enum class Place : uint8_t { Anywhere, Gpu, Host };
@@ -60,7 +69,8 @@ class Packer {
   frontend::Argument packDescriptor(std::string_view parameter, nb::handle descriptor);
   /// Gives the tensor that stands for `argument`.
   nb::object packPointer(std::string_view parameter, nb::handle argument);
-  void packTensor(std::string_view parameter, nb::handle tensor, bool hasIsCuda);
+  /// Gives the type of its elements, if that came to light on the way.
+  std::optional<DType> packTensor(std::string_view parameter, nb::handle tensor, const TensorType& type);
   nb::object adapt(std::string_view parameter, nb::handle argument);
 
   Place place_;

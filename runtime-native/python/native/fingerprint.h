@@ -20,7 +20,11 @@ class Fingerprint {
   template <typename Word>
   void addWord(char tag, Word word) {
     bytes += tag;
-    bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
+    if constexpr (sizeof(word) == 1) {
+      bytes += static_cast<char>(word);
+    } else {
+      bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
+    }
   }
 
   std::string bytes;

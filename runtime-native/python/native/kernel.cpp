@@ -61,6 +61,7 @@ Kernel::Kernel(Session& session, nb::handle jitFunction, const std::string& name
                nb::handle chosen)
     : target(session.target), options(readOptions(chosen)) {
   const auto flag = [&](const char* option) { return static_cast<bool>(nb::bool_(chosen.attr(option))); };
+  isCooperative_ = flag("launch_cooperative_grid");
   for (const nb::handle pair : typedArguments) {
     arguments.push_back({nb::cast<std::string>(pair[0]), nb::cast<Argument>(pair[1])});
   }
@@ -131,6 +132,9 @@ KernelResources Kernel::load(const OpenDevice& device, size_t ordinal) {
     const CompiledKernel& kernel = compiled();
     std::unique_ptr<GpuKernel> loaded = unlocked(
         "load", sources, [&] { return device.gpu->loadCompiled(kernel, target, originOf(function), sources); });
+    if (isCooperative_) {
+      loaded->makeCooperative();
+    }
     onGpus_.resize(std::max(onGpus_.size(), ordinal + 1));
     onGpus_[ordinal] = onGpus_[ordinal] != nullptr ? onGpus_[ordinal] : loaded.release();
   }

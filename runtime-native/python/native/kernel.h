@@ -49,6 +49,7 @@ class Kernel {
  private:
   std::shared_ptr<CpuRunner> takeRunner(const std::string& device);
 
+  bool isCooperative_ = false;
   std::optional<CompiledKernel> compiled_;
   std::vector<GpuKernel*> onGpus_;                                       ///< Never unloaded: see OpenDevice.
   std::map<std::string, std::vector<std::shared_ptr<CpuRunner>>> idle_;  ///< By device.

@@ -8,11 +8,26 @@
 namespace tk::python {
 namespace {
 
+/// An object, which must outlive this, with its `__dict__`.
+struct Instance {
+  explicit Instance(nb::handle given) : object(given), attributes(owned(PyObject_GenericGetDict(given.ptr(), nullptr))) {}
+
+  nb::handle object;
+  nb::object attributes;
+};
+
 /// An attribute's name, made once.
 class Name {
  public:
   explicit Name(const char* text) : string_(PyUnicode_InternFromString(text)) {}
   nb::object of(nb::handle object) const { return owned(PyObject_GetAttr(object.ptr(), string_)); }
+  /// Null unless it is in the object's own dict.
+  PyObject* within(const Instance& instance) const { return PyDict_GetItemWithError(instance.attributes.ptr(), string_); }
+  /// For an attribute that the object usually has in its own dict, where it is found in half the time.
+  nb::object of(const Instance& instance) const {
+    PyObject* own = within(instance);
+    return own != nullptr ? nb::borrow(own) : of(instance.object);
+  }
 
  private:
   PyObject* string_;
@@ -20,9 +35,11 @@ class Name {
 
 /// The package's side. Its references are never given back.
 struct Package {
-  nb::handle driver;
-  nb::handle knobs;
-  nb::handle hooks;
+  const Instance* driver = nullptr;
+  const Instance* knobs = nullptr;
+  const Instance* hooks = nullptr;
+  nb::handle plainRun;  ///< JITFunction.run, as the package defines it.
+  Name run{"run"};
   Name active{"active"};
   Name onGpu{"on_gpu"};
   Name currentDevice{"get_current_device"};
@@ -58,17 +75,19 @@ struct Call {
 /// The current device.
 struct Destination {
   Destination()
-      : driver(package().active.of(package().driver)),
-        ordinal(owned(PyObject_CallNoArgs(package().currentDevice.of(driver).ptr()))),
+      : driver(package().active.of(*package().driver)),
+        queries(driver),
+        ordinal(owned(PyObject_CallNoArgs(package().currentDevice.of(queries).ptr()))),
         onGpu(package().onGpu.of(driver).is(Py_True)) {}
 
   nb::object stream() const {
-    return owned(PyObject_CallFunctionObjArgs(package().currentStream.of(driver).ptr(), ordinal.ptr(), nullptr));
+    return owned(PyObject_CallFunctionObjArgs(package().currentStream.of(queries).ptr(), ordinal.ptr(), nullptr));
   }
   const OpenDevice& device() const { return nb::cast<const OpenDevice&>(driver.attr("device")(ordinal)); }
   Place place() const { return onGpu ? Place::Gpu : Place::Host; }
 
   nb::object driver;
+  Instance queries;
   nb::object ordinal;
   bool onGpu;
 };
@@ -87,7 +106,9 @@ Grid readGrid(nb::handle given) {
     raiseError(exception, concat("a grid is a tuple of one to three integers that are not negative, or a function of ",
                                  "the arguments that gives one, not ", nb::repr(given).c_str()));
   };
-  const nb::object lengths = nb::steal(PyUnicode_Check(given.ptr()) ? nullptr : PySequence_Tuple(given.ptr()));
+  const nb::object lengths = PyTuple_CheckExact(given.ptr())
+                                 ? nb::borrow(given)
+                                 : nb::steal(PyUnicode_Check(given.ptr()) ? nullptr : PySequence_Tuple(given.ptr()));
   if (!lengths) {
     refuse(PyExc_TypeError);
   }
@@ -109,7 +130,14 @@ Grid readGrid(nb::handle given) {
   return grid;
 }
 
-Kernel& kernelOf(nb::handle compiled) { return nb::cast<Kernel&>(package().kernel.of(compiled)); }
+/// As nb::cast, without its search for the class.
+template <typename Class>
+Class& unwrap(nb::handle object) {
+  static const nb::handle kType = nb::type<Class>();
+  return object.type().is(kType) ? *nb::inst_ptr<Class>(object) : nb::cast<Class&>(object);
+}
+
+Kernel& kernelOf(nb::handle compiled) { return unwrap<Kernel>(package().kernel.of(compiled)); }
 
 void run(Kernel& kernel, const Destination& to, Grid grid, nb::handle stream, Packer& packed) {
   if (!to.onGpu) {
@@ -136,15 +164,15 @@ void run(Kernel& kernel, const Destination& to, Grid grid, nb::handle stream, Pa
 
 /// True when the interceptors have taken the launch over.
 bool intercept(nb::handle compiled, Grid grid, nb::handle stream, std::span<PyObject* const> arguments) {
-  if (PyObject_IsTrue(package().interceptors.of(package().hooks).ptr()) != 1) {
+  if (PyObject_IsTrue(package().interceptors.of(*package().hooks).ptr()) != 1) {
     return false;
   }
-  package().hooks.attr("intercept")(compiled, nb::make_tuple(grid[0], grid[1], grid[2]), stream, toTuple(arguments));
+  package().hooks->object.attr("intercept")(compiled, nb::make_tuple(grid[0], grid[1], grid[2]), stream, toTuple(arguments));
   return true;
 }
 
-void runPreRunHooks(const Call& call) {
-  const nb::object hooks = package().preRunHooks.of(call.kernel);
+void runPreRunHooks(const Call& call, const Instance& function) {
+  const nb::object hooks = package().preRunHooks.of(function);
   if (PyObject_IsTrue(hooks.ptr()) != 1) {
     return;
   }
@@ -160,10 +188,10 @@ void runPreRunHooks(const Call& call) {
 /// One call of a jit function, with its arguments bound.
 class JitCall {
  public:
-  explicit JitCall(const Call& call)
-      : function_(call.kernel),
+  JitCall(const Call& call, const Instance& function)
+      : function_(function),
         parts_(package().signature.of(function_)),
-        signature_(nb::cast<const Signature&>(nb::handle(PyTuple_GetItem(parts_.ptr(), 0)))),
+        signature_(unwrap<Signature>(PyTuple_GetItem(parts_.ptr(), 0))),
         constants_(package().constants.of(function_)),
         arguments(signature_.bind(call.positional, call.keywordNames, PyTuple_GetItem(parts_.ptr(), 1), options_)) {}
 
@@ -171,7 +199,7 @@ class JitCall {
   nb::object findKernel(const Destination& to, Packer& packer, bool isWarmup) const {
     const nb::object key = classify(to, packer, nullptr);
     const nb::object caches = owned(PyObject_GetItem(package().deviceCaches.of(function_).ptr(), to.ordinal.ptr()));
-    const nb::object cache = caches[0];
+    const nb::object cache = owned(PySequence_GetItem(caches.ptr(), 0));
     nb::object compiled = nb::borrow(PyDict_GetItem(cache.ptr(), key.ptr()));
     if (compiled && readsHold(package().reads.of(compiled), constants_)) {
       return compiled;
@@ -183,7 +211,7 @@ class JitCall {
     for (size_t i = 0; i < options_.size(); i += 2) {
       options[nb::handle(options_[i])] = nb::handle(options_[i + 1]);
     }
-    compiled = function_.attr("_compile")(toTuple(arguments), types, options, isWarmup);
+    compiled = function_.object.attr("_compile")(toTuple(arguments), types, options, isWarmup);
     if (!compiled.is_none()) {
       cache[key] = compiled;
     }
@@ -204,17 +232,18 @@ class JitCall {
  private:
   nb::object classify(const Destination& to, Packer& packer, nb::list* types) const {
     Fingerprint key(constants_);
-    key.addWord(package().debug.of(package().runtime.of(package().knobs)).is(Py_True) ? 'd' : 'r', to.driver.ptr());
+    const nb::object knobs = package().runtime.of(*package().knobs);
+    key.addWord(package().debug.of(Instance(knobs)).is(Py_True) ? 'd' : 'r', to.driver.ptr());
     for (size_t i = 0; i < arguments.size(); ++i) {
       packer.classify(signature_.parameters[i], arguments[i], key, types);
     }
     for (PyObject* part : options_) {
       key.add(part);
     }
-    return nb::bytes(key.bytes.data(), key.bytes.size());
+    return signature_.keyOf(key.bytes);
   }
 
-  nb::handle function_;
+  const Instance& function_;
   nb::object parts_;
   const Signature& signature_;
   nb::object constants_;
@@ -226,8 +255,9 @@ class JitCall {
 
 template <bool isWarmup>
 nb::object launchJit(const Call& call) {
-  runPreRunHooks(call);
-  const JitCall jit(call);
+  const Instance function(call.kernel);
+  runPreRunHooks(call, function);
+  const JitCall jit(call, function);
   const Destination to;
   Packer packer(isWarmup ? Place::Anywhere : to.place(), jit.arguments.size());
   nb::object compiled = jit.findKernel(to, packer, isWarmup);
@@ -277,15 +307,12 @@ nb::object launchCompiled(const Call& call) {
   return nb::none();
 }
 
-/// Not through nanobind, whose `*args` and `**kwargs` would be copied into a tuple and a dict.
-template <nb::object (*body)(const Call&)>
-PyObject* entry(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count, PyObject* keywordNames) {
+/// For functions that Python calls directly. Nanobind would copy `*args` and `**kwargs` into a tuple and a dict.
+template <typename Work>
+PyObject* forPython(Work work) {
   try {
     try {
-      if (count < 2 || !package().driver) {
-        raiseError(PyExc_TypeError, "launch through tilekern.runtime.launcher, with a kernel and a grid");
-      }
-      return body({objects[0], objects[1], {objects + 2, objects + count}, keywordNames}).release().ptr();
+      return work().release().ptr();
     } catch (const Error& error) {
       raiseDiagnostic("", error.diagnostic, {});
     }
@@ -300,24 +327,59 @@ PyObject* entry(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count
 }
 
 template <nb::object (*body)(const Call&)>
-PyMethodDef method(const char* name) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry<body>)), METH_FASTCALL | METH_KEYWORDS};
+PyObject* entry(PyObject* /*module*/, PyObject* const* objects, Py_ssize_t count, PyObject* keywordNames) {
+  return forPython([&] {
+    if (count < 2 || package().driver == nullptr) {
+      raiseError(PyExc_TypeError, "launch through tilekern.runtime.launcher, with a kernel and a grid");
+    }
+    return body({objects[0], objects[1], {objects + 2, objects + count}, keywordNames});
+  });
+}
+
+/// `bound` is a tuple of a jit function and a grid.
+PyObject* launchBound(PyObject* bound, PyObject* const* objects, Py_ssize_t count, PyObject* keywordNames) {
+  return forPython([&] {
+    const std::span positional(objects, count);
+    return launchJit<false>({PyTuple_GetItem(bound, 0), PyTuple_GetItem(bound, 1), positional, keywordNames});
+  });
+}
+
+PyMethodDef method(const char* name, decltype(&launchBound) function) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)), METH_FASTCALL | METH_KEYWORDS};
+}
+
+/// `function[grid]`
+PyObject* subscript(PyObject* function, PyObject* grid) {
+  return forPython([&] {
+    const Name& run = package().run;
+    if (run.within(Instance(function)) != nullptr || !run.of(nb::handle(function).type()).is(package().plainRun)) {
+      const nb::object interface = nb::module_::import_("tilekern.runtime.jit").attr("KernelInterface");
+      return interface.attr("__getitem__")(nb::handle(function), nb::handle(grid));
+    }
+    static PyMethodDef launch = method("launch", launchBound);
+    return owned(PyCFunction_NewEx(&launch, owned(PyTuple_Pack(2, function, grid)).ptr(), nullptr));
+  });
 }
 
 }  // namespace
 
 void bindLaunch(nb::module_& module) {
-  static std::array methods = {method<launchJit<false>>("launch"), method<launchJit<true>>("warmup"),
-                               method<launchCompiled<true>>("launch_compiled"),
-                               method<launchCompiled<false>>("launch_unwatched"), PyMethodDef()};
+  static std::array methods = {method("launch", entry<launchJit<false>>), method("warmup", entry<launchJit<true>>),
+                               method("launch_compiled", entry<launchCompiled<true>>),
+                               method("launch_unwatched", entry<launchCompiled<false>>), PyMethodDef()};
   if (PyModule_AddFunctions(module.ptr(), methods.data()) != 0) {
     throw nb::python_error();
   }
   module.def("connect", [](nb::handle driver, nb::handle knobs, nb::handle hooks, nb::handle constexprType) {
-    package().driver = driver.inc_ref();
-    package().knobs = knobs.inc_ref();
-    package().hooks = hooks.inc_ref();
+    package().driver = new Instance(driver.inc_ref());
+    package().knobs = new Instance(knobs.inc_ref());
+    package().hooks = new Instance(hooks.inc_ref());
     constexprClass() = constexprType.inc_ref();
+  });
+  module.def("subscript_method", [](const nb::type_object& type, nb::handle plainRun) {
+    static PyMethodDef definition = {"__getitem__", subscript, METH_O};
+    package().plainRun = plainRun.inc_ref();
+    return owned(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &definition));
   });
   bindArguments(module);
 }

@@ -48,6 +48,7 @@ def parse_options(given: Mapping[str, Any], kernel: str, parameters: Sequence[st
         "debug": False,
         "default_dot_input_precision": knobs.language.fp32_default or "",  # Empty leaves it to `allow_tf32`.
         "enable_fp_fusion": knobs.language.default_fp_fusion,
+        "launch_cooperative_grid": False,
         "sanitize_overflow": True,
         "strict": os.environ.get("TILEKERN_STRICT", "0") not in ("", "0"),
     }

@@ -137,12 +137,6 @@ class JITFunction(JITCallable, KernelInterface[T]):
         """For the launcher, with the defaults."""
         return _native.Signature(self.__name__, self.params), tuple(param.default for param in self.params)
 
-    def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        # Subclasses and tools replace `run`, and then see every launch.
-        if getattr(self.run, "__func__", None) is _PLAIN_RUN:
-            return partial(launcher.launch, self, grid)
-        return super().__getitem__(grid)
-
     def run(self, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         """Gives the CompiledKernel."""
         return (launcher.warmup if warmup else launcher.launch)(self, grid, *args, **kwargs)
@@ -237,7 +231,8 @@ class JITFunction(JITCallable, KernelInterface[T]):
         return f"JITFunction({self.module}:{self.__qualname__})"
 
 
-_PLAIN_RUN = JITFunction.run
+# Subclasses and tools replace `run`, and then see every launch. While it is this one, launches pass it by.
+JITFunction.__getitem__ = _native.subscript_method(JITFunction, JITFunction.run)  # type: ignore[method-assign]
 
 
 def _new_cache() -> tuple[dict[bytes, CompiledKernel]]:

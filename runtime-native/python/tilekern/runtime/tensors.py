@@ -166,6 +166,13 @@ def as_number(value: Any) -> bool | int | float | None:
     return bool(value) if type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_") else None
 
 
+def _exchange_api(cls: type) -> object:
+    """DLPack's C interface to a class. One that is only inherited would pass by what the subclass overrides."""
+    if (cls.__module__, cls.__name__) == ("torch.nn.parameter", "Parameter"):
+        cls = cls.__mro__[1]
+    return vars(cls).get("__dlpack_c_exchange_api__")
+
+
 def adapt(value: Any, parameter: str) -> Any:
     """An argument of a type that the launcher knows, in place of `value`."""
     if (number := as_number(value)) is not None:
@@ -180,7 +187,8 @@ def adapt(value: Any, parameter: str) -> Any:
     except TypeError as error:
         raise TypeError(f"the argument '{parameter}' cannot be given to a kernel: {error}") from None
     if tensor is not None:
-        _native.add_tensor_type(type(tensor), hasattr(tensor, "is_cuda"), isinstance(tensor, ReadOnlyArray))
+        is_read_only = isinstance(tensor, ReadOnlyArray)
+        _native.add_tensor_type(type(tensor), hasattr(tensor, "is_cuda"), is_read_only, _exchange_api(type(tensor)))
         return tensor
     if isinstance(value, dtype) or callable(value) or hasattr(value, "cache_key"):
         return constexpr(value)
