@@ -2,6 +2,7 @@
 
 import array
 import copy
+import math
 import os
 import pickle
 import warnings
@@ -299,6 +300,24 @@ def test_errors_point_at_the_users_line():
     assert f"{__file__}:{outer.line + 1}:23: note: in this call of 'helper'" in str(error)
     assert (error.node.lineno, error.src.strip()) == (helper.line + 1, "return x + tl.arange(0, 8)")
     assert "cannot broadcast" in str(caught.value.__cause__)
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (torch.exp, "torch's 'exp' cannot take a kernel's tile: use tl.exp"),
+        (math.tanh, "math's 'tanh' cannot take a kernel's tile: use libdevice.tanh"),
+        (torch.nn.functional.gelu, "torch's 'gelu' cannot take a kernel's tile: use the functions of triton.language"),
+        (lambda first, second: first, "missing 1 required positional argument"),
+    ],
+)
+def test_a_librarys_function_of_a_tile(function, words):
+    @triton.jit
+    def apply(x, FUNCTION: tl.constexpr):
+        tl.store(x + tl.arange(0, 4), FUNCTION(tl.load(x + tl.arange(0, 4))))
+
+    with pytest.raises(triton.CompilationError, match=words):
+        apply[(1,)](torch.ones(4), function)
 
 
 def test_classes_of_errors():

@@ -81,6 +81,7 @@ class LaunchRecorder {
     try {
       describeKernel();
       bindArguments(named, missing);
+      remarkOnIdleOptions();
       if (found.chosen && session_.overrides.grid) {
         launch_.grid = *session_.overrides.grid;
       } else {
@@ -298,6 +299,22 @@ class LaunchRecorder {
         ev_.raise("ValueError", concat("a grid's count must be from 0 to 2^31 - 1, not ", programs));
       }
       launch_.grid[axis] = static_cast<uint32_t>(programs);
+    }
+  }
+
+  /// For the options whose absence a kernel could notice.
+  void remarkOnIdleOptions() const {
+    const auto is = [&](std::string_view name, bool value) {
+      const auto option = std::ranges::find(launch_.options, name, &repro::Argument::name);
+      return option != launch_.options.end() && (option->bits != 0) == value;
+    };
+    if (is("launch_cooperative_grid", true)) {
+      session_.remark({.loc = ev_.loc,
+                       .message = "launch_cooperative_grid has no effect: programs that wait for each other may hang",
+                       .help = "`python -m tilekern` launches cooperatively on an NVIDIA GPU"});
+    }
+    if (is("enable_reflect_ftz", false)) {
+      session_.remark({.loc = ev_.loc, .message = "enable_reflect_ftz has no effect: libdevice flushes denormals"});
     }
   }
 

@@ -175,7 +175,13 @@ class Reader:
             parameters = inspect.signature(function).parameters
             kwargs |= {name: Semantic() for name in ("_semantic", "_generator") if name in parameters}
         self._calls.append((function, tuple(each for each in args if not isinstance(each, Handle))))
-        return function(*args, **kwargs)
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            library = str(getattr(function, "__module__", "")).partition(".")[0]
+            if library in ("math", "torch") and any(isinstance(each, tensor) for each in (*args, *kwargs.values())):
+                raise TypeError(_not_for_tiles(library, getattr(function, "__name__", repr(function)))) from error
+            raise
 
     def operate(self, name: str, *operands: Any) -> Any:
         """`name` is one of `operator`'s functions, or of Python's builtins."""
@@ -216,6 +222,14 @@ def _as_method(member: Any) -> JITCallable | None:
     if isinstance(function, FunctionType) and not is_library(function) and inspect.getsourcefile(function):
         return JITCallable(function)
     return function if isinstance(function, JITCallable) else None
+
+
+def _not_for_tiles(library: str, name: str) -> str:
+    """A library's own complaint, such as "must be Tensor, not tensor", says too little."""
+    modules = {"tl": "triton.language", "libdevice": "triton.language.extra.libdevice"}
+    twins = [f"{shown}.{name}" for shown, module in modules.items() if _native.language_has(module, name)]
+    advice = twins[0] if twins else "the functions of triton.language"
+    return f"{library}'s '{name}' cannot take a kernel's tile: use {advice}"
 
 
 def _as_builtin_argument(value: Any) -> Any:
