@@ -10,7 +10,8 @@ namespace {
 
 /// An object, which must outlive this, with its `__dict__`.
 struct Instance {
-  explicit Instance(nb::handle given) : object(given), attributes(owned(PyObject_GenericGetDict(given.ptr(), nullptr))) {}
+  explicit Instance(nb::handle given)
+      : object(given), attributes(owned(PyObject_GenericGetDict(given.ptr(), nullptr))) {}
 
   nb::handle object;
   nb::object attributes;
@@ -22,7 +23,9 @@ class Name {
   explicit Name(const char* text) : string_(PyUnicode_InternFromString(text)) {}
   nb::object of(nb::handle object) const { return owned(PyObject_GetAttr(object.ptr(), string_)); }
   /// Null unless it is in the object's own dict.
-  PyObject* within(const Instance& instance) const { return PyDict_GetItemWithError(instance.attributes.ptr(), string_); }
+  PyObject* within(const Instance& instance) const {
+    return PyDict_GetItemWithError(instance.attributes.ptr(), string_);
+  }
   /// For an attribute that the object usually has in its own dict, where it is found in half the time.
   nb::object of(const Instance& instance) const {
     PyObject* own = within(instance);
@@ -39,6 +42,7 @@ struct Package {
   const Instance* knobs = nullptr;
   const Instance* hooks = nullptr;
   nb::handle plainRun;  ///< JITFunction.run, as the package defines it.
+  nb::handle subscriptThroughRun;
   Name run{"run"};
   Name active{"active"};
   Name onGpu{"on_gpu"};
@@ -167,7 +171,8 @@ bool intercept(nb::handle compiled, Grid grid, nb::handle stream, std::span<PyOb
   if (PyObject_IsTrue(package().interceptors.of(*package().hooks).ptr()) != 1) {
     return false;
   }
-  package().hooks->object.attr("intercept")(compiled, nb::make_tuple(grid[0], grid[1], grid[2]), stream, toTuple(arguments));
+  package().hooks->object.attr("intercept")(compiled, nb::make_tuple(grid[0], grid[1], grid[2]), stream,
+                                            toTuple(arguments));
   return true;
 }
 
@@ -353,8 +358,7 @@ PyObject* subscript(PyObject* function, PyObject* grid) {
   return forPython([&] {
     const Name& run = package().run;
     if (run.within(Instance(function)) != nullptr || !run.of(nb::handle(function).type()).is(package().plainRun)) {
-      const nb::object interface = nb::module_::import_("tilekern.runtime.jit").attr("KernelInterface");
-      return interface.attr("__getitem__")(nb::handle(function), nb::handle(grid));
+      return package().subscriptThroughRun(nb::handle(function), nb::handle(grid));
     }
     static PyMethodDef launch = method("launch", launchBound);
     return owned(PyCFunction_NewEx(&launch, owned(PyTuple_Pack(2, function, grid)).ptr(), nullptr));
@@ -376,9 +380,10 @@ void bindLaunch(nb::module_& module) {
     package().hooks = new Instance(hooks.inc_ref());
     constexprClass() = constexprType.inc_ref();
   });
-  module.def("subscript_method", [](const nb::type_object& type, nb::handle plainRun) {
+  module.def("subscript_method", [](const nb::type_object& type, nb::handle plainRun, nb::handle throughRun) {
     static PyMethodDef definition = {"__getitem__", subscript, METH_O};
     package().plainRun = plainRun.inc_ref();
+    package().subscriptThroughRun = throughRun.inc_ref();
     return owned(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &definition));
   });
   bindArguments(module);

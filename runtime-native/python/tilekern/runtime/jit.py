@@ -232,7 +232,8 @@ class JITFunction(JITCallable, KernelInterface[T]):
 
 
 # Subclasses and tools replace `run`, and then see every launch. While it is this one, launches pass it by.
-JITFunction.__getitem__ = _native.subscript_method(JITFunction, JITFunction.run)  # type: ignore[method-assign]
+_subscript = _native.subscript_method(JITFunction, JITFunction.run, KernelInterface.__getitem__)
+JITFunction.__getitem__ = _subscript  # type: ignore[method-assign]
 
 
 def _new_cache() -> tuple[dict[bytes, CompiledKernel]]:
