@@ -1,6 +1,7 @@
 """How fast each compiler's kernels run, each in its best config."""
 
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,9 @@ import triton.testing
 from tests.benchmark.workloads import Launch, Workload
 
 ROUNDS = 5
+FINALISTS = 2
+CLOSE_BEHIND = 1.06
+REST_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Candidate:
 
 def _median_ms(candidate: Candidate, total_ms: int) -> float:
     """do_bench times each run with device events, after overwriting the L2 cache."""
+    time.sleep(REST_SECONDS)  # Or the power that the last kernel drew would set the clock for this one.
     return float(triton.testing.do_bench(candidate.run, warmup=total_ms // 4, rep=total_ms, return_mode="median"))
 
 
@@ -33,8 +38,8 @@ class Comparison:
         self.expected = workload.reference(*self.theirs.inputs).float()
         self.sound = True
 
-    def _best(self, side: str, launch: Launch) -> Candidate | None:
-        """Checks every config, and returns the fastest of those that are right."""
+    def _best(self, side: str, launch: Launch) -> list[Candidate]:
+        """Checks every config, and returns the fastest few of those that are right."""
         timed = []
         for config, settings in enumerate(launch.configs):
             title = f"  {self.workload.name} {side:8} {launch.label(config):18}"
@@ -51,24 +56,27 @@ class Comparison:
                 self.sound = False
                 continue
             candidate = Candidate(launch.label(config), run)
-            timed.append((ms := _median_ms(candidate, 20), candidate))
+            timed.append((ms := _median_ms(candidate, 12), candidate))
             if self.verbose:
                 print(f"{title} {ms:8.4f} ms {self._rate(ms):>13}  {kernel.n_regs} registers, {kernel.n_spills} spills")
-        return min(timed, key=lambda entry: entry[0])[1] if timed else None
+        timed.sort(key=lambda entry: entry[0])
+        return [candidate for ms, candidate in timed[:FINALISTS] if ms <= CLOSE_BEHIND * timed[0][0]]
 
     def _rate(self, ms: float) -> str:
         return f"{self.workload.work / ms * 1000:.0f} {self.workload.unit}"
 
     def report(self) -> bool:
         theirs, ours = self._best("Triton", self.theirs), self._best("Tilekern", self.ours)
-        if theirs is None or ours is None:
+        if not theirs or not ours:
             return False
-        sides = [theirs, ours]
+        groups = [theirs, ours]
         if self.workload.vendor:
-            sides.append(Candidate("", partial(self.workload.vendor, *self.theirs.inputs)))
+            groups.append([Candidate("", partial(self.workload.vendor, *self.theirs.inputs))])
         # Taking turns shares out any drift of the clock and the temperature.
-        rounds = [[_median_ms(side, 40) for side in sides] for _ in range(ROUNDS)]
-        times = [statistics.median(column) for column in zip(*rounds)]
+        rounds = [{each: _median_ms(each, 24) for group in groups for each in group} for _ in range(ROUNDS)]
+        medians = {each: statistics.median(one[each] for one in rounds) for each in rounds[0]}
+        sides = [min(group, key=medians.__getitem__) for group in groups]
+        times = [medians[side] for side in sides]
         ratios = "".join(f"{ms / times[1]:8.3f}" for ms in times[::2])
         rates = "".join(f"{self._rate(ms):>14}  {side.label:18}" for side, ms in zip(sides, times))
         print(f"{self.workload.name:20}{ratios:16}{rates}".rstrip(), flush=True)

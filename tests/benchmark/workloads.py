@@ -40,6 +40,13 @@ def _layer_norm(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> to
     return torch.nn.functional.layer_norm(x.float(), weight.shape, weight.float(), bias.float())
 
 
+def _layer_norm_dx(
+    dy: torch.Tensor, x: torch.Tensor, weight: torch.Tensor, mean: torch.Tensor, scale: torch.Tensor
+) -> torch.Tensor:
+    normalised, pull = (x - mean[:, None]) * scale[:, None], dy.float() * weight
+    return (pull - normalised * (pull * normalised).mean(1, keepdim=True) - pull.mean(1, keepdim=True)) * scale[:, None]
+
+
 def _rms_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.rms_norm(x.float(), weight.shape, weight.float(), 1e-6)
 
@@ -89,6 +96,9 @@ WORKLOADS = (
              2 * 4 * 16384 * 4096 / 1e9, "GB/s"),
     Workload("layer_norm", "layer_norm", f"{_half(16384, 8192)}, {_half(8192)}, {_half(8192)}", _layer_norm,
              (2e-3, 1e-3), 2 * 2 * 16384 * 8192 / 1e9, "GB/s"),
+    Workload("layer_norm_backward", "layer_norm_backward",
+             ", ".join([*[_half(16384, 8192)] * 2, _half(8192), "torch.randn(16384)", "torch.rand(16384)"]),
+             _layer_norm_dx, (2e-3, 1e-3), 3 * 2 * 16384 * 8192 / 1e9, "GB/s"),
     Workload("rms_norm", "rms_norm", f"{_half(16384, 8192)}, {_half(8192)}", _rms_norm, (2e-3, 1e-3),
              2 * 2 * 16384 * 8192 / 1e9, "GB/s"),
     Workload("cross_entropy", "cross_entropy", f"{_half(4096, 65536)}, torch.randint(0, 65536, (4096,))",
@@ -140,7 +150,8 @@ class Launch:
         torch.manual_seed(0)
         with torch.device(device):
             self.inputs = inputs or eval(f"[{workload.arguments}]", {"torch": torch})
-        self.output = getattr(module, workload.example)(*self.inputs)
+        outputs = getattr(module, workload.example)(*self.inputs)
+        self.output = outputs[0] if isinstance(outputs, tuple) else outputs
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
         def record(*positional: Any, **named: Any) -> None:
