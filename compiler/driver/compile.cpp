@@ -23,7 +23,9 @@ struct Pass {
 // These do not depend on the number of stages.
 constexpr std::array kEarlyPasses = {
     Pass{"pad tiles", padTiles},  // First: all the others take lengths to be powers of two.
+    Pass{"squeeze accesses", squeezeAccesses},
     Pass{"widen float8 dots", widenFloat8Dots},
+    Pass{"widen atomics", widenAtomics},
     Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
     Pass{"simplify", simplify},
     Pass{"carry offsets", carryOffsets},         // After simplify, which makes uniform steps plain to see.

@@ -58,7 +58,8 @@ enum class Opcode : uint8_t {
   Load,
   Store,  ///< (address, 1, 2 or 4 words): as for Load.
   /// (global address, value, expected?) -> old value?: `memory` on `type` at `offset`. With `flag`, on a pair of
-  /// 16-bit floats. Where the guard is false, the result is unspecified.
+  /// 16-bit floats. A sum of floats may take 2 or 4 such words, each on its own. Where the guard is false, the result
+  /// is unspecified.
   Atomic,
   /// (shared address, global address, 32-bit byte count?): starts copying `index` (4, 8 or 16) bytes from the global
   /// address plus `sourceOffset` to the shared address plus `offset`. A count of 0 reads nothing and writes zeros.

@@ -73,8 +73,10 @@ enum class Opcode : uint8_t {
   /// dimension along which each thread should hold neighbours, or set `flag` for a dot's operand that stays in
   /// registers.
   Load,
-  Store,   ///< (pointer, value, mask?)
-  Atomic,  ///< (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask.
+  Store,  ///< (pointer, value, mask?)
+  /// (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask. A pass sets `flag`
+  /// where the target can update a whole vector.
+  Atomic,
 
   // ---- Across elements
   /// (a [B?, M, K], b [B?, K, N], accumulator [B?, M, N]): a and b share a type, or are both 8-bit floats. The

@@ -194,9 +194,10 @@ void lowerAtomic(Lowering& lowering, tile::OpId id) {
     const Regs operands = vectors.operands(first, std::span(op.operands).subspan(1, compares ? 2 : 1));
     Instr instr = vectors.instruction(Opcode::Atomic, first);
     instr.type = type;
-    instr.flag = vectors.groups().members.size() == 2;
+    instr.flag = bitWidth(type) == 16 && vectors.groups().members.size() > 1;
+    const size_t words = compares ? 1 : operands.size() - 1;
     const Regs old = emulated ? Regs{updateByExchange(lowering, instr, operands[0], operands[1])}
-                              : lowering.builder.emit(instr, operands, 1, lowering.builder.width(operands[1]));
+                              : lowering.builder.emit(instr, operands, words, lowering.builder.width(operands[1]));
     vectors.groups().scatter(unpackWords(lowering.builder, old, bitWidth(type)), first, regs);
   }
   vectors.setResult(std::move(regs));

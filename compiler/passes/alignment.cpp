@@ -170,8 +170,8 @@ AccessPattern accessPattern(const Function& function, const FactTable& facts, co
   pattern.run = bitsOf(dimensionBits(type.shape, pattern.fastest));
   pattern.run.resize(std::min<size_t>(pattern.run.size(), log2Floor(along.contiguity)));
 
-  // Atomics are at most a pair of 16-bit floats.
-  const int64_t widest = access.code == Opcode::Atomic ? 4 : kVectorBytes;
+  // Most atomics are at most a pair of 16-bit floats.
+  const int64_t widest = access.code == Opcode::Atomic && !access.flag ? 4 : kVectorBytes;
   int64_t length =
       std::min(int64_t{1} << pattern.run.size(), std::min(along.divisibility, widest) / pattern.elementBytes);
   if (const ValueId mask = maskOf(access); mask != ValueId::None) {

@@ -169,7 +169,7 @@ class Assigner {
     }
     const Target& target = compilation_.target;
     const bool oneByOne =
-        op.code == Opcode::Atomic &&
+        op.code == Opcode::Atomic && !op.flag &&
         (op.memory.atomic != AtomicOp::Add ||
          target.backend->atomicAddSupport(target, function_.type(op.results[0]).element) != ScalarSupport::Way::Packed);
     pattern.run.resize(oneByOne ? 0 : pattern.vectorBitsIn(layout));

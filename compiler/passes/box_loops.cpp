@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "compiler/passes/every_iteration.h"
 #include "compiler/passes/run_ahead.h"
@@ -16,6 +17,9 @@ bool choosesBox(const Op& op) { return op.code == Opcode::If && op.flag; }
 // Whether every load of the loop is a box in its first iteration. None if that takes more than arithmetic to tell.
 ValueId startsWithBoxes(Function& function, OpId loop, Inserter& at) {
   const Region body = function[function[loop].regions[0]];
+  if (std::ranges::none_of(body.ops, [&](OpId id) { return choosesBox(function[id]); })) {
+    return ValueId::None;
+  }
   Substitution values = firstIteration(function, loop);
   ValueTable<uint8_t> unknown;
   ValueId all = ValueId::None;
@@ -33,14 +37,21 @@ ValueId startsWithBoxes(Function& function, OpId loop, Inserter& at) {
   return all;
 }
 
-// Turns a loop into an If with a copy of it on each side.
+// Turns a loop into an If, with the loop on its first side and a copy on its second.
 std::array<RegionId, 2> chooseBetweenCopies(Function& function, OpId loop, ValueId condition) {
   const std::array sides = {function.addRegion(), function.addRegion()};
-  for (const RegionId side : sides) {
-    std::vector<OpId> copy;
-    Substitution values;
-    Inserter(function, copy, function[loop].loc).clone(loop, values);
-    function[side] = {.ops = copy, .yields = function[copy[0]].results};
+  std::vector<OpId> copies;
+  Inserter at(function, copies, function[loop].loc);
+  Op original = function[loop];
+  std::vector<Type> types;
+  for (const ValueId result : std::exchange(original.results, {})) {
+    types.push_back(function.type(result));
+  }
+  at.add(std::move(original), types);
+  Substitution values;
+  at.clone(loop, values);
+  for (size_t side = 0; side < sides.size(); ++side) {
+    function[sides[side]] = {.ops = {copies[side]}, .yields = function[copies[side]].results};
   }
   function[loop] = {.code = Opcode::If,
                     .loc = function[loop].loc,

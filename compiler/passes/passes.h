@@ -65,9 +65,11 @@ struct Compilation {
 };
 
 void padTiles(Compilation& compilation);
+void squeezeAccesses(Compilation& compilation);
 void simplify(Compilation& compilation);
 void removeDeadCode(Compilation& compilation);
 void widenFloat8Dots(Compilation& compilation);
+void widenAtomics(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
 void fuseSingleTrips(Compilation& compilation);
 void checkSigns(Compilation& compilation);

@@ -164,6 +164,10 @@ class Simplifier {
     if (isUniform(function_, source)) {
       return splat(op.loc, scalarOf(source, op.loc), type);
     }
+    if (const Op* inner = function_.definedBy(source, Opcode::Reshape);
+        op.code == Opcode::Reshape && inner != nullptr && function_.type(inner->operands[0]) == type) {
+      return inner->operands[0];
+    }
     const bool keepsOrder = op.code != Opcode::Permute || std::is_sorted(op.dims.begin(), op.dims.end());
     return keepsOrder && function_.type(source) == type ? source : ValueId::None;
   }

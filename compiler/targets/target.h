@@ -103,6 +103,7 @@ struct Target {
   bool hasAsyncCopy = false;
   bool hasMatrixLoad = false;
   bool hasMatrixStore = false;
+  bool hasVectorAtomicAdd = false;  ///< Of floats of up to 32 bits.
   bool tritonHasFloat8E4 = true;
   GroupMatrixSupport groupMatrix = {};
   int32_t smallestCompareExchange = 32;               ///< In bits.

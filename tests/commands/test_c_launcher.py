@@ -75,12 +75,13 @@ def test_large_shared_memory_is_allowed_first(project: Project, gpu: FakeGpu) ->
 
 
 def test_tensor_maps_are_those_of_the_runtime(project: Project, gpu: FakeGpu) -> None:
-    call = "matmul(torch.zeros(256, 512, dtype=torch.float16), torch.zeros(512, 768, dtype=torch.float16))"
-    options: list[str | Path] = [ROOT / "examples/matmul.py", "--call", call, "--config", "2", "--target", "sm_90a"]
+    # Of this kernel, tkrun starts the same code. It makes a plain product persistent.
+    call = "q = torch.zeros(1, 2, 256, 128, dtype=torch.float16); attention(q, q, q)"
+    options: list[str | Path] = [ROOT / "examples/attention.py", "--call", call, "--config", "3", "--target", "sm_90a"]
     project.shell.tkrun(*options, "--device", "cuda").expect(0)
     *maps, launch = gpu.log("map", "launch")
     assert len(maps) >= 2
-    assert project.launch(options, "6, 1, 1, x, x, x, 256, 768, 512, 512, 1, 768, 1, 768") == [0]
+    assert project.launch(options, "2, 2, 1, x, x, x, x, 256, 0.125f") == [0]
     assert gpu.log("map", "launch") == [*maps, launch] * 2
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands.support import KERNELS, FakeGpu, Shell, increment_repro, launch, literal, repro
+from tests.commands.support import KERNELS, ROOT, FakeGpu, Shell, increment_repro, launch, literal, repro
 
 VALUES = increment_repro([5, 6, 7])
 
@@ -134,3 +134,12 @@ def test_bench(shell: Shell, gpu: FakeGpu) -> None:
     *timed, last = gpu.log("flush", "saw")
     assert timed == ["flush", "saw 5"] * (len(timed) // 2) and len(timed) // 2 >= timing["repeats"]
     assert (last, response["verdict"]["outcome"]) == ("saw 5", "matches")
+
+
+@pytest.mark.parametrize(("setting", "started"), [("", 6), ("0", 16)])
+def test_a_large_product_is_started_with_few_programs(shell: Shell, gpu: FakeGpu, setting: str, started: int) -> None:
+    """On 7 multiprocessors 16 tiles take three turns, for which 6 programs are enough."""
+    shell.environment["TILEKERN_FOLD_GRID"] = setting
+    call = "matmul(torch.zeros(512, 64, dtype=torch.float16), torch.zeros(64, 1024, dtype=torch.float16))"
+    shell.tkrun(ROOT / "examples/matmul.py", "--call", call, "--config", "2", "--device", "cuda").expect(0)
+    assert gpu.log("launch")[0].startswith(f"launch matmul_kernel {started} 1 1 384 ")

@@ -195,3 +195,19 @@ def test_independent_dots_start_together_and_accumulate_in_place() -> None:
 
 def test_an_epilogue_uses_the_memory_of_channels_that_are_done() -> None:
     assert example_ptx("attention", "--call", ATTENTION, "--config", "3", "--num-stages", "3").count("bar.sync 1") < 6
+
+
+def test_matrices_within_larger_descriptors_are_boxes() -> None:
+    options = ["--kernel", "batched", "--sig", "*fp16:16,*fp16:16,*fp32:16,i32,i32:16"]
+    assert (
+        len(compile_script(ROOT / "tests/kernels/inputs/channels.py", *options)["compiled"]["record"]["tensor_maps"])
+        == 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "form"), [("fp32", "add.v4.f32"), ("bf16", "add.noftz.v4.bf16x2"), ("i32", "add.u32")]
+)
+def test_atomic_sums_of_floats_are_vectors(tmp_path: Path, dtype: str, form: str) -> None:
+    ptx = kernel_ptx(tmp_path, f"*{dtype}:16,*{dtype}:16,i32", "tl.atomic_add(y + i, tl.load(x + i), sem='relaxed')")
+    assert forms(ptx, "atom") == {f"atom.global.gpu.relaxed.{form}"}

@@ -113,25 +113,31 @@ void Warp::atomic() {
   const int elements = instr_->flag ? 2 : 1;
   const int size = elements * width / 8;
   const LaneMask lanes = guarded();
-  const Bits* expected = in(2) != nullptr ? in(2) : in(1);
+  const size_t words = instr_->resultCount;
+  const bool compares = instr_->memory.atomic == AtomicOp::CompareExchange;
   Bits* old = stage(lanes_);
-  std::fill_n(old, lanes_, truncateBits(kPoison, 8 * size));
-  const bool widensHalves = instr_->memory.atomic == AtomicOp::CompareExchange && width == 32 &&
-                            kernel_.device.target().smallestCompareExchange == 32;
+  std::fill_n(old, words * lanes_, truncateBits(kPoison, 8 * size));
+  const bool widensHalves = compares && width == 32 && kernel_.device.target().smallestCompareExchange == 32;
   bool changed = false;
   forEachLane(lanes, [&](int lane) {
     const Bits address = in(0)[lane] + instr_->offset;
     // A half is updated through the word that holds it, and that may end past the buffer. No GPU minds.
     const bool overhangs = widensHalves && block_.memory().find(address, size) == nullptr && in(1)[lane] >> 16 == 0;
     const int present = overhangs ? 2 : size;
-    uint8_t* place = locateGlobal(address, present, size, lane);
-    old[lane] = readWord(place, present);
-    Bits updated = 0;
-    for (int shift = 0; shift < elements * width; shift += width) {
-      const auto part = [&](const Bits* words) { return truncateBits(words[lane] >> shift, width); };
-      updated |= evaluateAtomic(instr_->memory.atomic, instr_->type, part(old), part(in(1)), part(expected)) << shift;
+    const auto count = static_cast<int>(words);
+    uint8_t* place = locateGlobal(address, present * count, size * count, lane);
+    for (size_t word = 0; word < words; ++word, place += size) {
+      const Bits found = old[(word * lanes_) + lane] = readWord(place, present);
+      const Bits value = in(1 + word)[lane];
+      Bits updated = 0;
+      for (int shift = 0; shift < elements * width; shift += width) {
+        const auto part = [&](Bits bits) { return truncateBits(bits >> shift, width); };
+        updated |= evaluateAtomic(instr_->memory.atomic, instr_->type, part(found), part(value),
+                                  part(compares ? in(2)[lane] : value))
+                   << shift;
+      }
+      changed = block_.memory().write(place, present, updated) || changed;
     }
-    changed = block_.memory().write(place, present, updated) || changed;
   });
   if (!changed && lanes != 0) {
     block_.notePoll(in(0)[std::countr_zero(lanes)] + instr_->offset);

@@ -32,11 +32,12 @@ std::string_view atomicMnemonic(AtomicOp op) {
 
 std::string atomicType(const Instr& instr) {
   const AtomicOp op = instr.memory.atomic;
+  const std::string vector = instr.resultCount > 1 ? concat('v', instr.resultCount, '.') : "";
   if (op == AtomicOp::Add && bitWidth(instr.type) == 16) {
-    return concat("noftz.", typeSuffix(instr.type), instr.flag ? "x2" : "");
+    return concat("noftz.", vector, typeSuffix(instr.type), instr.flag ? "x2" : "");
   }
   if (op == AtomicOp::Min || op == AtomicOp::Max || (op == AtomicOp::Add && isFloat(instr.type))) {
-    return std::string(typeSuffix(instr.type));
+    return concat(vector, typeSuffix(instr.type));
   }
   return concat(op == AtomicOp::Add ? 'u' : 'b', bitWidth(instr.type));
 }
@@ -71,8 +72,13 @@ void emitAtomic(PtxWriter& out, const Instr& instr) {
   const auto scope = static_cast<size_t>(instr.memory.scope);
   const bool hasOrders = out.target.capability >= 70;
   const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
-  const Operand result = out.inRegister(out.program.results(instr)[0]);
-  if (bitWidth(instr.type) == 16) {
+  const std::vector<Operand> results = out.inRegisters(out.program.results(instr));
+  const auto list = [](std::span<const Operand> words) {
+    return words.size() > 1 ? concat(Vector{words}) : concat(words[0]);
+  };
+  if (results.size() > 1) {
+    out.requireVersion(81);
+  } else if (bitWidth(instr.type) == 16) {
     out.requireVersion(63);
   }
   if (!hasOrders && (order == MemoryOrder::Release || order == MemoryOrder::AcquireRelease)) {
@@ -80,10 +86,11 @@ void emitAtomic(PtxWriter& out, const Instr& instr) {
   }
   // PTX takes the two in either order. Programs that search a kernel's PTX expect Triton's, which depends on the kind.
   const std::string_view ordering = hasOrders ? kOrders[static_cast<size_t>(order)] : "";
-  const bool compares = in.size() == 3;
+  const bool compares = instr.memory.atomic == AtomicOp::CompareExchange;
   out.guarded(instr, "atom.global", compares ? concat(ordering, kScopes[scope]) : concat(kScopes[scope], ordering), '.',
-              atomicMnemonic(instr.memory.atomic), '.', atomicType(instr), ' ', result, ", ",
-              Address{in[0], instr.offset}, ", ", compares ? concat(in[2], ", ") : "", in[1]);
+              atomicMnemonic(instr.memory.atomic), '.', atomicType(instr), ' ', list(results), ", ",
+              Address{in[0], instr.offset}, ", ", compares ? concat(in[2], ", ") : "",
+              list(std::span(in).subspan(1, results.size())));
   if (!hasOrders && (order == MemoryOrder::Acquire || order == MemoryOrder::AcquireRelease)) {
     out.guarded(instr, kFences[scope]);
   }

@@ -176,6 +176,7 @@ std::vector<Target> makeTargets() {
     target.tritonHasFloat8E4 = chip.capability >= 89;
     target.hasMatrixLoad = chip.capability >= 75;
     target.hasMatrixStore = chip.capability >= 90;
+    target.hasVectorAtomicAdd = chip.capability >= 90;
     if (chip.capability == 90) {
       target.groupMatrix = {
           .warps = 4, .depthBytes = 32, .mostColumns = 256, .registerStep = 8, .descriptor = matrixDescriptor};

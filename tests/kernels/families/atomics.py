@@ -99,3 +99,11 @@ def clear_then_count(case: Case, n: int) -> None:
     bins = case.integers(0, n - 1, n)
     counts = case.output(np.bincount(bins, minlength=n), "i32")
     case.launch("atomics.clear_then_count", case.input(bins, "i32"), counts, n)
+
+
+@cases(dtype=("fp32", "fp16", "bf16"), size=((256, 256), (1008, 1024), (4001, 4096)))
+def add_row(case: Case, dtype: str, size: tuple[int, int]) -> None:
+    n, block = size
+    cells, added = case.integers(-50, 50, block), case.integers(-50, 50, block)
+    after = case.output(np.where(np.arange(block) < n, cells + added, cells), dtype, initial=cells)
+    case.launch("atomics.add_row", after, case.input(added, dtype), case.output(cells[:n], dtype), n, block)

@@ -152,3 +152,10 @@ def creeping(case: Case, steps: int) -> None:
     a, b = small(case, 130 * 32), small(case, steps, 32, 32)
     total = sum(a[4 * step :][: 128 * 32].reshape(128, 32) @ b[step] for step in range(steps))
     case.launch("channels.creeping", case.input(a, "fp16"), case.input(b, "fp16"), case.output(total, "fp32"), steps)
+
+
+@cases(size=((128, 96), (100, 80)), warps=GROUPS)
+def batched(case: Case, size: tuple[int, int]) -> None:
+    a, b = small(case, 2, *size), small(case, 32, 2, size[1])
+    out = case.output(a @ b.transpose(1, 2, 0), "fp32")
+    case.launch("channels.batched", case.input(a, "fp16"), case.input(b, "fp16"), out, *size)

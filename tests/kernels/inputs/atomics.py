@@ -79,3 +79,10 @@ def locked_update(lock, data, N: tl.constexpr):
 def clear_then_count(bins, counts, N: tl.constexpr):
     write(counts, tl.zeros((N,), tl.int32))
     tl.atomic_add(counts + read(bins, (N,)), 1)
+
+
+@triton.jit
+def add_row(cells, values, olds, n, N: tl.constexpr):
+    """The mask is constant over whole vectors if `n` is a multiple of 16."""
+    i = tl.arange(0, N)
+    tl.store(olds + i, tl.atomic_add(cells + i, tl.load(values + i), mask=i < n), mask=i < n)

@@ -167,3 +167,17 @@ def creeping(a_ptr, b_ptr, out_ptr, steps):
         a = tl.load(block(a_ptr + step * 4, 0, 128, 32))
         total = tl.dot(a, tl.load(block(b_ptr, step * 32, 32, 32)), total)
     tl.store(block(out_ptr, 0, 128, 32), total)
+
+
+@triton.jit
+def batched(a_ptr, b_ptr, c_ptr, M, K):
+    """Each matrix is a block of a descriptor with three dimensions."""
+    a = tl.make_tensor_descriptor(a_ptr, [2, M, K], [M * K, K, 1], [1, 128, 32])
+    b = tl.make_tensor_descriptor(b_ptr, [32, 2, K], [2 * K, K, 1], [32, 1, 32])
+    c = tl.make_tensor_descriptor(c_ptr, [2, M, 32], [M * 32, 32, 1], [1, 128, 32])
+    for which in range(2):
+        total = tl.zeros((128, 32), tl.float32)
+        for first in tl.range(0, K, 32, warp_specialize=True):
+            left, right = a.load([which, 0, first]).reshape(128, 32), b.load([0, which, first]).reshape(32, 32)
+            total = tl.dot(left, right.T, total)
+        c.store([which, 0, 0], total.reshape(1, 128, 32))
