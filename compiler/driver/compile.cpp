@@ -46,6 +46,7 @@ constexpr std::array kLatePasses = {
     Pass{"remove dead code", removeDeadCode},
     Pass{"assign layouts", assignLayouts},           // Passes that add values come before, since it places them all.
     Pass{"remove dead code", removeDeadCode},        // A buffer that nothing came to read has no layout.
+    Pass{"defer sums", deferSums},                   // Shares cannot change their layout.
     Pass{"release channels", releaseChannels},       // Once every read has its place.
     Pass{"accumulate in place", accumulateInPlace},  // The dots that have not been left in flight.
 };
@@ -214,6 +215,7 @@ CompiledKernel compile(tile::Function function, const Target& target, const Comp
   }
   Compilation compilation{std::move(function), target, counts, options.numStages, options.matrixHints};
   compilation.mayUseTensorMaps = options.useTensorMaps;
+  compilation.mayReorderSums = options.fuseMultiplyAdd;
   compilation.mayFoldGrid = options.foldGrid;
   const size_t parameterCount = compilation.function.parameters.size();
   if (target.groupMatrix.warps == 0 || options.maxRegisters > 0) {

@@ -84,7 +84,9 @@ enum class Opcode : uint8_t {
   /// inputs may be cut to TF32. 8-bit floats may be summed with less precision in runs of up to `count` along K.
   Dot,
   /// (tiles of one shape) -> the same without `axis`. The region takes scalars (left..., right...) and yields their
-  /// combination. It is associative and commutative, has no effects, and may use scalars from outside.
+  /// combination. It is associative and commutative, has no effects, and may use scalars from outside. With `flag`,
+  /// which a pass sets,
+  /// each thread combines only its own elements, into a share.
   Reduce,
   /// (tiles of one shape) -> inclusive prefixes along `axis`, from the far end with `flag`. The region is as for
   /// Reduce but need not be commutative: left is what has been accumulated so far.
@@ -112,6 +114,10 @@ enum class Opcode : uint8_t {
 
   // ---- Made by passes only, so the interpreter never sees them
   ConvertLayout,  ///< (tile): the same tile in the result's layout.
+  /// (value) -> shares of it: of the threads whose numbers differ only in `bits`, the first has all and the others
+  /// zero.
+  Disperse,
+  Collect,  ///< (shares) -> their sum.
   /// A buffer of `count` stages in shared memory, each a tile of the result's type. If `dims` names a dimension, it is
   /// laid out as the box copier would, with neighbours along that one. With `flag` it is a channel: its stages are
   /// filled
@@ -149,7 +155,8 @@ enum class DotMode : uint8_t {
   Warp,           ///< Each warp on its own, from registers.
   Group,          ///< Groups of warps together, with b and perhaps a in shared memory.
   GroupInPlace,   ///< The same, overwriting a loop's carried accumulator that nothing else reads.
-  GroupInFlight,  ///< The same again, running on until a DotWait.
+  GroupScaled,    ///< The same, where the accumulator is such a value times something.
+  GroupInFlight,  ///< As GroupInPlace, running on until a DotWait.
 };
 
 enum class HintKind : uint8_t { MultipleOf, MaxContiguous, MaxConstancy };

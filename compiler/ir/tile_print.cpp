@@ -74,7 +74,7 @@ std::string attributeText(const Function& function, const Op& op) {
     case Opcode::Gather:
     case Opcode::Reduce:
     case Opcode::Scan:
-      return concat(" axis=", op.axis, flag(" reverse"));
+      return concat(" axis=", op.axis, flag(op.code == Opcode::Scan ? " reverse" : " share"));
     case Opcode::Permute:
       return concat(' ', print(op.dims));
     case Opcode::Extern:
@@ -92,7 +92,7 @@ std::string attributeText(const Function& function, const Op& op) {
       return memoryText(op);
     case Opcode::Dot:
       return concat(flag(" tf32"), op.dotMode != DotMode::Warp ? " group" : "",
-                    op.dotMode == DotMode::GroupInPlace ? " in_place" : "",
+                    op.dotMode == DotMode::GroupInPlace || op.dotMode == DotMode::GroupScaled ? " in_place" : "",
                     op.dotMode == DotMode::GroupInFlight ? " in_flight" : "");
     case Opcode::SharedView:
       return concat(flag(" transposed"), " fastest=", op.axis);

@@ -393,6 +393,8 @@ class Verifier {
   void checkPassOp() const {
     switch (op_->code) {
       case Opcode::ConvertLayout:
+      case Opcode::Disperse:
+      case Opcode::Collect:
         counts(1, 1, 1);
         require(in(0) == out(), "a change of layout keeps the type");
         return;

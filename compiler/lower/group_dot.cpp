@@ -54,6 +54,12 @@ class SharedOperand {
 // The registers that the instructions update in place.
 Regs accumulators(Lowering& lowering, const tile::Op& op, bool startsAtZero) {
   const Regs initial = packWords(lowering.builder, lowering[op.operands[2]]);
+  if (op.dotMode == tile::DotMode::GroupScaled) {
+    const tile::ValueId carried = lowering.function.definedBy(op.operands[2], tile::Opcode::Elementwise)->operands[0];
+    const Regs sums = packWords(lowering.builder, lowering[carried]);
+    lowering.builder.assign(sums, initial);
+    return sums;
+  }
   if (op.dotMode != tile::DotMode::Group) {
     return initial;
   }

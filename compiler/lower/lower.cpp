@@ -148,6 +148,10 @@ void lowerOp(Lowering& lowering, OpId id) {
       return lowerDot(lowering, op);
     case Opcode::Reduce:
       return lowerReduce(lowering, op);
+    case Opcode::Disperse:
+      return lowerDisperse(lowering, op);
+    case Opcode::Collect:
+      return lowerCollect(lowering, op);
     case Opcode::Scan:
       return lowerScan(lowering, op);
     case Opcode::For:

@@ -144,6 +144,8 @@ std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Til
 
 // reduce.cpp, dot.cpp, group_dot.cpp, control_flow.cpp
 void lowerReduce(Lowering& lowering, const tile::Op& op);
+void lowerDisperse(Lowering& lowering, const tile::Op& op);
+void lowerCollect(Lowering& lowering, const tile::Op& op);
 void lowerScan(Lowering& lowering, const tile::Op& op);
 void lowerDot(Lowering& lowering, const tile::Op& op);
 void lowerGroupDot(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& perWarp);

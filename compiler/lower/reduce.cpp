@@ -62,6 +62,9 @@ class Totals {
     }
   }
 
+  Totals(Lowering& lowering, Tile tile, Layout layout, Index axis)
+      : tiles({std::move(tile)}), layout(std::move(layout)), axis(axis), lowering_(lowering) {}
+
   // The elements with a register `bit` clear and set, or for a lane bit, this lane's own and its partner's.
   std::pair<Tiles, Tiles> halves(Index bit) const {
     if (holds(layout.registers, bit)) {
@@ -201,11 +204,9 @@ void setResults(Lowering& lowering, const tile::Op& op, Tiles tiles) {
   }
 }
 
-}  // namespace
-
-void lowerReduce(Lowering& lowering, const tile::Op& op) {
+template <typename Combine>
+Tiles reduce(Totals totals, Combine combineHalves) {
   constexpr size_t kMostRegisterBits = 3;  // Reading more totals than this costs more than shuffling them.
-  Totals totals(lowering, op);
   while (totals.axis != 0) {
     const Basis near = without(concatenate(totals.layout.registers, totals.layout.lanes), ~totals.axis);
     if (near.empty()) {
@@ -213,10 +214,52 @@ void lowerReduce(Lowering& lowering, const tile::Op& op) {
                              totals.layout.registers.size() + std::popcount(totals.axis) > kMostRegisterBits);
     } else {
       auto [first, second] = totals.halves(near[0]);
-      totals.merge(near[0], combine(lowering, op, std::move(first), second));
+      totals.merge(near[0], combineHalves(std::move(first), second));
     }
   }
-  setResults(lowering, op, std::move(totals.tiles));
+  return std::move(totals.tiles);
+}
+
+}  // namespace
+
+void lowerReduce(Lowering& lowering, const tile::Op& op) {
+  Totals totals(lowering, op);
+  totals.axis &= op.flag ? unionOf(totals.layout.registers) : totals.axis;
+  setResults(lowering, op, reduce(std::move(totals), [&](Tiles left, const Tiles& right) {
+               return combine(lowering, op, std::move(left), right);
+             }));
+}
+
+void lowerDisperse(Lowering& lowering, const tile::Op& op) {
+  const DType type = lowering.element(op.results[0]);
+  const Reg isFirst = lowering.threadBitsAre(static_cast<Index>(op.bits), 0);
+  // Only a negative zero leaves every float as it is.
+  const Reg nothing = lowering.builder.constant(isFloat(type) ? Bits{1} << (bitWidth(type) - 1) : 0, bitWidth(type));
+  Regs shares = lowering[op.operands[0]];
+  for (Reg& share : shares) {
+    share = lowering.builder.select(isFirst, share, nothing);
+  }
+  lowering[op.results[0]] = std::move(shares);
+}
+
+// The shares are a tile with one more dimension, which lies across those threads.
+void lowerCollect(Lowering& lowering, const tile::Op& op) {
+  const DType type = lowering.element(op.results[0]);
+  Layout layout = lowering.layout(op.operands[0]);
+  const Index first = layout.bits() + 1;
+  Index next = first;
+  for (const Index threadBit : bitsOf(static_cast<Index>(op.bits))) {
+    const auto position = static_cast<size_t>(log2Floor(threadBit));
+    (position < layout.lanes.size() ? layout.lanes[position] : layout.warps[position - layout.lanes.size()]) = next;
+    next *= 2;
+  }
+  const auto add = [&](Tiles left, const Tiles& right) {
+    std::ranges::transform(left[0].regs, right[0].regs, left[0].regs.begin(), [&](Reg a, Reg b) {
+      return applyScalar(lowering, ScalarOp::Add, type, type, {a, b, Reg::None});
+    });
+    return left;
+  };
+  setResults(lowering, op, reduce({lowering, lowering.tileOf(op.operands[0]), std::move(layout), next - first}, add));
 }
 
 void lowerScan(Lowering& lowering, const tile::Op& op) { setResults(lowering, op, Scanner(lowering, op).run()); }

@@ -13,7 +13,7 @@ namespace {
 using namespace tile;
 
 constexpr int64_t kRegistersForTheRest = 72;
-constexpr int64_t kRegistersForAddresses = 48;
+constexpr int64_t kRegistersForAddresses = 40;
 
 bool isDot(const Function& function, OpId id) { return function[id].code == Opcode::Dot; }
 
@@ -21,9 +21,10 @@ size_t positionIn(const std::vector<ValueId>& values, ValueId value) {
   return std::find(values.begin(), values.end(), value) - values.begin();
 }
 
-// Both results, and the second dot's first operand.
+// Both results, the second dot's first operand, and the first's if that is held.
 bool fitsRegisters(const Compilation& compilation, const Op& first, const Op& second) {
-  int64_t bytes = 0;
+  const Op* load = compilation.function.definedBy(first.operands[0], Opcode::Load);
+  int64_t bytes = load != nullptr && load->flag ? bytesOf(compilation.function.type(first.operands[0])) : 0;
   for (const ValueId value : {first.results[0], second.results[0], second.operands[0]}) {
     const Type& type = compilation.function.type(value);
     bytes += bytesOf(type);

@@ -51,6 +51,7 @@ struct Compilation {
 
   std::string_view obstacleToProducer = {};  ///< Why the warps may not be specialised, if they may not.
   bool mayUseTensorMaps = true;
+  bool mayReorderSums = true;  ///< Of floats, across a loop's iterations.
   bool mayFoldGrid = false;
   bool foldsGrid = false;
   /// The other half of a kernel whose warps are specialised. Later passes run on both.
@@ -80,6 +81,7 @@ void specialiseWarps(Compilation& compilation);
 void startDotsEarly(Compilation& compilation);
 void pipelineLoads(Compilation& compilation);
 void assignLayouts(Compilation& compilation);
+void deferSums(Compilation& compilation);
 void releaseChannels(Compilation& compilation);
 void accumulateInPlace(Compilation& compilation);
 void explainCosts(Compilation& compilation);

@@ -78,7 +78,8 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int3
   const DotRegisters dots = dotRegisters(consumers);
   const auto forDots = static_cast<int32_t>(dots.inLoop);
   // The assembler wants each instruction to fit what a thread starts with, though it has more by then.
-  if (leftBy(kProducerRegisters) < forDots + kRegistersBesideDots ||
+  const bool mayBeTight = dots.dots > 1 && threads == producers;
+  if (leftBy(mayBeTight ? kFewestProducerRegisters : kProducerRegisters) < forDots + kRegistersBesideDots ||
       entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }

@@ -211,3 +211,9 @@ def test_matrices_within_larger_descriptors_are_boxes() -> None:
 def test_atomic_sums_of_floats_are_vectors(tmp_path: Path, dtype: str, form: str) -> None:
     ptx = kernel_ptx(tmp_path, f"*{dtype}:16,*{dtype}:16,i32", "tl.atomic_add(y + i, tl.load(x + i), sem='relaxed')")
     assert forms(ptx, "atom") == {f"atom.global.gpu.relaxed.{form}"}
+
+
+def test_a_running_sum_crosses_threads_only_after_its_loop(tmp_path: Path) -> None:
+    lines = "s = 0.0", "for k in range(n):", "    s += tl.sum(tl.load(x + k * 4096 + i))", "tl.store(y, s)"
+    loop, after = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32", *lines).rsplit("bra ", 1)
+    assert "shfl" in after and "shfl" not in loop and "bar.sync" not in loop

@@ -172,3 +172,17 @@ def histogram(case: Case, n: int, bins: int) -> None:
     case.launch(
         "reductions.histogram", case.input(x, "i32"), case.output(np.bincount(x, minlength=bins), "i32"), n, bins
     )
+
+
+@cases(along=each_axis((2, 8), (64, 32), (4, 1024), (5, 24)), steps=(0, 1, 4))
+def summed_in_a_loop(case: Case, along: Along, steps: int) -> None:
+    shape, axis = along
+    x = case.integers(-9, 9, (4, *shape))
+    start = np.arange(shape[1 - axis])
+    shrinking, read = start + 1.0, np.zeros(len(start))
+    for step, sums in enumerate(x[:steps].sum(1 + axis)):
+        shrinking = shrinking / (2 if step else 1) + 2 * sums
+        read += np.where(read > 0, -sums, sums)
+    plain, whole = start + x[:steps].sum((0, 1 + axis)), np.full(len(start), 7 + x[:steps].sum())
+    out = case.output(np.stack([plain, shrinking, read, whole]), "fp32")
+    case.launch("reductions.summed_in_a_loop", case.input(x, "fp32"), out, steps, *shape, axis)

@@ -137,3 +137,26 @@ def sort(src, out, SHAPE: tl.constexpr, DESCENDING: tl.constexpr):
 @triton.jit
 def histogram(src, out, N: tl.constexpr, BINS: tl.constexpr):
     write(out, tl.histogram(read(src, (N,)), BINS))
+
+
+@triton.jit
+def summed_in_a_loop(x_ptr, out_ptr, steps, ROWS: tl.constexpr, COLS: tl.constexpr, AXIS: tl.constexpr):
+    """Three running sums: a plain one, one that shrinks as its peak rises, and one that each iteration reads."""
+    tile = x_ptr + tl.arange(0, ROWS)[:, None] * COLS + tl.arange(0, COLS)
+    LENGTH: tl.constexpr = ROWS if AXIS == 1 else COLS
+    plain, read = tl.arange(0, LENGTH).to(tl.float32), tl.zeros((LENGTH,), tl.float32)
+    shrinking, peak = plain + 1, tl.zeros((LENGTH,), tl.float32)
+    whole = 7
+    for step in range(steps):
+        x = tl.load(tile + step * ROWS * COLS)
+        plain += tl.sum(x, AXIS)
+        higher = tl.maximum(peak, step)
+        shrinking = shrinking * tl.exp2(peak - higher) + tl.sum(2 * x, AXIS)
+        peak = higher
+        read += tl.sum(tl.where(tl.expand_dims(read, AXIS) > 0, -x, x), AXIS)
+        whole = tl.sum(x.to(tl.int32)) + whole
+    out = out_ptr + tl.arange(0, LENGTH)
+    tl.store(out, plain)
+    tl.store(out + LENGTH, shrinking)
+    tl.store(out + 2 * LENGTH, read)
+    tl.store(out + 3 * LENGTH, whole)
