@@ -1,7 +1,8 @@
 // Channels between producer and consumer warps, and the copies of boxes.
 //
 // Each stage has two signals. "Filled" counts one arrival for each producer thread, and "free" one for each consumer
-// warp. Each side keeps its next stage, and the parity of the phase that it then waits for.
+// warp, or for each thread where threads read it, since compute-sanitizer lets no lane speak for another. Each side
+// keeps its next stage, and the parity of the phase that it then waits for.
 //
 // Only the producer's first warp attends to boxes, and arrives for all. The others wait for nothing until they have a
 // tile to copy, and then first for that warp, since they may be many phases ahead.
@@ -106,7 +107,7 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   if (op.flag) {
     inFirstWarp(lowering, wait);
   } else {
-    if (channel.takesBoxes) {
+    if (lowering.isProducer && channel.takesBoxes) {
       builder.emit({.code = Opcode::ProducerBarrier});
     }
     wait();
@@ -134,7 +135,8 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
     return emitOnSignal(lowering, {.code = Opcode::SignalArrive, .guard = isFirstThread, .index = 1},
                         filledSignal(lowering, op.operands[0], stage));
   }
-  if (lowering.channels[op.operands[0]].readsNeedFence) {
+  const Channel& channel = lowering.channels[op.operands[0]];
+  if (channel.isReadByThreads && channel.takesBoxes) {
     builder.emit({.code = Opcode::PublishShared});  // The box copier must not overtake those reads.
   }
   if (op.flag) {
@@ -142,7 +144,7 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
   }
   const Reg zero = builder.constant(0);
   const Reg isHeld = op.flag ? builder.binary(ScalarOp::Ge, DType::I32, stage, zero) : builder.constant(1, 1);
-  const Reg guard = builder.binary(ScalarOp::And, isFirstLane(lowering), isHeld);
+  const Reg guard = channel.isReadByThreads ? isHeld : builder.binary(ScalarOp::And, isFirstLane(lowering), isHeld);
   emitOnSignal(lowering, {.code = Opcode::SignalArrive, .guard = guard, .index = 1},
                freeSignal(lowering, op.operands[0], stage));
 }
@@ -170,7 +172,8 @@ void lowerBoxStore(Lowering& lowering, const tile::Op& op) {
 std::vector<int32_t> placeSignals(Lowering& lowering, const tile::Op& alloc, int32_t fillers) {
   std::vector<int32_t> counts(alloc.count, fillers);
   if (lowering.hasProducer) {
-    counts.insert(counts.end(), alloc.count, lowering.threads / lowering.target.warpSize);
+    const int32_t together = lowering.channels[alloc.results[0]].isReadByThreads ? 1 : lowering.target.warpSize;
+    counts.insert(counts.end(), alloc.count, lowering.threads / together);
   }
   lowering.channels.at(alloc.results[0]).signals = lowering.shared.allocate(std::ssize(counts) * kSignalBytes, false);
   lowering.shared.blocks.back().name = "signals";
@@ -208,22 +211,20 @@ void openChannels(Lowering& consumers, Lowering& producer) {
       allocs.push_back(&op);
     }
   }
-  consumers.hasProducer = true;
-  initialiseSignals(consumers, allocs, producer.threads);
-  consumers.builder.emit({.code = Opcode::BarrierAll});
-  producer.channels = consumers.channels;
-
   walk(producer.function, producer.function.body, [&](tile::OpId id) {
     if (producer.function[id].code == tile::Opcode::BoxLoad) {
-      producer.channels.at(producer.function[id].operands[0]).takesBoxes = true;
+      consumers.channels.at(producer.function[id].operands[0]).takesBoxes = true;
     }
   });
   walk(function, function.body, [&](tile::OpId id) {
     if (function[id].code == tile::Opcode::SharedRead) {
-      consumers.channels.at(function[id].operands[0]).readsNeedFence =
-          producer.channels[function[id].operands[0]].takesBoxes;
+      consumers.channels.at(function[id].operands[0]).isReadByThreads = true;
     }
   });
+  consumers.hasProducer = true;
+  initialiseSignals(consumers, allocs, producer.threads);
+  consumers.builder.emit({.code = Opcode::BarrierAll});
+  producer.channels = consumers.channels;
 }
 
 // A new signal counts as having just completed a phase of parity 1, so every stage starts free.

@@ -23,8 +23,8 @@ struct Tile {
 struct Channel {
   int32_t signals = 0;  ///< Their offset.
   bool takesBoxes = false;
-  bool readsNeedFence = false;  ///< Threads read what boxes later overwrite.
-  Reg stage = Reg::None;        ///< Both are variables.
+  bool isReadByThreads = false;  ///< And not only by group dots.
+  Reg stage = Reg::None;         ///< Both are variables.
   Reg parity = Reg::None;
 };
 
