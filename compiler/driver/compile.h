@@ -20,7 +20,7 @@ struct CompileOptions {
   MatrixHints matrixHints = {};
   bool fuseMultiplyAdd = true;  ///< Triton's `enable_fp_fusion`.
   bool useTensorMaps = true;    ///< False for a launcher that cannot pass them.
-  bool foldGrid = false;        ///< True for a launcher that can start a FoldedGrid.
+  bool foldGrid = false;        ///< True for a launcher that can start a folded grid.
   bool remarkOnCosts = false;   ///< On narrow accesses and changes of layout, which most kernels have.
   bool verify = false;          ///< Check the IR after every pass.
   bool printLayouts = false;    ///< Fill in CompiledKernel::layouts.
@@ -35,7 +35,7 @@ struct LaunchRecord {
   int32_t sharedBytes = 0;                 ///< Dynamic shared memory.
   int32_t numWarps = 0;                    ///< Those that hold the tiles, which may be more than were asked for.
   int32_t numStages = 0;                   ///< Of the deepest pipeline; 1 without any.
-  int32_t foldedPrograms = 0;              ///< On each multiprocessor, if the kernel takes a FoldedGrid.
+  int32_t foldedPrograms = 0;              ///< On each multiprocessor, if the kernel takes a folded grid.
   std::vector<TensorMap> tensorMaps = {};  ///< Each is one more parameter, of 128 bytes, after the others.
 };
 

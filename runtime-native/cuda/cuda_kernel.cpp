@@ -145,24 +145,21 @@ void CudaKernel::enqueue(Grid grid, std::span<const Bits> arguments, void* strea
   if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) {
     return;
   }
-  const bool folds = record_.foldedPrograms > 0;
-  FoldedGrid folded(
-      grid, folds && !isCooperative_ && foldsGrids() ? record_.foldedPrograms * context_.gpu().multiprocessors : 0);
-  grid = folded.started;
-  const size_t scalars = arguments.size() + (folds ? folded.arguments.size() : 0);
+  std::vector<Bits> extended;
+  if (record_.foldedPrograms > 0) {
+    const int32_t room = !isCooperative_ && foldsGrids() ? record_.foldedPrograms * context_.gpu().multiprocessors : 0;
+    arguments = extended = foldGrid(grid, arguments, room);
+  }
   // The driver reads as many bytes as each parameter has: the low ones, on a little-endian host.
   std::vector<CUtensorMap> maps(record_.tensorMaps.size());
-  const size_t count = scalars + maps.size();
+  const size_t count = arguments.size() + maps.size();
   std::array<void*, kUsualParameters> few;
   std::vector<void*> many(count > few.size() ? count : 0);
   void** const pointers = many.empty() ? few.data() : many.data();
   std::ranges::transform(arguments, pointers, [](const Bits& argument) { return const_cast<Bits*>(&argument); });
-  for (size_t i = arguments.size(); i < scalars; ++i) {
-    pointers[i] = &folded.arguments[i - arguments.size()];
-  }
   for (size_t i = 0; i < maps.size(); ++i) {
     maps[i] = encodeTensorMap(context_.enter(), record_.tensorMaps[i], arguments);
-    pointers[scalars + i] = &maps[i];
+    pointers[arguments.size() + i] = &maps[i];
   }
   const auto start = [&](auto function, auto... more) {
     return function(function_, grid[0], grid[1], grid[2], record_.threads, 1, 1, record_.sharedBytes,

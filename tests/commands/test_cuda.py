@@ -143,3 +143,13 @@ def test_a_large_product_is_started_with_few_programs(shell: Shell, gpu: FakeGpu
     call = "matmul(torch.zeros(512, 64, dtype=torch.float16), torch.zeros(64, 1024, dtype=torch.float16))"
     shell.tkrun(ROOT / "examples/matmul.py", "--call", call, "--config", "2", "--device", "cuda").expect(0)
     assert gpu.log("launch")[0].startswith(f"launch matmul_kernel {started} 1 1 384 ")
+
+
+def test_a_tensor_map_may_depend_on_a_folded_grid(shell: Shell, gpu: FakeGpu) -> None:
+    """The rows of B are 256 halves for each program along axis 1."""
+    source = (ROOT / "tests/kernels/inputs/channels.py").read_text()
+    call = (
+        "x = torch.zeros(1 << 18).half(); one_tile_each[(2, 5)](x, x + 1, x + 2, torch.zeros(10), 256, 64, num_warps=8)"
+    )
+    shell.tkrun(shell.write("tiles.py", f"import torch\n{source}\n{call}\n"), "--device", "cuda").expect(0)
+    assert [line.split()[5] for line in gpu.log("map")[:2]] == ["128", str(5 * 256 * 2)]

@@ -217,13 +217,10 @@ void ThreadKernel::assignRows() {
 }
 
 void ThreadKernel::launch(Grid grid, std::span<const Bits> arguments) {
-  std::vector<Bits> all(arguments.begin(), arguments.end());
+  std::vector<Bits> extended;
   if (program.foldedPrograms > 0) {
     constexpr uint64_t kRoom = 2;  // So that small grids take several turns.
-    const FoldedGrid folded(grid, kRoom);
-    grid = folded.started;
-    all.insert(all.end(), folded.arguments.begin(), folded.arguments.end());
-    arguments = all;
+    arguments = extended = foldGrid(grid, arguments, kRoom);
   }
   ensure(arguments.size() == program.parameters.size(), "a launch has one argument for each parameter");
   Launch launch = {device, grid, arguments, facts.hasWhileLoop};
