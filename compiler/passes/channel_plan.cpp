@@ -205,6 +205,55 @@ class ChannelPlanner {
            std::ranges::none_of(order_, disturbs);
   }
 
+  // Where the last read of a loaded tile lies at the latest, since what is computed from it may be put off until it is
+  // stored. Nothing if it goes anywhere else than into stores beside it.
+  std::optional<int> lastUseByStores(OpId load) {
+    ValueTable<uint8_t> derived;
+    derived.at(function_[load].results[0]) = 1;
+    const auto anyDerived = [&](const std::vector<ValueId>& values) {
+      return std::ranges::any_of(values, [&](ValueId value) { return derived[value] != 0; });
+    };
+    const std::vector<OpId>& beside = function_[function_[placeOf(load).loop].regions.back()].ops;
+    std::optional<int> last;
+    for (const OpId id : order_) {
+      const Op& op = function_[id];
+      if (std::ranges::any_of(op.regions, [&](RegionId region) { return anyDerived(function_[region].yields); })) {
+        return std::nullopt;
+      }
+      if (anyDerived(op.operands)) {
+        if (std::ranges::count(beside, id) == 0 || (op.code != Opcode::Store && !isElementwise(op))) {
+          return std::nullopt;
+        }
+        std::ranges::for_each(op.results, [&](ValueId value) { derived.at(value) = 1; });
+        last = placeOf(id).position;
+      }
+    }
+    return anyDerived(function_[function_[placeOf(load).loop].regions.back()].yields) ? std::nullopt : last;
+  }
+
+  // The producer also brings the large tiles that an epilogue adds in, such as a bias.
+  bool addEpilogueLoads(ChannelPlan& plan) {
+    const size_t before = plan.transfers.size();
+    for (const OpId id : order_) {
+      const OpId loop = placeOf(id).loop;
+      if (function_[id].code != Opcode::Load || loop == OpId::None || !placeOf(loop).holdsLoop ||
+          bytesOf(function_.type(function_[id].results[0])) < kSmallestOutgoingBytes) {
+        continue;
+      }
+      const Op load = function_[id];
+      const Type type = function_.type(load.results[0]);
+      const int fastest = accessPattern(function_, facts_, load).fastest;
+      const std::optional<int> last = lastUseByStores(id);
+      if (last && copyObstacle(function_, facts_, load).empty() && isUndisturbed(function_, facts_, pointerOf(load)) &&
+          fitsPanels(type, fastest)) {
+        addTransfer(plan, {Kind::Resident, type, fastest, id}, *last);
+      }
+    }
+    const std::span<const ChannelPlan::Transfer> added = std::span(plan.transfers).subspan(before);
+    return !added.empty() &&
+           std::ranges::all_of(added, [](const ChannelPlan::Transfer& load) { return load.box.has_value(); });
+  }
+
   static int64_t total(const ChannelPlan& plan, Kind kind) {
     int64_t bytes = 0;
     for (const ChannelPlan::Buffer& buffer : plan.buffers) {
@@ -225,7 +274,8 @@ class ChannelPlanner {
     return programsThatFit(compilation_, bytes);
   }
 
-  // The stages asked for come first, then buffers for stores, then more stages. None may cost a program its place.
+  // The stages asked for come first, then buffers for an epilogue's stores and loads, then more stages. None may cost a
+  // program its place.
   bool chooseStages(ChannelPlan& plan) {
     plan.stages = std::min(stagesAsked_, compilation_.stageLimit);
     while (plan.stages >= kFewestStages && programsWith(plan, plan.stages) == 0) {
@@ -238,6 +288,9 @@ class ChannelPlanner {
     plan.registers = budgetRegisters(compilation_, programs).value_or(RegisterBudget{});
     if (ChannelPlan withStores = plan; addStores(withStores) && programsWith(withStores, plan.stages) == programs) {
       plan = std::move(withStores);
+    }
+    if (ChannelPlan withLoads = plan; addEpilogueLoads(withLoads) && programsWith(withLoads, plan.stages) == programs) {
+      plan = std::move(withLoads);
     }
     if (plan.stages < std::min(kAmpleStages, compilation_.stageLimit) &&
         programsWith(plan, plan.stages + 1) == programs) {

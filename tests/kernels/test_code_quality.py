@@ -120,6 +120,7 @@ def test_accumulators_that_cannot_fit_get_more_warps(warps: str, remarks: int) -
         ("matmul", ["--config", "2"], 384, 2),
         ("matmul", ["--config", "5"], 128, 0),
         ("persistent_matmul", ["--config", "2"], 384, 3),
+        ("addmm", ["--config", "1"], 384, 4),
         ("attention", ["--call", ATTENTION, "--config", "3"], 384, 2),
         ("attention", ["--call", ATTENTION, "--config", "0"], 128, 2),
     ],

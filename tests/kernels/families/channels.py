@@ -159,3 +159,11 @@ def batched(case: Case, size: tuple[int, int]) -> None:
     a, b = small(case, 2, *size), small(case, 32, 2, size[1])
     out = case.output(a @ b.transpose(1, 2, 0), "fp32")
     case.launch("channels.batched", case.input(a, "fp16"), case.input(b, "fp16"), out, *size)
+
+
+@cases(rows=(384, 200), together=(False, True), warps=GROUPS)
+def with_biases(case: Case, rows: int, together: bool) -> None:
+    a, b, bias = small(case, 3, 128, 32), small(case, 2, 32, 32), small(case, 3, 2, 128, 32)
+    kept = bias * (np.arange(384) < rows).reshape(3, 1, 128, 1)
+    out = case.output(np.stack([a @ b.sum(0) + kept[:, 0], 2 * kept[:, 1]], 1), "fp32")
+    case.launch("channels.with_biases", *(case.input(x, "fp16") for x in (a, b, bias)), out, 3, rows, together)

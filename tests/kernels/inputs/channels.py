@@ -181,3 +181,21 @@ def batched(a_ptr, b_ptr, c_ptr, M, K):
             left, right = a.load([which, 0, first]).reshape(128, 32), b.load([0, which, first]).reshape(32, 32)
             total = tl.dot(left, right.T, total)
         c.store([which, 0, 0], total.reshape(1, 128, 32))
+
+
+@triton.jit
+def with_biases(a_ptr, b_ptr, bias_ptr, out_ptr, tiles, rows, TOGETHER: tl.constexpr):
+    """Each tile is stored twice, with two biases that are loaded TOGETHER or in turn. Only `rows` have a bias."""
+    for tile in range(tiles):
+        total = tl.zeros((128, 32), tl.float32)
+        for step in tl.range(2, warp_specialize=True):
+            a = tl.load(block(a_ptr, tile * 128, 128, 32))
+            total = tl.dot(a, tl.load(block(b_ptr, step * 32, 32, 32)), total)
+        inside = (tile * 128 + tl.arange(0, 128))[:, None] < rows
+        first = tl.load(block(bias_ptr, tile * 256, 128, 32), mask=inside, other=0.0)
+        if TOGETHER:
+            second = tl.load(block(bias_ptr, tile * 256 + 128, 128, 32), mask=inside, other=0.0)
+        tl.store(block(out_ptr, tile * 256, 128, 32), total + first)
+        if not TOGETHER:
+            second = tl.load(block(bias_ptr, tile * 256 + 128, 128, 32), mask=inside, other=0.0)
+        tl.store(block(out_ptr, tile * 256 + 128, 128, 32), 2 * second.to(tl.float32))
