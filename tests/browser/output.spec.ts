@@ -36,6 +36,7 @@ test("in every stage, a source line and its code share a colour and lead to each
     expect(await tintOf(stored), stage).toBe(await tintOf(store));
     expect(await tintOf(first), stage).not.toBe(await tintOf(store));
 
+    await playground.page.mouse.move(0, 0); // The store's remark may have opened over that line.
     await first.hover();
     await expect(stored, stage).toHaveCount(0);
     await playground.output.locator(".cm-line", { hasText: instruction }).first().click();
