@@ -99,6 +99,7 @@ class Warp {
   [[noreturn]] void failGlobal(Bits address, int size, int alignment, int lane) const;
   void load();
   void store();
+  int atomicWords() const;
   void atomic();
   void startCopy();
   void waitForCopies();

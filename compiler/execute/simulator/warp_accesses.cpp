@@ -108,14 +108,18 @@ void Warp::store() {
   });
 }
 
+int Warp::atomicWords() const {
+  return instr_->memory.atomic == AtomicOp::CompareExchange ? 1 : instr_->operandCount - 1;
+}
+
 void Warp::atomic() {
   const int width = bitWidth(instr_->type);
   const int elements = instr_->flag ? 2 : 1;
   const int size = elements * width / 8;
   const LaneMask lanes = guarded();
-  const size_t words = instr_->resultCount;
+  const size_t words = atomicWords();
   const bool compares = instr_->memory.atomic == AtomicOp::CompareExchange;
-  Bits* old = stage(lanes_);
+  Bits* old = stage(words * lanes_);
   std::fill_n(old, words * lanes_, truncateBits(kPoison, 8 * size));
   const bool widensHalves = compares && width == 32 && kernel_.device.target().smallestCompareExchange == 32;
   bool changed = false;

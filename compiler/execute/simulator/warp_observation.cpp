@@ -32,7 +32,7 @@ void Warp::observe() const {
       return observeLanes(instr.space, instr.code == Opcode::Store, AccessSize(program_, instr).whole, guarded(), in(0),
                           instr.offset);
     case Opcode::Atomic:
-      return observeLanes(Space::Global, true, byteWidth(instr.type) * (instr.flag ? 2 : 1) * instr.resultCount,
+      return observeLanes(Space::Global, true, byteWidth(instr.type) * (instr.flag ? 2 : 1) * atomicWords(),
                           guarded(), in(0), instr.offset);
     case Opcode::CopyStart: {
       LaneMask reading = 0;
