@@ -32,8 +32,8 @@ void Warp::observe() const {
       return observeLanes(instr.space, instr.code == Opcode::Store, AccessSize(program_, instr).whole, guarded(), in(0),
                           instr.offset);
     case Opcode::Atomic:
-      return observeLanes(Space::Global, true, byteWidth(instr.type) * (instr.flag ? 2 : 1) * atomicWords(),
-                          guarded(), in(0), instr.offset);
+      return observeLanes(Space::Global, true, byteWidth(instr.type) * (instr.flag ? 2 : 1) * atomicWords(), guarded(),
+                          in(0), instr.offset);
     case Opcode::CopyStart: {
       LaneMask reading = 0;
       forEachLane(guarded(), [&](int lane) { reading |= LaneMask{in(2) == nullptr || in(2)[lane] != 0} << lane; });
