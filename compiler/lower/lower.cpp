@@ -108,6 +108,28 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
   }
 }
 
+bool threadsReadBoxes(const tile::Function& function) {
+  bool reads = false;
+  walk(function, function.body, [&](OpId id) {
+    const Op& op = function[id];
+    reads = reads || (op.code == Opcode::SharedRead && function.definedBy(op.operands[0], Opcode::SharedAlloc)->flag);
+  });
+  return reads;
+}
+
+// The fence shows the threads' copies to dots, and keeps the next boxes from overtaking the threads' reads.
+void lowerCopyWait(Lowering& lowering, const Op& op) {
+  thread::Builder& builder = lowering.builder;
+  builder.emit({.code = thread::Opcode::CopyWait, .index = op.count});
+  if (lowering.hasViewedRing) {
+    const bool always = op.operands.empty() || threadsReadBoxes(lowering.function);
+    builder.emit({.code = thread::Opcode::PublishShared, .guard = always ? Reg::None : lowering[op.operands[0]][0]});
+  }
+  if (op.flag) {
+    builder.emit({.code = thread::Opcode::Barrier});
+  }
+}
+
 void lowerOp(Lowering& lowering, OpId id) {
   const Op& op = lowering.function[id];
   thread::Builder& builder = lowering.builder;
@@ -185,15 +207,7 @@ void lowerOp(Lowering& lowering, OpId id) {
       builder.emit({.code = thread::Opcode::CopyCommit});
       return;
     case Opcode::CopyWait:
-      builder.emit({.code = thread::Opcode::CopyWait, .index = op.count});
-      if (lowering.hasViewedRing) {
-        builder.emit({.code = thread::Opcode::PublishShared,
-                      .guard = op.operands.empty() ? Reg::None : lowering[op.operands[0]][0]});
-      }
-      if (op.flag) {
-        builder.emit({.code = thread::Opcode::Barrier});
-      }
-      return;
+      return lowerCopyWait(lowering, op);
     case Opcode::DotWait:
       builder.emit({.code = thread::Opcode::GroupWait, .index = op.count});
       return;

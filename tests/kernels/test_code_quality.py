@@ -218,3 +218,17 @@ def test_a_running_sum_crosses_threads_only_after_its_loop(tmp_path: Path) -> No
     lines = "s = 0.0", "for k in range(n):", "    s += tl.sum(tl.load(x + k * 4096 + i))", "tl.store(y, s)"
     loop, after = kernel_ptx(tmp_path, "*fp32:16,*fp32:16,i32", *lines).rsplit("bra ", 1)
     assert "shfl" in after and "shfl" not in loop and "bar.sync" not in loop
+
+
+@pytest.mark.parametrize(("v", "is_skipped"), [("v", True), ("v + 1", False)])
+def test_a_loop_of_boxes_skips_its_fence_unless_threads_read_them(tmp_path: Path, v: str, is_skipped: bool) -> None:
+    lines = [
+        "ij = tl.arange(0, 64)[:, None] * 128 + tl.arange(0, 128)",
+        "q, total = tl.load(x + ij), tl.zeros((64, 128), tl.float32)",
+        "for step in range(n):",
+        "    keys, v = tl.load(x + step * 8192 + ij), tl.load(x + step * 16384 + ij)",
+        f"    total = tl.dot(tl.dot(q, keys.T).to(tl.float16), {v}, total)",
+        "tl.store(y + ij, total)",
+    ]
+    ptx = kernel_ptx(tmp_path, "*fp16:16,*fp32:16,i32", *lines)
+    assert "cp.async.bulk" in ptx and bool(re.search(r"@\S+ fence.proxy", ptx)) == is_skipped
