@@ -69,9 +69,9 @@ enum class Opcode : uint8_t {
 
   // ---- Global memory, with `memory`. All operands have one shape. An I1 or Ptr pointee is never accessed: use I8
   // or U64.
-  /// (pointer, mask?, other?): a masked-off element without `other` is unspecified. A pass may name in `dims` one
-  /// dimension along which each thread should hold neighbours, or set `flag` for a dot's operand that stays in
-  /// registers.
+  /// (pointer, mask?, other?): a masked-off element without `other` is zero, which kernels rely on though Triton does
+  /// not promise it. A pass may name in `dims` one dimension along which each thread should hold neighbours, or set
+  /// `flag` for a dot's operand that stays in registers.
   Load,
   Store,  ///< (pointer, value, mask?)
   /// (pointer, value, mask?) -> old. CompareExchange is (pointer, value, expected), without a mask. A pass sets `flag`
@@ -85,8 +85,7 @@ enum class Opcode : uint8_t {
   Dot,
   /// (tiles of one shape) -> the same without `axis`. The region takes scalars (left..., right...) and yields their
   /// combination. It is associative and commutative, has no effects, and may use scalars from outside. With `flag`,
-  /// which a pass sets,
-  /// each thread combines only its own elements, into a share.
+  /// which a pass sets, each thread combines only its own elements, into a share.
   Reduce,
   /// (tiles of one shape) -> inclusive prefixes along `axis`, from the far end with `flag`. The region is as for
   /// Reduce but need not be commutative: left is what has been accumulated so far.
@@ -120,8 +119,7 @@ enum class Opcode : uint8_t {
   Collect,  ///< (shares) -> their sum.
   /// A buffer of `count` stages in shared memory, each a tile of the result's type. If `dims` names a dimension, it is
   /// laid out as the box copier would, with neighbours along that one. With `flag` it is a channel: its stages are
-  /// filled
-  /// in turn, by the producer warps if there are any, and read in the same order.
+  /// filled in turn, by the producer warps if there are any, and read in the same order.
   SharedAlloc,
   SharedWrite,  ///< (buffer, I32 stage, tile); with `flag`, for a BoxStore.
   SharedRead,   ///< (buffer, I32 stage) -> tile

@@ -101,6 +101,11 @@ std::optional<Bits> constantBits(const Function& function, ValueId value) {
   return constant != nullptr ? std::optional(constant->bits) : std::nullopt;
 }
 
+ValueId fillingOf(const Function& function, const Op& load) {
+  const ValueId other = load.operandOrNone(2);
+  return other == ValueId::None || constantBits(function, other) == Bits{0} ? ValueId::None : other;
+}
+
 bool isUniform(const Function& function, ValueId value) {
   return function.definedBy(value, Opcode::Splat) != nullptr || constantBits(function, value).has_value();
 }

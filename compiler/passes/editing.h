@@ -72,6 +72,8 @@ ValueId maskOf(const Op& op);
 inline size_t boundCount(const Op& loop) { return loop.code == Opcode::For ? 3 : 0; }
 
 std::optional<Bits> constantBits(const Function& function, ValueId value);
+/// What a Load gives where it is masked off. None stands for zeros.
+ValueId fillingOf(const Function& function, const Op& load);
 /// Whether the value is a constant or a splat.
 bool isUniform(const Function& function, ValueId value);
 

@@ -99,6 +99,10 @@ RegionId addSingleTrip(Function& function, const std::vector<OpId>& loops) {
   return function[choice].regions[0];
 }
 
+bool loadAlike(const Function& function, const Op& a, const Op& b) {
+  return pointerOf(a) == pointerOf(b) && maskOf(a) == maskOf(b) && fillingOf(function, a) == fillingOf(function, b);
+}
+
 // Returns the bytes of the tiles that now serve more than one load.
 int64_t reuseLoads(Function& function, RegionId region) {
   const FactTable facts = analyseAlignment(function);
@@ -107,11 +111,7 @@ int64_t reuseLoads(Function& function, RegionId region) {
   int64_t keptBytes = 0;
   for (const OpId id : function[region].ops) {
     Op& op = function[id];
-    const auto serves = [&](OpId other) {
-      const std::vector<ValueId>& operands = function[other].operands;
-      return op.code == Opcode::Load && maskOf(op) == maskOf(function[other]) && op.operands[0] == operands[0] &&
-             (op.operands.size() < 3 || op.operands == operands);
-    };
+    const auto serves = [&](OpId other) { return op.code == Opcode::Load && loadAlike(function, op, function[other]); };
     // A tile that is stored through another argument may well be this one, as when a program works in place.
     const auto forget = [&](OpId writer) {
       const Op& write = function[writer];

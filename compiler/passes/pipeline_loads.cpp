@@ -266,7 +266,7 @@ void fillAfterLoading(Function& function, OpId loop) {
   for (const OpId id : std::vector<OpId>(function[function[loop].regions[0]].ops)) {
     ops.push_back(id);
     const Op load = function[id];
-    if (load.code == Opcode::Load && load.operands.size() == 3 && constantBits(function, load.operands[2]) != Bits{0}) {
+    if (load.code == Opcode::Load && fillingOf(function, load) != ValueId::None) {
       const ValueId loaded = function.addValue(Type(function.type(load.results[0])));
       function[loaded].definition = id;
       function[loaded].name = function[load.results[0]].name;

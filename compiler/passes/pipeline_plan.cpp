@@ -228,7 +228,7 @@ ValueTable<uint8_t> findDotInputs(const Function& function, RegionId region) {
 }
 
 std::string_view copyObstacle(const Function& function, const FactTable& facts, const Op& load) {
-  if (load.operands.size() == 3 && constantBits(function, load.operands[2]) != Bits{0}) {
+  if (fillingOf(function, load) != ValueId::None) {
     return "an asynchronous copy can fill masked elements only with zero";
   }
   if (accessPattern(function, facts, load).vectorBytes() < kSmallestCopyBytes) {

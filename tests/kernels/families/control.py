@@ -150,6 +150,12 @@ def row_twice(case: Case, span: tuple[int, int], between: str) -> None:
     case.launch("control.row_twice", *buffers, start, n, between, 256)
 
 
+@cases(n=(100, 128, 300))
+def peak_then_sum(case: Case, n: int) -> None:
+    x = case.integers(-99, -1, n)
+    case.launch("control.peak_then_sum", case.input(x, "fp32"), case.output([x.max(), x.sum()], "fp32"), n, 128)
+
+
 @cases(rows=(1, 2, 7), cols=(400, 512))
 def row_maxima(case: Case, rows: int, cols: int) -> None:
     """The loop asks for stages, and its load is not filled with zeros."""

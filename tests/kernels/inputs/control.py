@@ -254,6 +254,21 @@ def row_twice(x_ptr, out_ptr, start, n, BETWEEN: tl.constexpr, BLOCK: tl.constex
 
 
 @triton.jit
+def peak_then_sum(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
+    """The second loop's load has no filling, so it gives zeros and not those of the first."""
+    peaks = tl.full((BLOCK,), -float("inf"), tl.float32)
+    for first in range(0, n, BLOCK):
+        i = first + tl.arange(0, BLOCK)
+        peaks = tl.maximum(peaks, tl.load(x_ptr + i, mask=i < n, other=-float("inf")))
+    total = 0.0
+    for first in range(0, n, BLOCK):
+        i = first + tl.arange(0, BLOCK)
+        total += tl.sum(tl.load(x_ptr + i, mask=i < n))
+    tl.store(out_ptr, tl.max(peaks))
+    tl.store(out_ptr + 1, total)
+
+
+@triton.jit
 def row_maxima(x_ptr, out_ptr, rows, cols, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     for row in tl.range(rows, num_stages=3):
