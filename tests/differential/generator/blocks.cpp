@@ -82,7 +82,7 @@ Loader pointerLoader(Generator& g, const Matrix& matrix, size_t axis, bool carri
   const std::string name = g.draft.assign("p", first);
   const std::string step = (literal(matrix.block[axis]) * (axis == 0 ? matrix.stride : literal(1))).text;
   stream.advance = carried ? concat(name, " += ", step) : "";
-  const char* other = tidy || g.random.oneIn(2) ? "0.0" : "1.0";
+  const char* other = tidy || g.random.oneIn(2) ? g.random.pick({", other=0.0", ", other=0.0", ""}) : ", other=1.0";
   return [=, masked = masked](const std::string& iteration) {
     std::vector<std::string> tests;
     for (size_t i = 0; i < 2; ++i) {
@@ -92,7 +92,7 @@ Loader pointerLoader(Generator& g, const Matrix& matrix, size_t axis, bool carri
       }
     }
     return concat("tl.load(", name, carried ? "" : concat(" + ", iteration, " * ", step),
-                  tests.empty() ? "" : concat(", mask=", join(tests, " & "), ", other=", other), ')');
+                  tests.empty() ? "" : concat(", mask=", join(tests, " & "), other), ')');
   };
 }
 
@@ -131,7 +131,9 @@ Stream openStream(Generator& g, const StreamPlan& plan) {
   const size_t axis = transposed ? 1 - plan.axis : plan.axis;
   Style style = g.random.pick({Style::CarriedPointers, Style::CarriedPointers, Style::Offsets, Style::BlockPointer,
                                Style::Descriptor, Style::Descriptor});
-  style = style == Style::Descriptor && !suitsDescriptor(block, plan.type) ? Style::Offsets : style;
+  if (style == Style::Descriptor ? !suitsDescriptor(block, plan.type) : plan.indexed) {
+    style = Style::Offsets;
+  }
   const bool aligned = plan.tidy || style == Style::Descriptor;
   Matrix matrix = planMatrix(g, block, axis, plan.trips, aligned ? 16 : g.random.pick({1, 2, 4}));
 

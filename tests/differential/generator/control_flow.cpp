@@ -6,13 +6,6 @@
 namespace tk::differential {
 namespace {
 
-void countVisits(Generator& g, const std::string& iteration, int64_t trips) {
-  const int64_t most = std::max<int64_t>(trips, 1);
-  g.hasLoop = true;
-  g.indices.push_back({iteration, 0, most - 1});
-  g.visit = (g.visit * literal(most)) + g.indices.back();
-}
-
 void writeWhile(Generator& g, int64_t trips, const std::function<void(const std::string&)>& body) {
   const std::string counter = g.draft.assign("k", "0");
   std::string condition = concat(counter, " < ", (g.random.oneIn(2) ? fixed(g, trips) : anyCount(g, trips)).text);
@@ -96,6 +89,13 @@ void maybeLeave(Generator& g, bool mayContinue) {
 }
 
 }  // namespace
+
+void countVisits(Generator& g, const std::string& iteration, int64_t trips) {
+  const int64_t most = std::max<int64_t>(trips, 1);
+  g.hasLoop = true;
+  g.indices.push_back({iteration, 0, most - 1});
+  g.visit = (g.visit * literal(most)) + g.indices.back();
+}
 
 void indented(Generator& g, const std::function<void()>& write) {
   ++g.draft.depth;

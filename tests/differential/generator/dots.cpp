@@ -28,6 +28,7 @@ Sizes anySizes(Generator& g) {
   while (sizes.m * sizes.n > (large ? 4096 : 1024) * std::min(g.warps, 8)) {
     (sizes.n > 32 || sizes.m <= 32 ? sizes.n : sizes.m) /= 2;
   }
+  sizes.n = g.fillsProcessor ? 128 : sizes.n;
   sizes.k = std::min(sizes.k, 32 * g.warps);
   return sizes;
 }
@@ -73,7 +74,13 @@ class DotLoop {
                                   ? operand(g_, {m, n}, product_.accumulator, kCarriedBound).text
                                   : concat("tl.zeros(", shapeText({m, n}), ", ", typeText(product_.accumulator), ')');
     sum_ = result(g_.draft.assign("acc", first), product_.accumulator, {m, n}, bound);
+    if (chained_ && g_.random.oneIn(2)) {
+      weightSum_.emplace(g_, Shape{m, depth_}, g_.random.oneIn(4) ? 0 : 1, trips_);
+    }
     writeLoop(g_, trips_, [&](const std::string& iteration) { writeBody(iteration); });
+    if (weightSum_) {
+      weightSum_->finish();
+    }
     g_.values.push_back(sum_);
   }
 
@@ -109,6 +116,9 @@ class DotLoop {
           g_.draft.assign("v", concat('(', scores.text, ".to(tl.float32) - tl.max(", scores.text, ", 1)[:, None])"));
       scores.type = DType::F32;
       scores.bound *= 2;
+    }
+    if (weightSum_) {
+      weightSum_->add(scores);
     }
     return convert(g_, scores, product_.input, kInputBound);
   }
@@ -181,6 +191,7 @@ class DotLoop {
   Product product_;
   bool tidy_;
   std::optional<Value> resident_;
+  std::optional<RunningSum> weightSum_;
   std::vector<Stream> streams_;
   Value sum_;
 };

@@ -11,7 +11,7 @@ struct Statement {
   int deepest;  // The most indentation that it may have.
 };
 
-constexpr std::array<Statement, 15> kStatements = {{
+constexpr std::array<Statement, 16> kStatements = {{
     {addLoad, 6, 9},
     {addArithmetic, 14, 9},
     {addComparison, 5, 9},
@@ -25,6 +25,7 @@ constexpr std::array<Statement, 15> kStatements = {{
     {addDot, 5, 3},
     {addDotLoop, 3, 2},
     {addDotWeb, 1, 2},
+    {addRowWalks, 1, 2},
     {addLoop, 7, 3},
     {addBranch, 6, 3},
 }};
@@ -51,6 +52,7 @@ void chooseLaunch(Generator& g) {
   g.warps = random.pick({1, 1, 2, 2, 4, 4, 4, 4, 4, 8, 8, 16});
   g.specialises = random.oneIn(8);
   g.warps = g.specialises ? random.pick({4, 8}) : g.warps;
+  g.fillsProcessor = g.specialises && g.warps == 8 && random.oneIn(3);
   g.draft.option("num_warps", g.warps);
   g.draft.option("num_stages", random.between(g.specialises ? 2 : 1, 5));
   if (random.oneIn(8)) {
@@ -59,6 +61,9 @@ void chooseLaunch(Generator& g) {
   }
   g.draft.grid =
       random.pick<std::array<uint32_t, 3>>({{1, 1, 1}, {1, 1, 1}, {2, 1, 1}, {3, 1, 1}, {1, 2, 1}, {2, 1, 2}});
+  if (g.fillsProcessor) {
+    g.draft.grid = random.pick<std::array<uint32_t, 3>>({{1, 1, 1}, {3, 1, 1}, {5, 1, 1}, {1, 3, 1}, {2, 1, 2}});
+  }
   g.mostElements = std::min(2048, 32 * g.warps * random.pick({2, 4, 8, 8, 16}));
   g.statementsLeft = static_cast<int>(random.between(2, 9));
   const bool odd = random.oneIn(3);
@@ -79,8 +84,23 @@ void addTile(Generator& g) {
   for (int count = g.random.pick({1, 1, 1, 2}); count > 0; --count) {
     g.random.oneIn(4) ? addDotWeb(g) : addDotLoop(g);
   }
-  const Value sum = g.values.back();
+  Value sum = g.values.back();
   g.values.back().used = true;
+  if (g.random.oneIn(3)) {
+    const DType type = g.random.pick({DType::F16, DType::F32});
+    const Index tile = g.indices.back();
+    const Value bias = openStream(g, {.block = sum.shape,
+                                      .axis = 0,
+                                      .trips = tile.high + 1,
+                                      .type = type,
+                                      .bound = 3,
+                                      .tidy = true,
+                                      .indexed = true})
+                           .load(tile.text);
+    const Value product = convert(g, sum, DType::F32, 1 << 20);
+    sum = result(g.draft.assign("v", concat(product.text, " + ", bias.text)), DType::F32, sum.shape,
+                 product.bound + bias.bound);
+  }
   addStatements(g, g.random.pick({0, 0, 1}));
   storeTiles(g, g.random.oneIn(2) ? sum : convert(g, sum, g.random.pick({DType::F16, DType::BF16, DType::F32})));
 }
@@ -209,7 +229,9 @@ repro::Repro generateKernel(uint64_t seed) {
     const size_t subject = g.random.below(8);
     if (g.specialises) {
       g.statementsLeft /= 3;
-      g.random.oneIn(3) ? addTile(g) : writeLoop(g, g.random.between(1, 3), [&](const std::string&) { addTile(g); });
+      g.fillsProcessor || g.random.oneIn(3)
+          ? addTile(g)
+          : writeLoop(g, g.random.between(1, 3), [&](const std::string&) { addTile(g); });
     } else if (subject < 2) {
       g.statementsLeft /= 2;
       g.random.oneIn(3) ? addDotWeb(g) : addDotLoop(g);
@@ -221,6 +243,10 @@ repro::Repro generateKernel(uint64_t seed) {
     };
     if (subject == 2) {
       g.random.oneIn(2) ? accessScratch("") : writeLoop(g, 3, accessScratch);
+    }
+    if (subject == 3) {
+      g.statementsLeft /= 3;
+      addRowWalks(g);
     }
     addStatements(g, g.statementsLeft);
     // The memory model orders stores with run-time strides across iterations only where the kernel also reads.

@@ -46,8 +46,9 @@ struct Generator {
   int statementsLeft = 0;
   int32_t warps = 0;
   bool hasLoop = false;
-  bool specialises = false;  ///< Its dot loops ask for producer warps, and mostly suit them.
-  Shape windowShape = {};    ///< Of the offsets that many scratch accesses share, so that only their distances differ.
+  bool specialises = false;     ///< Its dot loops ask for producer warps, and mostly suit them.
+  bool fillsProcessor = false;  ///< Its products are so large that its grid may be folded.
+  Shape windowShape = {};  ///< Of the offsets that many scratch accesses share, so that only their distances differ.
   Index window = {};
 
   // What is in scope.
@@ -134,6 +135,7 @@ struct StreamPlan {
   double bound;
   bool tidy;  ///< Aligned and padded with zeros, as the fastest paths demand.
   bool writable = false;
+  bool indexed = false;  ///< It needs no `advance`.
 };
 Stream openStream(Generator& g, const StreamPlan& plan);
 void addBlockStore(Generator& g);
@@ -141,12 +143,31 @@ void addBlockStore(Generator& g);
 void storeTiles(Generator& g, const Value& value);
 
 // control_flow.cpp
+/// In the body of a loop: offers the iteration's number as an index, and makes it a part of `visit`.
+void countVisits(Generator& g, const std::string& iteration, int64_t trips);
 /// `inScope`, for the body of a statement.
 void indented(Generator& g, const std::function<void()>& write);
 /// Writes a `for` loop of at most `trips` iterations. The body gets their number, counted from 0.
 void writeLoop(Generator& g, int64_t trips, const std::function<void(const std::string& iteration)>& body);
 void addLoop(Generator& g);
 void addBranch(Generator& g);
+
+// rows.cpp
+/// A variable to which each of a loop's iterations adds a tile's sums along one axis. It is declared before the loop.
+class RunningSum {
+ public:
+  RunningSum(Generator& g, Shape shape, size_t axis, int64_t trips);
+  void add(const Value& value);
+  /// After the loop: offers the sum to later statements.
+  void finish();
+
+ private:
+  Generator& g_;
+  size_t axis_;
+  Value sum_;
+  std::string peak_;  // If the sum is rescaled, as in a softmax of one pass.
+};
+void addRowWalks(Generator& g);
 
 // arithmetic.cpp, shapes.cpp, dots.cpp, dot_webs.cpp
 void addArithmetic(Generator& g);

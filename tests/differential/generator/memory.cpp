@@ -21,7 +21,7 @@ std::string maybeMask(Generator& g, const Shape& shape, size_t oneIn) {
 
 Value loadThrough(Generator& g, const std::string& pointer, const Buffer& buffer, const Shape& shape, double bound) {
   std::string options = maybeMask(g, shape, 2);
-  if (!options.empty()) {
+  if (!options.empty() && !g.random.oneIn(6)) {
     const bool fromTile = g.random.oneIn(8) && bound >= 1;
     append(options, ", other=",
            fromTile ? partner(g, shape, buffer.type, bound).text
