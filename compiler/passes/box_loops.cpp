@@ -105,22 +105,30 @@ void addBoxLoops(Function& function, const ChannelPlan& plan) {
 
 }  // namespace
 
+ValueId areAlwaysBoxes(Function& function, OpId loop, std::span<const Box* const> boxes, Inserter& before) {
+  std::vector<OpId> more;
+  std::vector<ValueId> conditions;
+  for (const Box* box : boxes) {
+    more.insert(more.end(), box->ops.begin(), box->ops.end());
+    conditions.push_back(box->holds);
+  }
+  return boxes.empty() ? ValueId::None : holdsInEveryIteration(function, loop, more, conditions, before);
+}
+
 void decideBoxesEarly(Function& function, ChannelPlan& plan) {
   rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
     std::vector<ChannelPlan::Transfer*> own;
-    std::vector<OpId> more;
-    std::vector<ValueId> conditions;
+    std::vector<const Box*> boxes;
     for (ChannelPlan::Transfer& transfer : plan.transfers) {
       if (transfer.loop == id && transfer.box &&
           plan.buffers[transfer.buffer].kind == ChannelPlan::Buffer::Kind::Stream && function[id].code == Opcode::For &&
           std::ranges::count(function[function[id].regions[0]].ops, transfer.access) > 0) {
         own.push_back(&transfer);
-        more.insert(more.end(), transfer.box->ops.begin(), transfer.box->ops.end());
-        conditions.push_back(transfer.box->holds);
+        boxes.push_back(&*transfer.box);
       }
     }
     Inserter before(function, ops, function[id].loc);
-    const ValueId always = own.empty() ? ValueId::None : holdsInEveryIteration(function, id, more, conditions, before);
+    const ValueId always = areAlwaysBoxes(function, id, boxes, before);
     if (always != ValueId::None) {
       const ValueId yes = before.constant({DType::I1}, 1);
       const ValueId notAlways = before.binary(ScalarOp::Xor, always, yes);

@@ -12,9 +12,8 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/passes/boxes.h"
+#include "compiler/passes/box_loops.h"
 #include "compiler/passes/delay_dot.h"
-#include "compiler/passes/every_iteration.h"
 #include "compiler/passes/prefetch_loads.h"
 #include "compiler/passes/run_ahead.h"
 
@@ -50,17 +49,6 @@ std::vector<BoxedLoad> findBoxes(Compilation& compilation, const FactTable& fact
     boxes.push_back({std::move(*box), fastest});
   }
   return boxes;
-}
-
-ValueId areAlwaysBoxes(Function& function, OpId loop, const std::vector<BoxedLoad>& boxes, std::vector<OpId>& ops) {
-  std::vector<OpId> more;
-  std::vector<ValueId> conditions;
-  for (const BoxedLoad& load : boxes) {
-    more.insert(more.end(), load.box.ops.begin(), load.box.ops.end());
-    conditions.push_back(load.box.holds);
-  }
-  Inserter before(function, ops, function[loop].loc);
-  return holdsInEveryIteration(function, loop, more, conditions, before);
 }
 
 int64_t stageBytes(const Function& function, const PipelinePlan& plan) {
@@ -302,7 +290,10 @@ bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId regio
       ops.push_back(id);
     } else if (compilation.target.hasAsyncCopy) {
       std::vector<BoxedLoad> boxes = mayUseBoxes ? findBoxes(compilation, facts, id, plan) : std::vector<BoxedLoad>();
-      const ValueId always = areAlwaysBoxes(function, id, boxes, ops);
+      std::vector<const Box*> tested(boxes.size());
+      std::ranges::transform(boxes, tested.begin(), [](const BoxedLoad& load) { return &load.box; });
+      Inserter before(function, ops, function[id].loc);
+      const ValueId always = areAlwaysBoxes(function, id, tested, before);
       const auto isMasked = [&](OpId load) { return maskOf(function[load]) != ValueId::None; };
       const bool savesMasks = always != ValueId::None && std::ranges::any_of(plan.loads, isMasked);
       if (!savesMasks && stageBytes(function, plan) < kFewestBoxedBytes * compilation.counts.threads()) {
