@@ -292,12 +292,15 @@ Facts meet(const Facts& first, const Facts& second) {
 }
 
 Facts deriveFacts(const Function& function, const FactTable& table, const Op& op, const Type& type) {
+  if (op.code == Opcode::Elementwise || op.code == Opcode::AddPointer) {
+    return elementwiseFacts(function, table, op, type);
+  }
   Facts facts = op.operands.empty() ? unknownFacts(type) : table[op.operands[0]];
   switch (op.code) {
     case Opcode::Constant:
       facts.axes.assign(1, {1, isFloat(type.element) ? 1 : divisorOf(op.bits), 1});
       facts.nonNegative = integerValue(op.bits, type.element) >= 0;
-      return uniformFacts(type, facts);
+      return uniformFacts(type, std::move(facts));
     case Opcode::ProgramId:
     case Opcode::NumPrograms:
       facts.nonNegative = true;
@@ -307,7 +310,7 @@ Facts deriveFacts(const Function& function, const FactTable& table, const Op& op
       facts.nonNegative = signExtend(op.bits, 32) >= 0;
       return facts;
     case Opcode::Splat:
-      return uniformFacts(type, facts);
+      return uniformFacts(type, std::move(facts));
     case Opcode::Broadcast:
       for (int axis = 0; axis < type.rank(); ++axis) {
         facts.axes[axis].constancy *= type.shape[axis] / function.type(op.operands[0]).shape[axis];
@@ -324,9 +327,6 @@ Facts deriveFacts(const Function& function, const FactTable& table, const Op& op
       return facts;
     case Opcode::Hint:
       return hintFacts(function, table, op, type);
-    case Opcode::Elementwise:
-    case Opcode::AddPointer:
-      return elementwiseFacts(function, table, op, type);
     case Opcode::Load:
       return op.memory.isVolatile ? unknownFacts(type) : constancyFacts(table, op, type);
     default:

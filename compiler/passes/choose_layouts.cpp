@@ -277,8 +277,10 @@ void LayoutChoice::anchorTheRest(const std::vector<OpId>& ops) {
     }
   }
   for (size_t index = 0; index < nodes_.size(); ++index) {
-    if (nodes_[index].type != nullptr) {
-      anchors.emplace_back(-elementCount(nodes_[index].type->shape), 0, 0, false, index);
+    const Node& candidate = nodes_[index];
+    if (candidate.type != nullptr && !candidate.decided &&
+        (index >= valueCount_ || !candidate.type->isScalar() || !candidate.edges.empty())) {
+      anchors.emplace_back(-elementCount(candidate.type->shape), 0, 0, false, index);
     }
   }
   std::sort(anchors.begin(), anchors.end());

@@ -1,8 +1,10 @@
 // What passes share for reading and rewriting tile IR.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "compiler/ir/tile.h"
@@ -26,7 +28,7 @@ class ValueTable {
   }
   Entry& at(ValueId value) {
     if (slot(value) >= entries_.size()) {
-      entries_.resize(slot(value) + 1, absent_);
+      entries_.resize(slot(value) + 1 + (slot(value) / 2), absent_);
     }
     return entries_[slot(value)];
   }
@@ -34,6 +36,30 @@ class ValueTable {
  private:
   Entry absent_{};
   std::vector<Entry> entries_;
+};
+
+/// The same, for entries that own memory. Only those that have been written are made, and references to them last.
+template <typename Entry>
+  requires(!std::is_trivially_copyable_v<Entry>)
+class ValueTable<Entry> {
+ public:
+  ValueTable() = default;
+  explicit ValueTable(Entry absent) : absent_(std::move(absent)) {}
+
+  const Entry& operator[](ValueId value) const { return places_[value] > 0 ? entries_[places_[value] - 1] : absent_; }
+  Entry& at(ValueId value) {
+    uint32_t& place = places_.at(value);
+    if (place == 0) {
+      entries_.push_back(absent_);
+      place = static_cast<uint32_t>(entries_.size());
+    }
+    return entries_[place - 1];
+  }
+
+ private:
+  Entry absent_{};
+  ValueTable<uint32_t> places_;  // From 1.
+  std::deque<Entry> entries_;
 };
 
 /// Replacements for values; a value without one stands for itself.

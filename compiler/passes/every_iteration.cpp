@@ -1,6 +1,7 @@
 #include "compiler/passes/every_iteration.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "compiler/passes/run_ahead.h"
@@ -52,10 +53,15 @@ class Iterations {
     return courses_[condition] == Course::Fixed || courses_[condition] == Course::Interval;
   }
 
-  // `number` is an unsigned scalar.
-  ValueId holdAt(ValueId number, std::span<const ValueId> conditions, Inserter& at) {
+  // What is the same in every iteration.
+  Substitution cloneFixed(Inserter& at) {
     Substitution values;
     cloneAll(Course::Fixed, Course::Fixed, values, at);
+    return values;
+  }
+
+  // `number` is an unsigned scalar, and `values` come from `cloneFixed`.
+  ValueId holdAt(ValueId number, std::span<const ValueId> conditions, Substitution& values, Inserter& at) {
     const auto advance = [&](ValueId argument, ValueId initial, ValueId step) {
       const DType type = function_.type(argument).element;
       const DType distance = type == DType::Ptr ? DType::I64 : type;
@@ -165,8 +171,10 @@ ValueId holdsInEveryIteration(Function& function, OpId loop, std::span<const OpI
   const ValueId last =
       before.binary(ScalarOp::Div, before.binary(ScalarOp::Sub, length, one), before.convert(range[2], distance));
   ValueId all = ValueId::None;
-  for (const ValueId number : {before.constant({distance}, 0), before.binary(ScalarOp::Min, one, last), last}) {
-    all = before.narrowMask(all, iterations.holdAt(number, conditions, before));
+  const std::array numbers = {before.constant({distance}, 0), before.binary(ScalarOp::Min, one, last), last};
+  Substitution values = iterations.cloneFixed(before);
+  for (const ValueId number : numbers) {
+    all = before.narrowMask(all, iterations.holdAt(number, conditions, values, before));
   }
   return all;
 }

@@ -199,13 +199,15 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
 
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
 bool canRunAhead(const Function& producer, const Function& whole) {
-  const FactTable facts = analyseAlignment(whole);
+  std::optional<FactTable> facts;  // Few producers have loads of their own.
+  const auto mayReadEarly = [&](const Op& load) {
+    return isUndisturbed(whole, facts ? *facts : facts.emplace(analyseAlignment(whole)), pointerOf(load));
+  };
   bool can = true;
   walk(producer, producer.body, [&](OpId id) {
     const Op& op = producer[id];
     can = can && op.code != Opcode::Dot && op.code != Opcode::Reduce && op.code != Opcode::Scan &&
-          op.code != Opcode::Gather && op.code != Opcode::InlineAsm &&
-          (op.code != Opcode::Load || isUndisturbed(whole, facts, pointerOf(op)));
+          op.code != Opcode::Gather && op.code != Opcode::InlineAsm && (op.code != Opcode::Load || mayReadEarly(op));
   });
   return can;
 }
