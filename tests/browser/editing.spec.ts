@@ -118,9 +118,13 @@ test("tl. completes from the compiler's tables, and names and variables explain 
   await expect(card).toContainText(/index: i32\[64\].*Each thread holds 2.*lanes +\[/s);
 
   await page.keyboard.press("End");
+  const opened = Date.now();
+  await page.clock.setFixedTime(opened);
   await page.keyboard.type("\ntl.debug_b");
   await expect(page.getByRole("listbox").getByRole("option")).toHaveText(["debug_barrier"]);
   await expect(card).toContainText("Waits for all threads");
+  // A list takes no key in its first 75 ms, so that one which opens under a typist's fingers changes nothing.
+  await page.clock.setFixedTime(opened + 1000);
   await page.keyboard.press("Tab");
   await page.keyboard.type("()");
   await expect(playground.editor).toContainText("tl.debug_barrier()");
