@@ -52,6 +52,23 @@ Index roundBits(const Layout& from, const Layout& to, int64_t elementBytes, int6
   return chosen;
 }
 
+// Any other round leaves a thread with all of its source and half of its result. Where those registers would keep as
+// many programs off a multiprocessor as the whole tile in shared memory, one round is better.
+Index chooseRounds(Lowering& lowering, const Layout& from, const Layout& to, int64_t elementBytes) {
+  const Target& target = lowering.target;
+  const Index rounds = roundBits(from, to, elementBytes, lowering.shared.scratchBudget());
+  const bool holdsBoth = (rounds & ~(unionOf(from.registers) & unionOf(to.registers))) != 0;
+  const int64_t registerBytes = int64_t{4} * target.registersPerProgram;
+  const bool registersAreScarcer = registerBytes > 0 && registerBytes <= target.maxSharedBytes * 3 / 2;
+  if (!holdsBoth || !registersAreScarcer || !lowering.shared.isEmpty() ||
+      (elementBytes << std::popcount(from.bits())) > registerBytes / 4) {
+    return rounds;
+  }
+  // The assembler does not know of the shared memory, and would save registers by keeping few loads in flight.
+  lowering.builder.emit({.code = thread::Opcode::KeepOrder});
+  return 0;
+}
+
 // One side of a conversion, seen within one round.
 struct RoundView {
   RoundView(const Layout& whole, Index rounds)
@@ -108,7 +125,7 @@ std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Til
     elementBytes += byteWidth(tile.type);
     results.push_back({Regs(to.registerCount(), Reg::None), tile.type});
   }
-  const Index rounds = roundBits(from, to, elementBytes, lowering.shared.scratchBudget());
+  const Index rounds = chooseRounds(lowering, from, to, elementBytes);
   const RoundView writer(from, rounds);
   const RoundView reader(to, rounds);
   std::vector<int32_t> offsets = {0};

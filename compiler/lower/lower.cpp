@@ -399,7 +399,9 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   ProgramOrder order(function, compilation.placement, *compilation.launch);
   placeBarriers(program, lowering.memoryUses, order);
   thread::sinkSharedLoads(program);  // After barriers, which loads must not cross.
-  if (!program.isExplicit) {
+  if (program.isExplicit) {
+    thread::sinkIndexArithmetic(program);  // No schedule has given its large tiles more warps.
+  } else {
     thread::overlapWgmmaOperands(program);
   }
   thread::updateInPlace(program);  // Late: it makes variables of values.

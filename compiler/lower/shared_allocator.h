@@ -23,6 +23,7 @@ class SharedAllocator {
   /// How much scratch an operation that can work in rounds should take.
   int64_t scratchBudget() const;
 
+  bool isEmpty() const { return live_.empty(); }
   int32_t peak() const { return static_cast<int32_t>(peak_); }
 
   /// What is allocated from here on belongs to the next operation.

@@ -1,6 +1,7 @@
 #include "compiler/lower/tidy.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace tk::thread {
@@ -35,11 +36,15 @@ void keepOnly(Program& program, const std::vector<bool>& keep) {
   program.code.resize(kept);
 }
 
-class LoadSinker {
+// Moves each instruction that can wait down to its first use, or to the next one that nothing may pass.
+class Sinker {
  public:
-  explicit LoadSinker(Program& program) : program_(program), waiting_(program.registers.size(), kNowhere) {}
+  explicit Sinker(Program& program) : program_(program), waiting_(program.registers.size(), kNowhere) {}
 
-  void run() {
+  bool isWaiting(Reg reg) const { return waiting_[slot(reg)] != kNowhere; }
+
+  template <typename CanWait, typename Stops>
+  void run(CanWait canWait, Stops stops) {
     code_.reserve(program_.code.size());
     for (int32_t position = 0; position < static_cast<int32_t>(program_.code.size()); ++position) {
       const Instr& instr = program_.code[position];
@@ -50,7 +55,7 @@ class LoadSinker {
         }
         continue;
       }
-      if (hasEffects(instr) || instr.code == Opcode::Move) {
+      if (instr.code == Opcode::Move || stops(instr)) {
         flush();
       }
       place(instr);
@@ -60,16 +65,6 @@ class LoadSinker {
   }
 
  private:
-  // Shared loads, and the repacking and widening of what they load.
-  bool canWait(const Instr& instr) const {
-    if (instr.code == Opcode::LoadMatrix || (instr.code == Opcode::Load && instr.space == Space::Shared)) {
-      return true;
-    }
-    const bool reshapes = instr.code == Opcode::Pack || instr.code == Opcode::Unpack ||
-                          (instr.code == Opcode::Scalar && instr.op == ScalarOp::Convert);
-    return reshapes && waiting_[slot(program_.operands(instr)[0])] != kNowhere;
-  }
-
   void release(Reg reg) {
     if (const int32_t position = waiting_[slot(reg)]; position != kNowhere) {
       place(program_.code[position]);
@@ -135,7 +130,46 @@ void removeDeadInstructions(Program& program) {
   keepOnly(program, live);
 }
 
-void sinkSharedLoads(Program& program) { LoadSinker(program).run(); }
+void sinkSharedLoads(Program& program) {
+  Sinker sinker(program);
+  // The repacking and widening of what they load goes with them.
+  const auto canWait = [&](const Instr& instr) {
+    if (instr.code == Opcode::LoadMatrix || (instr.code == Opcode::Load && instr.space == Space::Shared)) {
+      return true;
+    }
+    const bool reshapes = instr.code == Opcode::Pack || instr.code == Opcode::Unpack ||
+                          (instr.code == Opcode::Scalar && instr.op == ScalarOp::Convert);
+    return reshapes && sinker.isWaiting(program.operands(instr)[0]);
+  };
+  sinker.run(canWait, hasEffects);
+}
+
+void sinkIndexArithmetic(Program& program) {
+  constexpr uint8_t kData = 32;  // Also the depth at which a chain ends, which bounds the recursion.
+  std::vector<uint8_t> depths(program.registers.size());
+  const auto writesVariable = [&](const Instr& instr) {
+    return std::ranges::any_of(program.results(instr),
+                               [&](Reg reg) { return program[reg].kind == Register::Kind::Variable; });
+  };
+  const auto canWait = [&](const Instr& instr) {
+    if (writesVariable(instr)) {
+      return false;
+    }
+    const bool isSource =
+        instr.code == Opcode::Parameter || instr.code == Opcode::Special || instr.code == Opcode::SharedBase;
+    int depth = isSource || (instr.code == Opcode::Scalar && !isFloat(instr.type)) ? 1 : kData;
+    forEachRead(program, instr, [&](Reg reg) { depth = std::max(depth, depths[slot(reg)] + 1); });
+    for (const Reg result : program.results(instr)) {
+      depths[slot(result)] = static_cast<uint8_t>(std::min<int>(depth, kData));
+    }
+    return !isSource && depth < kData;
+  };
+  const auto stops = [&](const Instr& instr) {
+    constexpr std::array kPassed = {Opcode::Store, Opcode::StoreMatrix, Opcode::Barrier, Opcode::KeepOrder};
+    return writesVariable(instr) || (hasEffects(instr) && std::ranges::count(kPassed, instr.code) == 0);
+  };
+  Sinker(program).run(canWait, stops);
+}
 
 void updateInPlace(Program& program) {
   std::vector<int32_t> reads(program.registers.size());

@@ -9,6 +9,9 @@ void removeDeadInstructions(Program& program);
 
 /// Moves each read of shared memory down to its first use, so that a dot's operands are not all live at once.
 void sinkSharedLoads(Program& program);
+/// Moves integer arithmetic on no loaded data down to its first use, so that a tile's addresses do not all take
+/// registers at once.
+void sinkIndexArithmetic(Program& program);
 
 /// Turns `t = f(x); x = t` into `x = f(x)`.
 void updateInPlace(Program& program);

@@ -10,7 +10,6 @@
 #include "compiler/lower/lower.h"
 #include "compiler/pipeline/launch_work.h"
 #include "compiler/pipeline/named_passes.h"
-#include "compiler/schedule/delay_arithmetic.h"
 #include "compiler/schedule/split_over_blocks.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
@@ -87,7 +86,6 @@ constexpr std::array kExplicitPasses = {
     Pass{"assign layouts", assignLayouts},
     Pass{"remove dead code", removeDeadCode},
     Pass{"split over blocks", splitOverBlocks},
-    Pass{"delay arithmetic", delayArithmetic},
 };
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,

@@ -119,6 +119,21 @@ def test_addresses_are_not_held_across_a_conversion(shell):
     assert ptx.split("bar.sync")[0].count("add.s64") < 4 <= ptx.count("add.s64")
 
 
+def test_a_tile_that_fills_the_registers_is_transposed_in_one_round(shell):
+    body = (
+        "across: gl.constexpr = gl.BlockedLayout([1, 1], [1, 32], [1, 4], [1, 0])\n"
+        "down: gl.constexpr = gl.BlockedLayout([1, 1], [32, 1], [4, 1], [0, 1])\n"
+        "rows, columns = gl.arange(0, 128, gl.SliceLayout(1, across)), gl.arange(0, 128, gl.SliceLayout(0, across))\n"
+        "tile = gl.convert_layout(gl.load(p + rows[:, None] * n + columns[None, :]), down)\n"
+        "rows, columns = gl.arange(0, 128, gl.SliceLayout(1, down)), gl.arange(0, 128, gl.SliceLayout(0, down))\n"
+        "gl.store(p + rows[:, None] + columns[None, :] * n, tile)"
+    )
+    path = shell.write("k.py", gluon(body))
+    ptx = shell.tkc(path, "--sig", "*fp32:16,i32", "--target", "sm_90a").expect(0).stdout
+    assert ptx.count("bar.sync") == 1
+    assert ptx.split("ld.global")[0].count("add.s64") == 1
+
+
 @pytest.mark.parametrize("k_width", [2, 4])
 def test_mma_takes_its_operands_where_they_are(shell, k_width):
     ptx = shell.tkc(TILES, "--call", f"product('mma', {k_width})", "--target", "sm_80").expect(0).stdout
