@@ -18,7 +18,7 @@ from typing import Any
 import torch
 import torch.utils._device as default_device
 import torch.utils.checkpoint
-from torch._subclasses import FakeTensorMode
+from torch._subclasses import FakeTensorMode, fake_tensor
 from torch.overrides import TorchFunctionMode
 
 from tilekern.takeover import cuda_module, operators
@@ -194,6 +194,8 @@ def adapt(_: ModuleType) -> None:
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
     # Otherwise `as_tensor` and its like make a real tensor on "cuda" before they make the fake one.
     FakeTensorMode.avoid_device_init = True
+    # A PyTorch that was built with CUDA would open the GPU for its first fake tensor.
+    fake_tensor.init_gpu_context = lambda device: None
     StandIn().__enter__()
     # A mode belongs to one thread, and is off inside the calls that it handles: operators, and `backward()`.
     operators.redirect(_with_stand_in)
