@@ -14,7 +14,7 @@ SHALLOW = {
     "vit_base_patch16_224": {"depth": 2},
     "convnext_atto": {"depths": (1, 1, 1, 1)},
     "swin_tiny_patch4_window7_224": {"depths": (2, 2), "num_heads": (3, 6), "drop_path_rate": 0.0},
-    "mixer_s16_224": {"num_blocks": 2},
+    "mixer_s16_224": {"num_classes": 0},  # Its head starts as zeros.
 }
 torch.manual_seed(0)
 torch.backends.cudnn.allow_tf32 = False
