@@ -88,6 +88,43 @@ Follower::Follower(SourceSet& files, const Target& target, WriteAnalysis& writes
 Follower::~Follower() = default;
 
 Script Follower::follow(const std::string& call) {
+  run(call);
+  if (session_->askedResources && dependsOnResources(call)) {
+    session_->unchecked(*session_->askedResources,
+                        "more than a grid depends on what the compiled kernel uses, which is not known");
+    const std::vector<repro::Step>& steps = session_->script.repro.steps;
+    session_->misuses.clear();
+    for (size_t step = 0; step < steps.size(); ++step) {
+      if (std::holds_alternative<repro::Check>(steps[step])) {
+        session_->misuses.push_back({step, *session_->askedResources});
+      }
+    }
+    withdrawMisusedChecks(*session_);
+  }
+  return std::move(session_->script);
+}
+
+/// Follows the script again, with the least and the most that a kernel can use.
+bool Follower::dependsOnResources(const std::string& call) const {
+  const auto withoutGrids = [](repro::Repro repro) {
+    repro.files.resize(1);  // Printing asks for the script's name.
+    for (repro::Step& step : repro.steps) {
+      if (auto* launch = std::get_if<repro::Launch>(&step)) {
+        launch->grid = {};
+      }
+    }
+    return repro::printRepro(repro);
+  };
+  using Resources = decltype(session_->resources);
+  return std::ranges::any_of(std::array{Resources{1, 1}, Resources{255, ev_->target.maxSharedBytes}}, [&](auto told) {
+    Follower other(*session_->files, ev_->target, *session_->writes, session_->overrides);
+    other.session_->resources = told;
+    other.run(call);
+    return withoutGrids(other.session_->script.repro) != withoutGrids(session_->script.repro);
+  });
+}
+
+void Follower::run(const std::string& call) {
   py::SourceModule& module = py::moduleOfFile(*ev_, session_->files->script());
   Script& script = session_->script;
   py::Frame frame = {.module = &module, .scope = &module.globals};
@@ -124,7 +161,8 @@ Script Follower::follow(const std::string& call) {
   withdrawMisusedChecks(*session_);
   script.repro.call = call;
   ev_->stepsLeft = limits::kEvaluationSteps;
-  return std::move(script);
+  findHiddenErrors(*ev_);
+  ev_->stepsLeft = limits::kEvaluationSteps;
 }
 
 std::vector<TunedConfig> Follower::configsOf(const frontend::KernelInfo& kernel) {

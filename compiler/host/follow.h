@@ -87,6 +87,9 @@ class Follower {
   repro::Argument constant(const std::string& name, const std::string& expression);
 
  private:
+  void run(const std::string& call);
+  bool dependsOnResources(const std::string& call) const;
+
   std::unique_ptr<Session> session_;
   std::unique_ptr<py::Evaluator> ev_;
 };

@@ -32,7 +32,8 @@ void noteChangedModule(py::Evaluator& ev, const py::Function& function, const py
   };
   const bool isAssigned =
       source != nullptr && !source->isLibrary() && std::ranges::any_of(source->globals.bindings, isMentioned);
-  const bool hasVariables = module.name == "os" && py::toBool(ev, module.globals.get("environ"));
+  const bool hasVariables =
+      module.name == "os" && py::toBool(ev, py::attribute(ev, module.globals.get("environ"), "by_script"));
   if (isAssigned || hasVariables) {
     Session::of(ev).guesses(
         ev, concat("'", function.name, "' is compiled without the script's changes to the module '", module.name, "'"));

@@ -65,6 +65,9 @@ Data Memory::derive(Recipe recipe, const std::vector<Data>& inputs) {
   }
   facts.lastRead = repro_.recipes[id].op == RecipeOp::Read ? id : facts.lastRead;
   facts_.push_back(facts);
+  if (Session& session = Session::of(ev_); mayBeRefused(repro_.recipes[id]) && !session.exited) {
+    session.refusable.emplace_back(id, ev_.loc);
+  }
   mayBeUnwritten_.push_back(mayKeepUnwritten(repro_.recipes[id], mayBeUnwritten_));
   operations_ += mayBeUnwritten_.back() ? 0 : 1;
   return {id};

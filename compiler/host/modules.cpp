@@ -91,6 +91,9 @@ class TorchFunction final : public py::Object {
     if (result.isUnknown() && name_ != "allclose" && name_ != "equal") {
       mayRaise(ev, result);
       ++Session::of(ev).unfollowedCalls;
+      if (Session::of(ev).torchDepth == 0 && !py::findUnknown(ev.tuple(py::valuesOf(arguments))).present()) {
+        noteUnfollowedCall(ev, name_, result.as<py::Unknown>()->cause);
+      }
     }
     if (auto* tensor = target.as<Tensor>()) {
       store(ev, *tensor, result, given);
@@ -252,7 +255,7 @@ class Primitives final : public py::Module {
 
   Value find(py::Evaluator& ev, std::string_view attributeName) override {
     for (const py::BuiltinTable table :
-         {tensorPrimitives(), launchPrimitives(), checkPrimitives(), modulePrimitives()}) {
+         {tensorPrimitives(), launchPrimitives(), checkPrimitives(), modulePrimitives(), randomPrimitives()}) {
       if (const py::Builtin* row = py::findBuiltin(table, attributeName)) {
         return ev.frame->module->isLibrary() ? ev.builtin(*row) : Value();
       }
@@ -283,6 +286,12 @@ Value describeTarget(Call& call) {
   facts->attributes.set("shared_bytes", Value::integer(target.maxSharedBytes));
   facts->attributes.set("multiprocessors", Value::integer(target.multiprocessors));
   return facts;
+}
+
+Value describeResources(Call& call) {
+  Session& session = Session::of(call.ev);
+  session.askedResources = session.askedResources.value_or(call.ev.loc);
+  return call.ev.tuple({Value::integer(session.resources[0]), Value::integer(session.resources[1])});
 }
 
 enum Saying : uint8_t { Remark, Note, Guess, Unchecked };
@@ -354,6 +363,7 @@ constexpr auto kPrimitives = std::to_array<py::Builtin>({
     {"dtype_class", "", [](Call& call) -> Value { return call.ev.make<NativeClass>(false); }},
     {"launching", "", [](Call& call) -> Value { return &libraryFile(call.ev, "launching"); }},
     {"target", "", describeTarget},
+    {"resources", "", describeResources},
     {"unknown", "reason", [](Call& call) { return py::tameUnknown(call.ev, call[0].text()); }},
     {"is_unknown", "?value", [](Call& call) { return Value::boolean(py::findUnknown(call[0]).present()); }},
     {"cause", "?value",
@@ -437,7 +447,7 @@ Value Session::missingAttribute(py::Evaluator& ev, Value object, std::string_vie
     if (object.as<StandIn>() != nullptr && !name.starts_with("__")) {
       const Value unknown = ev.unknown(concat(module->name, ".", name, " is not followed"));
       unknown.as<py::Unknown>()->isTame = isTame(module->name, name);
-      if (name.starts_with("set_default") || name == "_getframe") {
+      if (name.starts_with("set_default") || name == "_getframe" || module->name == "random") {
         guesses(ev, unknown.as<py::Unknown>()->cause.message);
       }
       return unknown;

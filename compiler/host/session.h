@@ -1,6 +1,7 @@
 // The state shared by the parts of the host model while one script is followed.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -79,6 +80,11 @@ class Session final : public py::Host {
   int torchDepth = 0;      ///< How many functions of the torch model are running.
   bool isTiming = false;   ///< Within a function that a benchmark calls an unknown number of times.
   std::string firstGuess;  ///< Empty while all has been followed exactly, or made unknown.
+  std::optional<Diagnostic> firstUnfollowed;        ///< The first call that is not followed and may fail.
+  std::vector<std::pair<RecipeId, Loc>> refusable;  ///< See `mayBeRefused`.
+  /// What the script is told that a compiled kernel uses: registers, and bytes of shared memory.
+  std::array<int64_t, 2> resources = {32, 1024};
+  std::optional<Loc> askedResources;
   std::optional<Test> lastTest;
   std::vector<Misuse> misuses;
   std::set<size_t>
@@ -117,6 +123,7 @@ py::BuiltinTable tensorMethods();
 py::BuiltinTable tensorPrimitives();
 py::BuiltinTable launchPrimitives();
 py::BuiltinTable checkPrimitives();
+py::BuiltinTable randomPrimitives();
 
 // ---- launches.cpp
 
@@ -125,6 +132,14 @@ repro::Argument constantArgument(py::Evaluator& ev, py::Value value, uint32_t fi
 
 /// The value of `-D name=expression` for a kernel of `file`. Throws an Input error.
 py::Value evaluateDefine(py::Evaluator& ev, uint32_t file, std::string_view name, const std::string& expression);
+
+// ---- hidden_errors.cpp
+
+/// Whether some values make the operation an error: it indexes, or divides integers.
+bool mayBeRefused(const repro::Recipe& recipe);
+void noteUnfollowedCall(py::Evaluator& ev, std::string_view function, const Diagnostic& cause);
+/// Once following has ended: keeps the verdict from "matches" if the script may fail where no check looks.
+void findHiddenErrors(py::Evaluator& ev);
 
 // ---- checks.cpp
 

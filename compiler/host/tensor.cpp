@@ -221,6 +221,9 @@ Value Tensor::attribute(py::Evaluator& ev, std::string_view name) {
   if (name.starts_with("resize") || name.starts_with("register_") || name == "as_strided_") {
     Session::of(ev).guesses(ev, concat("Tensor.", name, " is not followed"));
   }
+  if (name == "numpy" && (storage->onGpu || (requiresGrad() && Session::of(ev).gradEnabled))) {
+    noteUnfollowedCall(ev, "", {.message = "numpy() takes no tensor that is on the GPU or has a gradient"});
+  }
   const bool isAlias = mayGiveView(name) || name == "numpy" || name == "H" || name == "mH" ||
                        name.ends_with("storage") || name.ends_with("_");
   unknown.as<py::Unknown>()->held.assign(isAlias ? 1 : 0, this);

@@ -274,6 +274,9 @@ Value Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments&
     guesses(ev, concat("a hook is left out: ", unknown.cause.message));
   }
   mayRaise(ev, callee);
+  if (arguments.site != nullptr) {
+    noteUnfollowedCall(ev, name, unknown.cause);
+  }
   py::Values given = py::valuesOf(arguments);
   given.push_back(callee);
   const Reach reach(ev, given);

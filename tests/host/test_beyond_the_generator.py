@@ -1,12 +1,13 @@
 """What the generator of host programs does not draw: autograd's rules, random numbers, knobs and odd classes."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
 
 from tests.commands.support import Shell
-from tests.host.scripts import PRELUDE, in_python
+from tests.host.scripts import PRELUDE, in_python, repro_of
 
 START = """
 import contextlib, dataclasses, os, sys
@@ -44,7 +45,19 @@ def product(out):
 STORES = "@triton.jit\ndef kernel(out):\n    tl.store(out, {})\n"
 ABSTRACT = "import abc\nclass A(abc.ABC):\n    @abc.abstractmethod\n    def size(self):\n        pass\n"
 PRIVATE = "class A:\n    def __init__(self):\n        self.__n = 1\n"
-MODULES = {"settings.py": "SIZE = 2\n", "wide.py": "import torch\ntorch.set_default_dtype(torch.float64)\n"}
+MODULES = {
+    "settings.py": "SIZE = 2\nif SIZE < 0:\n    raise ImportError\n",
+    "wide.py": "import torch\ntorch.set_default_dtype(torch.float64)\n",
+    "misspelt.py": "SIZE = 2\nWIDTH = SIZ * 2\n",
+    "refusing.py": "SIZE = 2\nif SIZE > 0:\n    raise ImportError\n",
+}
+WARMED = "kernel = scale.warmup(x, x, 8, 1, BLOCK=8, grid=(1,))\nkernel._init_handles()\n"
+INTEGERS = "torch.ones(2, dtype=torch.int32)"
+DRAWS = (
+    "[r.random(), r.uniform(1, 3), r.randint(-5, 2**40), r.randrange(3, 90, 7), r.getrandbits(70), r.choice('abc'), "
+    "r.choices('abc', k=3), r.sample(range(20), 4), r.sample(range(85), 6), r.sample(range(86), 6), "
+    "r.shuffle(items := list(range(9))), items, [r.random() for _ in range(400)][-1]]"
+)
 
 PASSING = {
     "a step under no_grad": "with torch.no_grad():\n    w += 1\nw.data.mul_(2)\nclose(twice(w), 4 * (x + 1))",
@@ -54,8 +67,12 @@ PASSING = {
     "a generator's state": "state = torch.get_rng_state()\na = drawn()\ntorch.random.set_rng_state(state)\n"
     "close(twice(a), 2 * drawn())",
     "a forked generator": "with torch.random.fork_rng([]):\n    a = drawn()\nclose(twice(a), 2 * drawn())",
-    "the same calls after the same seed": "def again():\n    torch.manual_seed(1)\n    torch.poisson(x)\n"
-    "    return drawn()\nclose(twice(again()), 2 * again())",
+    "reports and setting up": "import numpy as np, settings\nnp.random.seed(0)\n"
+    "sys.path.append(os.path.dirname('a/b'))\nlargest = np.abs(twice(x).cpu().numpy()).max()\nequals(1, 1)",
+    "unused indices and divisors": f"x[torch.randint(-8, 8, (50,))]\n{INTEGERS} // torch.arange(1, 3)\nequals(1, 1)",
+    "a grid from a kernel's registers": WARMED
+    + "scale[(1024 // kernel.n_regs,)](x, w, 8, 3, BLOCK=8)\nclose(w, 3 * x)",
+    "a variable that is not set": "assert 'PATH' in os.environ\nequals(int(os.getenv('NOT_SET_ANYWHERE', 2)), 2)",
     "a knob within its scope": "with triton.knobs.language.scope():\n    triton.knobs.language.fp32_default = 'ieee'\n"
     "    assert launched(product) == 1\nassert launched(product) == 0",
     "a knob's variable": "os.environ['TRITON_F32_DEFAULT'] = 'ieee'\nassert launched(product) == 1",
@@ -127,6 +144,23 @@ FAILING = {
     "a mangled name": PRIVATE + "equals(int(hasattr(A(), '_A__n')), 0)",
     "a private name from outside": PRIVATE + "equals(A().__n, 1)",
     "an integer divided by 0": "close(twice(x), x * 2 + torch.ones(8, dtype=torch.int32).floor_divide(0).cuda())",
+    "an unused call": "torch.linalg.cholesky(-torch.eye(2))\nequals(1, 1)",
+    "an unused call of NumPy": "import numpy as np\nnp.zeros(-1)\nequals(1, 1)",
+    "a missing method": "x.nothing()\nequals(1, 1)",
+    "a gradient in NumPy": "w.cpu().numpy()\nequals(1, 1)",
+    "a module that refuses": "import refusing\nequals(1, 1)",
+    "a module with a misspelt name": "import misspelt\nequals(1, 1)",
+    "a name that a module lacks": "from settings import WIDTH\nequals(1, 1)",
+    "an unused index": "x[[8]]\nequals(1, 1)",
+    "an unused index from a kernel": "x[twice(x).long()]\nequals(1, 1)",
+    "an unused store": "x.clone()[torch.tensor([8])] = 1\nequals(1, 1)",
+    "a negative selection": "close(twice(x.index_select(0, torch.tensor([-1]).cuda())), 2 * x[-1:])",
+    "a class out of range": "torch.nn.functional.one_hot(torch.tensor([4]), 4)\nequals(1, 1)",
+    "an unused division by 0": f"{INTEGERS} % torch.arange(2)\nequals(1, 1)",
+    "a kernel's registers": WARMED + "assert kernel.n_regs == 32\nequals(1, 1)",
+    "a kernel's shared memory": WARMED + "equals(kernel.metadata.shared, 1024)",
+    "an empty environment": "assert not os.environ\nequals(1, 1)",
+    "no modules": "assert 'torch' not in sys.modules\nequals(1, 1)",
     "a hook of subclasses": "class A:\n    n = 1\n    def __init_subclass__(cls):\n        A.n = 2\nclass B(A):\n"
     "    pass\nequals(A.n, 1)",
     "private names": "class A:\n    def put(self):\n        self.__n = 1\n    def get(self):\n        return self.__n\n"
@@ -158,6 +192,30 @@ def test_only_what_passes_in_python_matches(shell: Shell, name: str) -> None:
 def test_each_device_has_its_own_random_numbers(shell: Shell) -> None:
     assert matches(shell, ON_TWO_DEVICES.format("device='cuda'", "drawn()"))
     assert not matches(shell, ON_TWO_DEVICES.format("", ""))
+
+
+def test_the_same_calls_after_the_same_seed_draw_the_same(shell: Shell) -> None:
+    code = "def again():\n    torch.manual_seed(1)\n    torch.poisson(x)\n    return drawn()\n"
+    outcome = shell.tkrun(script(shell, code + "close(twice(again()), 2 * again())"), "--device", "cpu")
+    assert "1 check holds" in outcome.verdict and "this call may fail: torch.poisson" in outcome.stdout
+
+
+@pytest.mark.parametrize("seed", [0, -7, 2**70 + 5])
+def test_random_gives_pythons_numbers(shell: Shell, seed: int) -> None:
+    expected = eval(DRAWS, {"r": random.Random(seed)})
+    assert matches(shell, f"import random as r\nr.seed({seed})\nassert {DRAWS} == {expected}\nequals(1, 1)")
+
+
+def test_a_made_up_figure_gives_no_difference(shell: Shell) -> None:
+    outcome = shell.tkrun(script(shell, WARMED + "equals(kernel.metadata.shared, 0)"), "--device", "cpu")
+    assert "not checked" in outcome.verdict and "more than a grid depends" in outcome.stdout
+
+
+def test_trying_an_import_brings_no_file_into_the_repro(shell: Shell) -> None:
+    shell.write("helper.py", "import private\nSIZE = 2\nOTHER = private.KEY\nassert OTHER\n")
+    shell.write("private.py", "KEY = 5\n")
+    repro = repro_of(shell, script(shell, "import helper\nequals(helper.SIZE, 2)"))
+    assert [*repro["files"]] == ["script.py", "helper.py"] and not repro.get("unchecked")
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def _with_knobs(named):
 
 
 def _launch(kernel, grid, named, missing):
-    if knobs_in_use or os.environ:
+    if knobs_in_use or os.environ.by_script:
         named = named if _host.is_unknown(isinstance(named, dict)) else _with_knobs(named)
     if not _captures:
         _host.launch(kernel, grid, named, missing)
@@ -93,10 +93,10 @@ class CompiledKernel:
         return launch
 
     def __getattr__(self, name):
-        # Scripts size their grids by these two, and any positive value gives a right result.
+        # Scripts size their grids by these two, and any positive value should give a right result.
         if name in ("n_regs", "shared"):
             _host.assume("the script asks what a compiled kernel uses, and is told 32 registers and 1 KiB shared")
-            return 32 if name == "n_regs" else 1024
+            return _host.resources()[name == "shared"]
         if name == "metadata":
             return self
         if name in ("num_warps", "num_stages"):

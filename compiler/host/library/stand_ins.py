@@ -1,4 +1,4 @@
-"""Modules that scripts use around their launches and that change no tensor. The environment is empty."""
+"""Modules that scripts use around their launches and that change no tensor."""
 
 import _host
 import _tilekern
@@ -62,36 +62,40 @@ class time:
 
 
 class _Environment:
-    """It holds only what the script sets, so that a script gives one repro everywhere."""
+    """It holds only what every machine and the script set, so that a script gives one repro everywhere."""
 
     def __init__(self):
-        self._set = {}
+        self.by_script = {}
+
+    def copy(self):
+        everywhere = {key: _host.unknown(f"the environment variable {key} is not known") for key in ("HOME", "PATH")}
+        return {**everywhere, **self.by_script}
 
     def __contains__(self, key):
-        if key not in self._set:
+        if key not in self.copy():
             _host.assume(f"the script is told that the environment variable {key} is not set")
-        return key in self._set
+        return key in self.copy()
 
     def get(self, key, default=None):
-        return self._set[key] if key in self else default
+        return self[key] if key in self else default
 
     def __getitem__(self, key):
-        return self._set[key]
+        return self.copy()[key]
 
     def __setitem__(self, key, value):
-        self._set[key] = value
+        self.by_script[key] = value
 
     def __delitem__(self, key):
-        del self._set[key]
+        del self.by_script[key]
 
     def __iter__(self):
-        return iter(self._set)
+        return iter(self.copy())
 
     def __len__(self):
-        return len(self._set)
+        return len(self.copy())
 
     def __getattr__(self, name):
-        return getattr(self._set, name)
+        return getattr(self.copy() if name in ("keys", "values", "items") else self.by_script, name)
 
 
 @_host.module("os")
@@ -108,8 +112,8 @@ class os:
 @_host.module("sys")
 class sys:
     argv = ["script.py"]
-    path = []
-    modules = {}
+    path = [_host.unknown("sys.path is not known")]
+    modules = _host.unknown("sys.modules is not known")
     platform = "linux"
     version_info = (3, 12, 0, "final", 0)
     maxsize = 2**63 - 1
@@ -120,49 +124,82 @@ class sys:
 
 
 class _Random:
-    """A linear congruential generator."""
+    """Gives Python's numbers. Without a seed, they are those of the seed 0."""
 
     def __init__(self, seed=None):
         self.seed(seed)
 
     def seed(self, seed=None):
-        self._state = seed % 2**48 if isinstance(seed, int) else 0
+        if seed is not None and not isinstance(seed, int):
+            _host.guess("only an integer is followed as the seed of the random module")
+        self._is_seeded = seed is not None
+        self._next_word = _host.twister(abs(seed) if isinstance(seed, int) else 0)
+
+    def getrandbits(self, k):
+        if k < 0:
+            raise ValueError("the number of bits cannot be negative")
+        if not self._is_seeded:
+            _host.assume("the script does not seed the random module, so the seed is 0")
+        return sum([self._next_word() >> max(0, at + 32 - k) << at for at in range(0, k, 32)])
 
     def random(self):
-        _host.assume("the script's random module gives other numbers than Python's")
-        for _ in range(2):
-            self._state = (self._state * 25214903917 + 11) % 2**48
-        return self._state / 2**48
+        return (self.getrandbits(27) * 2**26 + self.getrandbits(26)) / 2**53
 
     def uniform(self, a, b):
         return a + (b - a) * self.random()
 
-    def choice(self, items):
-        return items[int(self.random() * len(items))]
-
     def randrange(self, *bounds):
-        return self.choice(range(*bounds))
+        span = range(*bounds)
+        if not span:
+            raise ValueError("there is no number to choose from")
+        while (position := self.getrandbits(len(span).bit_length())) >= len(span):
+            pass
+        return span[position]
 
     def randint(self, a, b):
         return self.randrange(a, b + 1)
 
+    def choice(self, items):
+        return items[self.randrange(len(items)) if len(items) else 0]
+
+    def choices(self, population, weights=None, *, cum_weights=None, k=1):
+        if weights is not None or cum_weights is not None:
+            return self.__getattr__("choices with weights")
+        return [population[int(self.random() * len(population))] for _ in range(k)]
+
     def shuffle(self, items):
-        for i in range(len(items)):
-            j = self.randrange(i, len(items))
+        for i in range(len(items) - 1, 0, -1):
+            j = self.randrange(i + 1)
             items[i], items[j] = items[j], items[i]
 
     def sample(self, population, k):
+        count = len(population)
+        if not 0 <= k <= count:
+            raise ValueError("the sample is larger than the population, or negative")
+        # From a population that is large for its sample, Python draws positions until they differ.
+        if count > 21 + (4 ** (((3 * k - 1).bit_length() + 1) // 2) if k > 5 else 0):
+            drawn = {}
+            while len(drawn) < k:
+                drawn[self.randrange(count)] = None
+            return [population[position] for position in drawn]
         items = list(population)
-        self.shuffle(items)
-        return items[:k]
+        for last in range(count - 1, count - 1 - k, -1):
+            j = self.randrange(last + 1)
+            items[last], items[j] = items[j], items[last]
+        return items[count - k :][::-1]
+
+    def __getattr__(self, name):
+        _host.guess(f"random.{name} is not followed")
+        return _host.unknown(f"random.{name} is not followed")
 
 
 @_host.module("random")
 class random:
     Random = _Random
     _shared = _Random()
-    seed, random, uniform, choice = _shared.seed, _shared.random, _shared.uniform, _shared.choice
-    randrange, randint, shuffle, sample = _shared.randrange, _shared.randint, _shared.shuffle, _shared.sample
+    seed, getrandbits, random, uniform = _shared.seed, _shared.getrandbits, _shared.random, _shared.uniform
+    randrange, randint, choice, choices = _shared.randrange, _shared.randint, _shared.choice, _shared.choices
+    shuffle, sample = _shared.shuffle, _shared.sample
 
 
 class _Raises:

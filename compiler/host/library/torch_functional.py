@@ -100,12 +100,13 @@ def linear(input, weight, bias=None):
 def embedding(input, weight, padding_idx=None):
     if weight.ndim != 2:
         raise RuntimeError(f"a table of embeddings has 2 axes, not {weight.ndim}")
-    return weight[input].contiguous()
+    return weight.index_select(0, input).view(input.shape + weight.shape[1:])
 
 
 def one_hot(tensor, num_classes=-1):
     count = int(tensor.max()) + 1 if num_classes < 0 else num_classes
-    return (tensor[..., None] == torch.arange(count, device=tensor.device)).long().contiguous()
+    classes = torch.arange(count, device=tensor.device)
+    return (classes.take(tensor)[..., None] == classes).long().contiguous()  # `take` refuses any other class.
 
 
 def dropout(input, p=0.5, training=True, inplace=False):

@@ -269,6 +269,7 @@ def put(input, index, source):
 
 
 def index_select(input, dim, index):
+    index = index.masked_fill(index < 0, input.shape[dim])  # Unlike indexing, it does not count from the end.
     return input[_along(input, dim, index.reshape(-1))].contiguous()
 
 

@@ -173,7 +173,7 @@ class _Knobs:
         if name not in self._defaults:
             return _host.unknown(f"Triton's knob '{name}' is not followed")
         variable, default = self._defaults[name]
-        text = dict(os.environ.items()).get(variable)
+        text = os.environ.by_script.get(variable)
         if text is None:
             return default
         return text.lower() in ("1", "true", "yes", "on", "y") if isinstance(default, bool) else text
