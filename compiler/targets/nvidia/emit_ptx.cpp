@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/targets/nvidia/held_operands.h"
 #include "compiler/targets/nvidia/library_calls.h"
 #include "compiler/targets/nvidia/messages.h"
 #include "compiler/targets/nvidia/ptx_writer.h"
@@ -41,9 +42,13 @@ class ModuleEmitter {
 
   std::string run() {
     out_.body.reserve(program_.code.size() * 64);
-    for (const Instr& instr : program_.code) {
-      emitLocation(instr.loc);
-      emit(instr);
+    const std::map<size_t, std::vector<thread::Reg>> held = findHeldOperands(program_);
+    for (size_t position = 0; position < program_.code.size(); ++position) {
+      emitLocation(program_.code[position].loc);
+      emit(program_.code[position]);
+      if (const auto words = held.find(position); words != held.end()) {
+        mentionHeldOperands(out_, words->second);
+      }
     }
     allowParameters();
     const bool hasInlineAsm = std::ranges::count(program_.code, Opcode::InlineAsm, &thread::Instr::code) > 0;
