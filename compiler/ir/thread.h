@@ -45,10 +45,11 @@ enum MatrixMajor : uint8_t { RowsOfAAreAdjacent = 1, ColumnsOfBAreAdjacent = 2 }
 /// A global address has 64 bits. A shared address has 32, and is an offset into the program's shared memory plus the
 /// result of SharedBase. Every access is aligned to its whole size. Attributes are the fields of `Instr` named here.
 enum class Opcode : uint8_t {
-  Move,        ///< (source) -> variable
-  Parameter,   ///< -> the parameter at `index`
-  Special,     ///< -> the 32-bit Special numbered `index`
-  SharedBase,  ///< -> the shared address of offset 0, a multiple of 1024
+  Move,       ///< (source) -> variable
+  Parameter,  ///< -> the parameter at `index`
+  Special,    ///< -> the 32-bit Special numbered `index`
+  /// -> the shared address of offset 0, a multiple of 1024. Its top byte is the block's number within its cluster.
+  SharedBase,
   /// (operands) -> result: `op` from `type` to `resultType`. With `flag`, it works on two elements at once: each
   /// register holds a pair of 16-bit floats, except that Convert takes two F32 operands, the low half first.
   Scalar,

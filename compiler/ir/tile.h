@@ -236,6 +236,7 @@ struct Op {
   bool isVector = false;          ///< Atomic: the target can update a whole vector.
   bool keepsShares = false;       ///< Reduce: each thread combines only its own elements, into a share.
   bool elseIsRare = false;        ///< If: the second region seldom runs.
+  bool isForFirst = false;        ///< ClusterReduce: the result is unspecified but in the cluster's first block.
   bool isChannel = false;         ///< SharedAlloc: its stages are filled in turn, and read in the same order.
   bool isTransposed = false;      ///< SharedView
   bool isForTma = false;          ///< Acquire: for a TmaBoxLoad. SharedWrite: for a TmaBoxStore.

@@ -49,6 +49,7 @@ constexpr void forEachAttribute(Visit&& visit, Ops&... ops) {
   visit("vector", ops.isVector...);
   visit("share", ops.keepsShares...);
   visit("else_is_rare", ops.elseIsRare...);
+  visit("for_first", ops.isForFirst...);
   visit("channel", ops.isChannel...);
   visit("transposed", ops.isTransposed...);
   visit("for_tma", ops.isForTma...);

@@ -26,6 +26,7 @@ class Builder {
   explicit Builder(Program& program);
 
   void setLoc(Loc loc) { loc_ = loc; }
+  const Program& program() const { return program_; }
   int width(Reg reg) const { return program_[reg].width; }
 
   int32_t intern(std::string_view text);

@@ -1,5 +1,5 @@
 // A reduction over the thread blocks of a cluster, through their shared memory. All hold the tile in one layout, so
-// each thread meets only its namesakes. It writes its words, and then reads every block's in the same order as they do.
+// each thread meets only its namesakes. It writes its words, and then reads the others' in the same order as they do.
 #include <algorithm>
 
 #include "compiler/lower/lowering.h"
@@ -27,8 +27,12 @@ class ClusterReducer {
     const auto rows = std::clamp<size_t>(lowering_.shared.scratchBudget() / rowBytes_, 1, vectors);
     const int32_t bytes = rowBytes_ * static_cast<int32_t>(rows);
     const int32_t begin = lowering_.shared.scratch(bytes);
-    const Reg own = builder_.binary(ScalarOp::Mul, lowering_.threadNumber(), rowBytes_ / lowering_.threads);
-    address_ = builder_.binary(ScalarOp::Add, sharedAddress(lowering_, begin), own);
+    const Reg place = builder_.binary(ScalarOp::Mul, lowering_.threadNumber(), rowBytes_ / lowering_.threads);
+    address_ = builder_.binary(ScalarOp::Add, sharedAddress(lowering_, begin), place);
+    if (op_.isForFirst) {
+      const Reg block = builder_.special(thread::Special::ProgramX);
+      isFirst_ = builder_.binary(ScalarOp::Eq, builder_.binary(ScalarOp::And, block, op_.bits - 1), Bits{0});
+    }
     Regs totals;
     for (size_t first = 0; first < vectors; first += rows) {
       const auto count = static_cast<int32_t>(std::min(rows, vectors - first));
@@ -38,7 +42,7 @@ class ClusterReducer {
       }
       builder_.emit({.code = Opcode::ClusterBarrier});
       for (int32_t row = 0; row < count; ++row) {
-        std::ranges::copy(total(row), std::back_inserter(totals));
+        std::ranges::copy(total(first + row, row), std::back_inserter(totals));
       }
       builder_.emit({.code = Opcode::ClusterBarrier});
     }
@@ -46,20 +50,29 @@ class ClusterReducer {
   }
 
  private:
+  Regs own(size_t vector) const {
+    const auto first = words_.begin() + static_cast<ptrdiff_t>(vector * vectorWords_);
+    return {first, first + static_cast<ptrdiff_t>(vectorWords_)};
+  }
+
   void write(size_t vector, int32_t row) {
     Regs operands = {address_};
-    std::ranges::copy(std::span(words_).subspan(vector * vectorWords_, vectorWords_), std::back_inserter(operands));
+    std::ranges::copy(own(vector), std::back_inserter(operands));
     builder_.emit({.code = Opcode::Store, .space = thread::Space::Shared, .offset = row * rowBytes_}, operands);
   }
 
   Regs read(int32_t block, int32_t row) {
-    const thread::Instr load = {
-        .code = Opcode::Load, .space = thread::Space::Shared, .flag = true, .index = block, .offset = row * rowBytes_};
+    const thread::Instr load = {.code = Opcode::Load,
+                                .space = thread::Space::Shared,
+                                .flag = true,
+                                .guard = isFirst_,
+                                .index = block,
+                                .offset = row * rowBytes_};
     return unpackWords(builder_, builder_.emit(load, {&address_, 1}, vectorWords_, 8 * wordBytes_), bitWidth(type_));
   }
 
-  Regs total(int32_t row) {
-    Regs totals = read(0, row);
+  Regs total(size_t vector, int32_t row) {
+    Regs totals = op_.isForFirst ? unpackWords(builder_, own(vector), bitWidth(type_)) : read(0, row);
     for (int32_t block = 1; block < static_cast<int32_t>(op_.bits); ++block) {
       std::ranges::transform(totals, read(block, row), totals.begin(), [&](Reg earlier, Reg later) {
         return applyScalar(lowering_, scalarOpOf(op_.memory.atomic), type_, type_, {earlier, later, Reg::None});
@@ -77,6 +90,7 @@ class ClusterReducer {
   size_t vectorWords_;
   int32_t rowBytes_;  // One vector of each thread.
   Reg address_ = Reg::None;
+  Reg isFirst_ = Reg::None;
 };
 
 }  // namespace

@@ -191,6 +191,9 @@ void lowerCollect(Lowering& lowering, const tile::Op& op);
 void lowerScan(Lowering& lowering, const tile::Op& op);
 void lowerDot(Lowering& lowering, const tile::Op& op);
 void lowerWgmmaDot(Lowering& lowering, const tile::Op& op, DotShape shape, const MatrixInstruction& perWarp);
+/// A matrix descriptor counts in units of 16 bytes.
+inline constexpr int kDescriptorUnitBits = 4;
+Reg inDescriptorUnits(thread::Builder& builder, Reg sharedAddress);
 /// `fields` plus `start`, which is an address in the descriptor's units.
 Reg makeMatrixDescriptor(thread::Builder& builder, Reg start, Bits fields);
 /// The words of each fragment of a dot's operand.

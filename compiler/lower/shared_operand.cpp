@@ -7,7 +7,7 @@ namespace {
 
 using thread::Opcode;
 
-constexpr int kDescriptorUnitBits = 4;
+constexpr Bits kDescribedBytes = 1 << 18;
 
 }  // namespace
 
@@ -30,11 +30,19 @@ SharedOperand::SharedOperand(Lowering& lowering, const tile::Op& dot, int side, 
         builder_.binary(ScalarOp::Add, address, lowering.imageOf(group, SharedLayout{bytes_}.offsetsOf(groupBits)));
   }
   fields_ = describe(panels.widthBytes, panels.panelBytes, fastest_ == side && bytesOf(type) > panels.panelBytes);
-  start_ = builder_.binary(ScalarOp::Shr, address, Bits{kDescriptorUnitBits});
+  start_ = inDescriptorUnits(builder_, address);
 }
 
 Reg SharedOperand::descriptor(Index corner) const {
   return makeMatrixDescriptor(builder_, start_, fields_ + (applyBasis(bytes_, corner) >> kDescriptorUnitBits));
+}
+
+// A block's number within its cluster would spill into the next field.
+Reg inDescriptorUnits(thread::Builder& builder, Reg sharedAddress) {
+  if (builder.program().clusterBlocks > 1) {
+    sharedAddress = builder.binary(ScalarOp::And, sharedAddress, kDescribedBytes - 1);
+  }
+  return builder.binary(ScalarOp::Shr, sharedAddress, Bits{kDescriptorUnitBits});
 }
 
 Reg makeMatrixDescriptor(thread::Builder& builder, Reg start, Bits fields) {

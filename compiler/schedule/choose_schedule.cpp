@@ -206,9 +206,8 @@ class Chooser {
     }
   }
 
-  // No GPU has run a cluster of ours, so one is weighed only where the user allows it.
   void listLoopSplits(int32_t mostParts, std::vector<Candidate>& candidates) const {
-    const int32_t mostInCluster = fixed_.cluster > 0 ? compilation_.target.mostClusterBlocks : 1;
+    const int32_t mostInCluster = fixed_.cluster != 0 ? compilation_.target.mostClusterBlocks : 1;
     const auto plan = planLoopSplit(compilation_, mostInCluster > 1);
     const int32_t most = plan ? std::min(plan->needsCluster ? mostInCluster : mostParts, mostParts) : 1;
     for (int32_t parts = most; parts > 1 && parts > most >> kSplitsWeighed; parts /= 2) {

@@ -111,6 +111,9 @@ class BlockPricer {
       addFold(step, each, step.elements * programs / step.row, tally);
     } else if (step.kind == Kind::Dot) {
       addDot(step, tally);
+    } else if (step.kind == Kind::Exchange) {
+      tally.stalls += step.bytes / speeds_.clusterBytes;
+      tally.sharedBytes += step.readers * step.bytes / speeds_.clusterBytes * speeds_.sharedBytes;
     }
   }
 

@@ -21,6 +21,7 @@ constexpr int64_t kBytesKeptByAccess = 8;
 constexpr double kLibrarySlots = 24;
 constexpr double kAccessSlots = 2;
 constexpr double kLoopSlots = 3;
+constexpr int32_t kWaitsOfClusterBarrier = 3;  // It begins with a fence on all memory.
 
 double slotsOf(const Function& function, const Op& op) {
   const DType type = function.type(op.operands.back()).element;
@@ -90,7 +91,7 @@ class Measurer {
       if (op.code == Opcode::Load) {
         ready = 1 + std::max({ready, at.floor, op.memory.isReadOnly ? 0 : at.written});
       } else if (op.code == Opcode::ClusterReduce || op.code == Opcode::ClusterBarrier) {
-        at.floor = ready = 1 + std::max(ready, at.floor);  // Taken to be as slow as memory; it has not been measured.
+        at.floor = ready = kWaitsOfClusterBarrier + std::max(ready, at.floor);
       } else if (writesGlobalMemory(op)) {
         at.written = std::max(at.written, ready);
       } else if (!op.regions.empty() || op.code == Opcode::Dot) {
@@ -131,9 +132,14 @@ class Measurer {
       addStep(at, describeDot(op, step, phaseAt(at)));
     } else if (op.code == Opcode::Reduce || op.code == Opcode::Scan || op.code == Opcode::Gather) {
       addStep(at, describeFold(op, step));
+    } else if (op.code == Opcode::ClusterReduce) {
+      step.kind = Kind::Exchange;
+      step.slots = static_cast<double>(op.bits);
+      step.bytes = step.slots * static_cast<double>(bytesOf(function_.type(op.results[0])));
+      step.readers = op.isForFirst ? 1 / step.slots : 1;
+      addStep(at, step);
     } else if (isElementwise(op) && !op.results.empty() && op.code != Opcode::Hint) {
-      step.slots =
-          op.code == Opcode::ClusterReduce ? kAccessSlots * static_cast<double>(op.bits) : slotsOf(function_, op);
+      step.slots = slotsOf(function_, op);
       step.group = groupOf((*facts_)[op.results[0]]);
       addStep(at, step);
     }

@@ -15,15 +15,17 @@ inline constexpr double kTypicalTrips = 16;
 struct Workload {
   /// Operations on tiles of one size.
   struct Step {
-    enum class Kind : uint8_t { Arithmetic, Access, Fold, Dot };
+    enum class Kind : uint8_t { Arithmetic, Access, Fold, Dot, Exchange };
 
     Kind kind = Kind::Arithmetic;
     Loc loc;
     uint8_t axes = 0;  ///< A bit for each of the grid's axes along which the values differ.
     int32_t elements = 1;
-    int32_t group = 1;    ///< How many neighbours within a thread share the instructions.
-    double slots = 0;     ///< Instructions, for each such group.
-    double bytes = 0;     ///< Access: in whole sectors. Dot: of one element of an operand.
+    int32_t group = 1;  ///< How many neighbours within a thread share the instructions.
+    double slots = 0;   ///< Instructions, for each such group.
+    /// Access: in whole sectors. Dot: of one element of an operand. Exchange: what a block reads of its cluster's.
+    double bytes = 0;
+    double readers = 1;   ///< Exchange: the share of the blocks that read.
     int32_t stream = -1;  ///< Access: as `streamOf` gives it.
     double misses = 1;    ///< Access: the share of its bytes that no cache has.
     int32_t row = 1;      ///< Fold: the length that a reduction or a scan runs along.

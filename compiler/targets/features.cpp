@@ -20,6 +20,7 @@ constexpr FeatureInfo kFeatures[] = {
      setOf(Feature::Matrix)},
     {Feature::Producer, "producer", "producer warps", "the warps that compute also load", setOf(Feature::Matrix)},
     {Feature::Tma, "tma", "TMA copies", "tiles are copied by cp.async", setOf(Feature::Producer)},
+    {Feature::Cluster, "cluster", "clusters", "thread blocks do not share out sums"},
 };
 
 }  // namespace
@@ -35,6 +36,7 @@ FeatureSet featuresOf(const Target& target) {
   features |= target.tensorMemory.columns > 0 ? setOf(Feature::TensorMemory) : 0;
   features |= target.tensorMemory.takesScales ? setOf(Feature::ScaledMatrix) : 0;
   features |= target.producer.warps > 0 ? setOf(Feature::Producer) : 0;
+  features |= target.mostClusterBlocks > 1 ? setOf(Feature::Cluster) : 0;
   return features | (target.tma.exists ? setOf(Feature::Tma) : 0);
 }
 
@@ -52,6 +54,7 @@ Target without(Target target, FeatureSet features) {
   target.tensorMemory.takesScales = target.tensorMemory.takesScales && !goes(Feature::ScaledMatrix);
   target.producer = goes(Feature::Producer) ? ProducerSupport() : target.producer;
   target.tma = goes(Feature::Tma) ? TmaSupport() : target.tma;
+  target.mostClusterBlocks = goes(Feature::Cluster) ? 1 : target.mostClusterBlocks;
   return target;
 }
 

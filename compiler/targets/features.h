@@ -20,7 +20,8 @@ enum class Feature : uint8_t {
   Float8Matrix,
   ScaledMatrix,
   Producer,
-  Tma
+  Tma,
+  Cluster
 };
 
 template <typename... Features>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "compiler/analysis/access_pairs.h"
@@ -317,6 +318,25 @@ class LoopSplitter {
   ValueId trips_ = ValueId::None;
 };
 
+// Marks the totals that go nowhere but into the values of stores that are left to the first block.
+void markTotalsForFirst(Function& function, RegionId region, const LoopSplit& plan, ValueTable<uint8_t>& allNeed) {
+  const auto need = [&](ValueId value) { allNeed.at(value) = 1; };
+  std::ranges::for_each(function[region].yields, need);
+  for (const OpId id : std::views::reverse(function[region].ops)) {
+    Op& op = function[id];
+    const bool isNeeded = std::ranges::any_of(op.results, [&](ValueId value) { return allNeed[value] != 0; });
+    const bool takesAnyValues = (isPure(op) && op.code != Opcode::Gather) || op.code == Opcode::Reduce;
+    op.isForFirst = op.code == Opcode::ClusterReduce && !isNeeded;
+    if (writesGlobalMemory(op) && std::ranges::count(plan.whole, id) > 0) {
+      need(pointerOf(op));
+      need(maskOf(op));
+    } else if (isNeeded || !takesAnyValues) {
+      std::ranges::for_each(op.operands, need);
+    }
+    std::ranges::for_each(op.regions, [&](RegionId inner) { markTotalsForFirst(function, inner, plan, allNeed); });
+  }
+}
+
 }  // namespace
 
 std::optional<LoopSplit> planLoopSplit(const Compilation& compilation, bool mayUseCluster) {
@@ -348,6 +368,8 @@ void splitLoops(Function& function, const LoopSplit& plan, int32_t parts) {
   });
   std::vector<OpId>& ops = function[function.body].ops;
   ops.insert(ops.begin(), prelude.begin(), prelude.end());
+  ValueTable<uint8_t> allNeed;
+  markTotalsForFirst(function, function.body, plan, allNeed);
 }
 
 }  // namespace tk

@@ -68,12 +68,13 @@ def last_product(gpu: FakeGpu) -> tuple[int, bool]:
 def test_each_unproven_feature_is_tried_alone_and_once(shell: Shell, blackwell: FakeGpu, trials: Path) -> None:
     for _ in range(2):
         assert shell.tkrun(*PRODUCT).expect(0).stderr.count("self-test") == 0
-    assert trials.read_text().splitlines() == ["scaled.py producer,tma", "pipelines.py tma", "pipelines.py "]
+    tried = ["scaled.py producer,tma,cluster", "pipelines.py tma,cluster", "pipelines.py cluster", "clusters.py "]
+    assert trials.read_text().splitlines() == tried
     assert last_product(blackwell) == (384, True)
 
 
 def test_another_driver_is_tested_again(shell: Shell, blackwell: FakeGpu, trials: Path) -> None:
-    shell.environment["TILEKERN_DISABLE"] = "producer"
+    shell.environment["TILEKERN_DISABLE"] = "producer,cluster"
     for version in (13000, 13010, 13000):
         blackwell.set(version=version)
         shell.replay(VALUES).expect(0)
@@ -161,7 +162,7 @@ def test_the_report_names_what_failed_and_later_runs_heed_it(shell: Shell, gpu: 
     report = shell.tkrun("selftest", "--quick").expect(1).stdout
     assert "- device: Fake GPU 0\n- target: sm_90a\n- tools: CUDA 13.0, no ptxas\n" in report
     assert re.search(r"\| `tma`: TMA copies \| \*\*failed\*\*: .* disagrees .*\(\[repro\]\(http", report)
-    assert report.endswith("4 passed, 1 failed, 0 not run\n")
+    assert report.endswith("5 passed, 1 failed, 0 not run\n")
     shell.tkrun(*PRODUCT).expect(0, "TMA copies failed")
     assert last_product(gpu) == (384, False)
 
@@ -170,9 +171,9 @@ def test_the_report_names_what_failed_and_later_runs_heed_it(shell: Shell, gpu: 
     ("target", "features"),
     [
         ("sm_60", "core"),
-        ("sm_90a", "core matrix wgmma float8 producer tma"),
-        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma"),
-        ("sm_120a", "core matrix float8 scaled producer tma"),
+        ("sm_90a", "core matrix wgmma float8 producer tma cluster"),
+        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma cluster"),
+        ("sm_120a", "core matrix float8 scaled producer tma cluster"),
         ("gfx942", "core matrix float8"),
         ("gfx950", "core matrix wide float8 scaled"),
         ("gfx1100", "core matrix"),

@@ -22,14 +22,18 @@ def test_a_product_of_any_depth(schedule):
         assert k == 0 or set(schedule.split()) | {"cluster=1"} <= set(kernel.metadata.schedule.split())
 
 
+def test_a_descriptor_of_two_panels_holds_nothing_of_the_block_s_number():
+    assert split_of(multiply(128, 128, 256, (128, 128, 32), schedule="split_k=2")) == (2, 1)
+
+
 def test_a_cluster_is_chosen_only_where_it_is_allowed_and_the_gpu_is_idle():
     a, c = torch.zeros(1, dtype=torch.float16), torch.zeros(1)
 
     def chosen(tiles, **options):
         return split_of(product.warmup(a, a, c, 16, 16 * tiles, 65536, 16, 16, 64, grid=(tiles, 1), **options))
 
-    assert chosen(4) == chosen(4096, schedule="cluster=1") == (1, 0)
-    assert chosen(4, schedule="cluster=1") == (8, 1)
+    assert chosen(4096) == chosen(4, schedule="cluster=0") == (1, 0)
+    assert chosen(4) == (8, 1)
 
 
 @triton.jit

@@ -24,6 +24,8 @@ class ThreadBlock final : public RunningProgram {
   using RunningProgram::launch;
   using RunningProgram::notePoll;
 
+  /// What its shared addresses hold beyond those of the first block of its cluster.
+  uint32_t window() const { return cluster.empty() ? 0 : id()[0] % static_cast<uint32_t>(cluster.size()) << 24; }
   /// Its turn ends there, and its Cluster lets it go on.
   bool isAtClusterBarrier() const;
   void passClusterBarrier();

@@ -155,7 +155,7 @@ void Warp::execute() {
     case Opcode::Special:
       return special();
     case Opcode::SharedBase:
-      return setResult(SharedMemory::kBase);
+      return setResult(block_.window() + SharedMemory::kBase);
     case Opcode::Scalar:
       return instr_->flag ? scalarOnPairs() : scalar();
     case Opcode::Pack:

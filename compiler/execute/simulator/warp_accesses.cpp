@@ -30,7 +30,7 @@ std::string excuseForMisalignment(const ThreadKernel& kernel, std::span<const Bi
 }  // namespace
 
 SharedMemory::Access Warp::sharedAccess(int lane, int size) const {
-  return {static_cast<uint32_t>(in(0)[lane] + instr_->offset), static_cast<uint32_t>(size), position_,
+  return {static_cast<uint32_t>(in(0)[lane] + instr_->offset) - block_.window(), static_cast<uint32_t>(size), position_,
           static_cast<uint16_t>(firstThread_ + lane)};
 }
 

@@ -163,7 +163,7 @@ void Warp::copyBox() {
       std::reduce(format.box.begin(), format.box.begin() + format.rank,
                   (picksRows(format) ? kPickedRows : 1) * byteWidth(format.element), std::multiplies());
   const bool loads = instr_->code == Opcode::TmaBoxLoad;
-  const uint32_t mbarrier = loads ? mbarrierAt(in(instr_->operandCount - 1)[lane]) : 0;
+  const uint32_t mbarrier = loads ? mbarrierAt(in(instr_->operandCount - 1)[lane] - block_.window()) : 0;
   const uint32_t flipped = std::max<uint32_t>(format.swizzleBytes, kChunkBytes) - kChunkBytes;
   for (uint32_t done = 0; done < bytes; done += kChunkBytes) {
     const auto [address, within] = locateInBox(map, done);

@@ -1,4 +1,5 @@
 // Telling the kernel's observer what a warp's instructions touch.
+#include "compiler/execute/simulator/thread_block.h"
 #include "compiler/execute/simulator/warp.h"
 
 namespace tk::execute {
@@ -10,7 +11,8 @@ void Warp::observeLanes(Space space, bool writes, int bytes, LaneMask lanes, con
   std::array<Bits, kMostLanes> addresses = {};
   forEachLane(lanes, [&](int lane) {
     const Bits address = bases[lane] + offset;
-    addresses[lane] = space == Space::Shared ? static_cast<uint32_t>(address) - SharedMemory::kBase : address;
+    addresses[lane] =
+        space == Space::Shared ? static_cast<uint32_t>(address) - block_.window() - SharedMemory::kBase : address;
   });
   kernel_.observer({position_, firstThread_ / kernel_.lanes, space, writes, static_cast<uint32_t>(bytes), lanes,
                     std::span(addresses).first(lanes_)});

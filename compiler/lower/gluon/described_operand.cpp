@@ -9,7 +9,6 @@
 namespace tk::lower {
 namespace {
 
-constexpr int kDescriptorUnitBits = 4;
 constexpr size_t kCoreBits = 3;  // A swizzle's pattern has eight lines.
 
 // Whether these offsets are `first`, twice that, and so on.
@@ -68,7 +67,7 @@ DescribedOperand::DescribedOperand(Lowering& lowering, tile::ValueId view, Descr
                                    Reg own)
     : builder_(lowering.builder), description_(std::move(description)), fields_(fields) {
   const Reg base = accessView(lowering, view, {.isWaitedFor = true});
-  start_ = builder_.binary(ScalarOp::Shr, builder_.binary(ScalarOp::Add, base, own), Bits{kDescriptorUnitBits});
+  start_ = inDescriptorUnits(builder_, builder_.binary(ScalarOp::Add, base, own));
 }
 
 Reg DescribedOperand::descriptor(Index corner) const {
