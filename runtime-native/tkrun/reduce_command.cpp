@@ -222,11 +222,16 @@ void checkUsage(const Options& options, const Job& job) {
   }
 }
 
-void printResult(const repro::Repro& best, const std::string& link) {
+void printResult(const repro::Repro& best, const std::string& link, const std::string& saved) {
   for (const SourceFile& file : best.files) {
     printOutput(printable(concat(best.files.size() > 1 ? concat("# ", file.name, "\n") : "", file.text, "\n")));
   }
-  printOutput(link.empty() ? "a link would be too long to paste: attach the file\n" : link + '\n');
+  if (link.empty()) {
+    printOutput(
+        printable(concat("a link would be too long to paste: attach the file, or see `tkrun link ", saved, "`\n")));
+  } else {
+    printOutput(link + '\n');
+  }
 }
 
 }  // namespace
@@ -278,7 +283,7 @@ int reduceCommand(const Arguments& arguments) {
     result.set("failure", reducer.failure()).set("trials", reducer.trials()).set("finished", interrupted == 0);
     result.set("size", describeSize(best)).set("file", options.output).set("link", link);
     if (!common.json) {
-      printResult(best, link);
+      printResult(best, link, options.output);
     }
   });
   printDiagnostics(job);
