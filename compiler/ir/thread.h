@@ -67,8 +67,10 @@ enum class Opcode : uint8_t {
   Atomic,
   /// (shared address, global address, 32-bit byte count?): starts copying `index` (4, 8 or 16) bytes from the global
   /// address plus `sourceOffset` to the shared address plus `offset`. A count of 0 reads nothing and writes zeros.
+  /// With `flag`, a whole warp gives one shared address, lane n writes n times `index` (4 or 16) bytes further on, a
+  /// count is all or nothing, and the copy is a group by itself.
   CopyStart,
-  CopyCommit,  ///< Closes this thread's group of copies.
+  CopyCommit,  ///< Closes this thread's group of copies. Where those have `flag`, it only keeps them in order.
   CopyWait,    ///< Waits until at most `index` of this thread's groups are unfinished.
 
   // ---- Executed by all lanes of a warp together
@@ -78,6 +80,9 @@ enum class Opcode : uint8_t {
   /// column r.
   LoadMatrix,
   StoreMatrix,  ///< (shared address, 1, 2 or 4 words): the reverse of LoadMatrix.
+  /// (shared address) -> 2 words. Each 16 lanes read 16 columns of the 8-bit or 16-bit `type`: they give the addresses,
+  /// plus `offset`, of its pieces of 8 bytes, row by row, and lane n receives column n.
+  LoadTransposed,
   /// (a words, b words, a word of scales for each?, accumulator words) -> accumulator words: the target's
   /// MatrixInstruction numbered `index`.
   /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.

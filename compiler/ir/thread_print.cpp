@@ -8,7 +8,7 @@
 namespace tk::thread {
 namespace {
 
-constexpr std::array<std::string_view, 54> kNames = {"move",
+constexpr std::array<std::string_view, 55> kNames = {"move",
                                                      "parameter",
                                                      "special",
                                                      "shared_base",
@@ -24,6 +24,7 @@ constexpr std::array<std::string_view, 54> kNames = {"move",
                                                      "shuffle",
                                                      "load_matrix",
                                                      "store_matrix",
+                                                     "load_transposed",
                                                      "matrix",
                                                      "barrier",
                                                      "barrier_all",
@@ -110,7 +111,10 @@ std::string heading(const Program& program, const Instr& instr) {
     case Opcode::LoadMatrix:
     case Opcode::StoreMatrix:
       return concat(opcode, instr.flag ? ".transposed" : "");
+    case Opcode::LoadTransposed:
+      return concat(opcode, '.', name(instr.type));
     case Opcode::CopyStart:
+      return concat(opcode, instr.flag ? ".warp." : ".", instr.index);
     case Opcode::CopyWait:
     case Opcode::Matrix:
     case Opcode::Wgmma:

@@ -63,9 +63,26 @@ std::optional<SharedAccess> matrixAccess(const Layout& layout, const Basis& run,
   return access;
 }
 
+// Each 16 lanes take a column each from rows that lie in pieces of 8 bytes. See thread::Opcode::LoadTransposed.
+std::optional<SharedAccess> transposingAccess(const Layout& layout, const Basis& run, int elementBytes) {
+  constexpr int kPieceBytes = 8;
+  constexpr ptrdiff_t kColumnBits = 4;
+  const size_t pieceBits = bitsFor(kPieceBytes, elementBytes);
+  if (elementBytes > 2 || layout.registers.size() < pieceBits ||
+      prefix(run, pieceBits) != prefix(layout.lanes, pieceBits)) {
+    return std::nullopt;
+  }
+  const Basis rows = prefix(layout.registers, pieceBits);
+  Basis lanes = layout.lanes;
+  lanes.insert(lanes.begin() + kColumnBits, rows.begin(), rows.end());
+  lanes.erase(lanes.begin(), lanes.begin() + static_cast<ptrdiff_t>(pieceBits));
+  return SharedAccess{SharedAccess::Kind::TransposedRows, rows, lanes, kPieceBytes};
+}
+
 SharedAccess widestAccess(const Layout& layout, const Basis& run, int elementBytes, bool matrices) {
   SharedAccess vector = vectorAccess(layout, run, elementBytes);
-  const std::optional<SharedAccess> matrix = matrices ? matrixAccess(layout, run, elementBytes) : std::nullopt;
+  const auto acrossLanes = layout.lanes.size() == 6 ? transposingAccess : matrixAccess;
+  const std::optional<SharedAccess> matrix = matrices ? acrossLanes(layout, run, elementBytes) : std::nullopt;
   return matrix && matrix->together.size() > vector.together.size() ? *matrix : vector;
 }
 

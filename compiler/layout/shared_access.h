@@ -7,7 +7,7 @@ namespace tk {
 
 /// How each thread reads or writes its part of a tile.
 struct SharedAccess {
-  enum class Kind : uint8_t { Vector, Matrix, TransposedMatrix };
+  enum class Kind : uint8_t { Vector, Matrix, TransposedMatrix, TransposedRows };
 
   Kind kind = Kind::Vector;
   Basis together;      ///< The register bits that one instruction covers, in the order of its data.
@@ -15,7 +15,8 @@ struct SharedAccess {
   int bytesPerLane = 0;
 };
 
-/// Which sides may move whole matrices, as thread::Opcode::LoadMatrix and StoreMatrix do.
+/// Which sides may move whole matrices, as thread::Opcode::LoadMatrix and StoreMatrix do for 32 lanes, and
+/// LoadTransposed for 64.
 struct MatrixMoves {
   bool load = false;
   bool store = false;

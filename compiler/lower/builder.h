@@ -53,6 +53,8 @@ class Builder {
   Reg convert(Reg value, DType from, DType to);
   Reg select(Reg condition, Reg ifTrue, Reg ifFalse);
   Reg negate(Reg predicate) { return binary(ScalarOp::Xor, predicate, Bits{1}); }
+  /// The same predicates, with the conditions that all of them have combined first, and so only once.
+  Regs shareConditions(const Regs& predicates);
   Reg pack(std::span<const Reg> pieces);
   Regs unpack(Reg whole, int pieceWidth);
 

@@ -133,7 +133,7 @@ std::vector<Tile> convertThroughShared(Lowering& lowering, const std::vector<Til
   for (const Tile& tile : tiles) {
     offsets.push_back(offsets.back() + std::max(16, byteWidth(tile.type) << std::popcount(writer.part.bits())));
     placements.push_back(chooseSharedLayout(writer.part, reader.part, byteWidth(tile.type),
-                                            {lowering.target.hasMatrixLoad, lowering.target.hasMatrixStore}));
+                                            {lowering.target.loadsAcrossLanes(), lowering.target.hasMatrixStore}));
   }
   const int32_t begin = lowering.shared.scratch(offsets.back());
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <numeric>
+
 #include "compiler/ir/algebra.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/lower/builder.h"
@@ -11,6 +13,37 @@ namespace tk::thread {
 bool Builder::isResultOf(Reg reg, ScalarOp op) const {
   const Expression& expression = origin(reg).expression;
   return expression.code == Opcode::Scalar && expression.op == op && isInteger(expression.type);
+}
+
+Regs Builder::shareConditions(const Regs& predicates) {
+  constexpr size_t kMostConditions = 8;
+  std::vector<Regs> conditions;
+  for (const Reg predicate : predicates) {
+    Regs& own = conditions.emplace_back(1, predicate);
+    for (size_t i = 0; i < own.size() && own.size() < kMostConditions;) {
+      // One from outside the loop costs nothing as it is.
+      if (const Origin& from = origin(own[i]); from.expression.code == Opcode::Scalar &&
+                                               from.expression.op == ScalarOp::And && from.block == blocks_.back().id) {
+        own[i] = from.expression.operands[0];
+        own.push_back(from.expression.operands[1]);
+      } else {
+        ++i;
+      }
+    }
+  }
+  const auto isShared = [&](Reg condition) {
+    return std::ranges::all_of(conditions, [&](const Regs& own) { return std::ranges::count(own, condition) > 0; });
+  };
+  Regs shared = conditions[0];
+  std::erase_if(shared, [&](Reg condition) { return !isShared(condition); });
+  Regs results;
+  for (Regs own : conditions) {
+    std::erase_if(own, [&](Reg condition) { return std::ranges::count(shared, condition) > 0; });
+    own.insert(own.begin(), shared.begin(), shared.end());
+    results.push_back(std::accumulate(own.begin() + 1, own.end(), own[0],
+                                      [&](Reg all, Reg next) { return binary(ScalarOp::And, all, next); }));
+  }
+  return results;
 }
 
 std::pair<Reg, int64_t> Builder::splitOffset(Reg reg) const {

@@ -1,11 +1,13 @@
 // Loads, stores, atomics and asynchronous copies.
 
 #include <algorithm>
+#include <iterator>
 
 #include "compiler/layout/shared_access.h"
 #include "compiler/lower/gluon/gluon.h"
 #include "compiler/lower/lowering.h"
 #include "compiler/lower/program_order.h"
+#include "compiler/lower/warp_copy.h"
 #include "compiler/support/text.h"
 
 namespace tk::lower {
@@ -214,35 +216,51 @@ void lowerCopyStart(Lowering& lowering, tile::OpId id) {
   thread::Builder& builder = lowering.builder;
   const Vectors vectors(lowering, id);
   const DType type = lowering.element(op.operands[0]);
-  const SharedAddresses targets(lowering, lowering.placement.buffers[op.operands[0]], vectors.layout().threads(), type,
-                                stageAddress(lowering, op, true));
-  const auto bytes = static_cast<int32_t>(vectors.groups().members.size()) * byteWidth(type);
-  if (bytes < kSmallestCopyBytes && lowering.gluon != nullptr) {
+  const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
+  const Reg stage = stageAddress(lowering, op, true);
+  const SharedAddresses targets(lowering, shared, vectors.layout().threads(), type, stage);
+  const size_t length = vectors.groups().members.size();
+  const auto bytes = static_cast<int32_t>(length) * byteWidth(type);
+  const bool byWarps = lowering.target.hasWarpCopy();
+  const bool isAsync = byWarps ? WarpCopy::fits(vectors.layout(), shared, type, bytes) : bytes >= kSmallestCopyBytes;
+  if (!isAsync && lowering.gluon != nullptr) {
     accessView(lowering, op.operands[0], {.writes = true});  // No wait covers plain stores.
   }
-  for (const Index first : vectors.groups().firsts) {
-    const auto [target, targetOffset] = targets.at(applyBasis(vectors.layout().registers, first));
+  Regs masks;
+  std::ranges::transform(vectors.groups().firsts, std::back_inserter(masks),
+                         [&](Index first) { return vectors.mask(first); });
+  masks = byWarps ? builder.shareConditions(masks) : masks;  // ptxas does that itself.
+  for (size_t i = 0; i < masks.size(); ++i) {
+    const Index first = vectors.groups().firsts[i];
+    const Index index = applyBasis(vectors.layout().registers, first);
+    const auto [target, targetOffset] = targets.at(index);
     const auto [source, sourceOffset] = vectors.address(first);
-    if (bytes < kSmallestCopyBytes) {
-      const Regs word = builder.emit(vectors.instruction(Opcode::Load, first),
-                                     std::array{source, builder.constant(0, 8 * bytes)}, 1, 8 * bytes);
+    if (!isAsync) {
+      const int word = wordWidth(length, bitWidth(type));
+      Regs operands(1 + (8 * bytes / word), builder.constant(0, word));
+      operands[0] = source;
+      Regs words = builder.emit(vectors.instruction(Opcode::Load, first), operands, operands.size() - 1, word);
+      words.insert(words.begin(), target);
       builder.emit(
           {.code = Opcode::Store, .space = thread::Space::Shared, .guard = vectors.owns(), .offset = targetOffset},
-          std::array{target, word[0]});
+          words);
       continue;
     }
     Regs operands = {target, source};
-    if (builder.constantValue(vectors.mask(first)) != Bits{1}) {
+    if (builder.constantValue(masks[i]) != Bits{1}) {
       const Reg all = builder.constant(bytes);
-      operands.push_back(builder.select(vectors.mask(first), all, builder.constant(0)));
+      operands.push_back(builder.select(masks[i], all, builder.constant(0)));
     }
-    builder.emit({.code = Opcode::CopyStart,
+    Instr copy = {.code = Opcode::CopyStart,
                   .memory = op.memory,
                   .guard = vectors.owns(),
                   .index = bytes,
                   .offset = targetOffset,
-                  .sourceOffset = sourceOffset},
-                 operands);
+                  .sourceOffset = sourceOffset};
+    if (byWarps) {
+      WarpCopy(lowering, vectors.layout(), shared, type, bytes).adapt(copy, operands, stage, index);
+    }
+    builder.emit(copy, operands);
   }
 }
 

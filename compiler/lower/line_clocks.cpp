@@ -26,9 +26,9 @@ bool isGlobalLoad(const Instr& instr) {
 
 /// Whether it is quick, given its operands. Shared loads lie scattered among the instructions that use them.
 bool isPlain(const Instr& instr) {
-  constexpr std::array kPlain = {Opcode::Move,   Opcode::Parameter, Opcode::Special, Opcode::SharedBase,
-                                 Opcode::Scalar, Opcode::Pack,      Opcode::Unpack,  Opcode::LoadMatrix,
-                                 Opcode::Label,  Opcode::Branch};
+  constexpr std::array kPlain = {Opcode::Move,   Opcode::Parameter, Opcode::Special,       Opcode::SharedBase,
+                                 Opcode::Scalar, Opcode::Pack,      Opcode::Unpack,        Opcode::LoadMatrix,
+                                 Opcode::Label,  Opcode::Branch,    Opcode::LoadTransposed};
   return std::ranges::count(kPlain, instr.code) > 0 || (instr.code == Opcode::Load && !isGlobalLoad(instr));
 }
 

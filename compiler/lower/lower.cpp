@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/count_copies.h"
 #include "compiler/lower/gluon/gluon.h"
 #include "compiler/lower/lowering.h"
 #include "compiler/lower/program_order.h"
@@ -407,6 +408,9 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   thread::updateInPlace(program);  // Late: it makes variables of values.
   if (!program.isExplicit) {
     thread::placeWgmmaWaits(program);
+  }
+  if (compilation.target.hasWarpCopy()) {
+    thread::countCopiesInWaits(program, compilation.target.mostWarpCopies);
   }
 
   return program;

@@ -13,7 +13,8 @@ using thread::Opcode;
 DType storedType(DType type) { return type == DType::I1 ? DType::U8 : type; }
 
 int32_t stageBytes(const Lowering& lowering, tile::ValueId buffer) {
-  return static_cast<int32_t>(tile::elementCount(lowering.function.type(buffer).shape)) *
+  const auto elements = static_cast<Index>(tile::elementCount(lowering.function.type(buffer).shape));
+  return static_cast<int32_t>(lowering.placement.buffers[buffer].padded(elements)) *
          byteWidth(lowering.element(buffer));
 }
 
@@ -53,10 +54,9 @@ Reg sharedAddress(Lowering& lowering, int32_t offset) {
 
 void allocateBuffer(Lowering& lowering, const tile::Op& alloc) {
   const tile::ValueId buffer = alloc.results[0];
-  const tile::Type& type = lowering.function.type(buffer);
   const bool viewed = lowering.placement.viewed[buffer] != 0;
   lowering.bufferOffsets.at(buffer) =
-      lowering.shared.allocate(alloc.stages * bytesOf(type), viewed || !alloc.dims.empty());
+      lowering.shared.allocate(int64_t{alloc.stages} * stageBytes(lowering, buffer), viewed || !alloc.dims.empty());
   lowering.shared.blocks.back().name = lowering.function[buffer].name;
   lowering.shared.blocks.back().stages = alloc.stages;
   lowering.hasViewedRing = lowering.hasViewedRing || (viewed && alloc.stages > 1);
@@ -107,7 +107,7 @@ void writeShared(Lowering& lowering, const Tile& tile, const Layout& layout, con
 }
 
 Regs readShared(Lowering& lowering, DType type, const Layout& layout, const SharedLayout& shared, Reg base) {
-  const SharedAccess access = planSharedAccess(layout, shared, byteWidth(type), lowering.target.hasMatrixLoad);
+  const SharedAccess access = planSharedAccess(layout, shared, byteWidth(type), lowering.target.loadsAcrossLanes());
   const SharedAddresses addresses(lowering, shared, concatenate(access.addressLanes, layout.warps), type, base);
   const RegisterGroups groups(layout, access.together);
   const int width = bitWidth(storedType(type));
@@ -115,6 +115,10 @@ Regs readShared(Lowering& lowering, DType type, const Layout& layout, const Shar
   thread::Instr instr{.code = access.kind == SharedAccess::Kind::Vector ? Opcode::Load : Opcode::LoadMatrix,
                       .space = thread::Space::Shared,
                       .flag = access.kind == SharedAccess::Kind::TransposedMatrix};
+  if (access.kind == SharedAccess::Kind::TransposedRows) {
+    instr.code = Opcode::LoadTransposed;
+    instr.type = thread::unsignedOfWidth(width);
+  }
   Regs regs(layout.registerCount());
   for (const Index first : groups.firsts) {
     const auto [address, offset] = addresses.at(applyBasis(layout.registers, first));

@@ -134,7 +134,8 @@ void sinkSharedLoads(Program& program) {
   Sinker sinker(program);
   // The repacking and widening of what they load goes with them.
   const auto canWait = [&](const Instr& instr) {
-    if (instr.code == Opcode::LoadMatrix || (instr.code == Opcode::Load && instr.space == Space::Shared)) {
+    if (instr.code == Opcode::LoadMatrix || instr.code == Opcode::LoadTransposed ||
+        (instr.code == Opcode::Load && instr.space == Space::Shared)) {
       return true;
     }
     const bool reshapes = instr.code == Opcode::Pack || instr.code == Opcode::Unpack ||

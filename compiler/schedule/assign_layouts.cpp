@@ -139,6 +139,7 @@ class Assigner {
     } else if (op.code == Opcode::Dot) {
       rewriteDot(id, op);
     } else if (op.code == Opcode::SharedAlloc) {
+      placement_.buffers.at(op.results[0]) = choice_.ofRing(op.results[0]);
       placeAsBox(op);
     } else if (isGluonOp(op)) {
       rewriteGluonOp(id, op);
@@ -452,7 +453,7 @@ class Assigner {
         placement_.buffers.at(buffer) = chooseSharedLayout(
             placement_.layouts[written[buffer]], placement_.layouts[op.results[0]],
             byteWidth(function_.type(buffer).element),
-            {target.hasMatrixLoad, target.hasMatrixStore && copyRuns_[buffer].empty()}, copyRuns_[buffer]);
+            {target.loadsAcrossLanes(), target.hasMatrixStore && copyRuns_[buffer].empty()}, copyRuns_[buffer]);
       }
     });
   }

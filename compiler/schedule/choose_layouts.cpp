@@ -101,9 +101,42 @@ LayoutChoice::LayoutChoice(const Compilation& compilation, const FactTable& fact
   }
   if (compilation.isExplicit) {
     anchorStated(ops);
+  } else if (compilation.target.hasWarpCopy()) {
+    planWarpCopies(ops);
   }
   spread(std::move(dots), true);
   anchorTheRest(ops);
+}
+
+// The lanes of such a copy decide where its elements lie, so they are chosen for the first dot that reads them.
+void LayoutChoice::planWarpCopies(const std::vector<OpId>& ops) {
+  ValueTable<std::optional<Layout>> readers;
+  ValueTable<std::optional<AccessPattern>> narrowest;
+  for (auto id = ops.rbegin(); id != ops.rend(); ++id) {
+    const Op& op = function_[*id];
+    if (op.code == Opcode::Dot) {
+      const DotLayouts layouts = ofDot(op);
+      readers.at(op.operands[0]) = layouts.a;
+      readers.at(op.operands[1]) = layouts.b;
+    } else if (op.code == Opcode::CopyStart) {
+      const AccessPattern pattern = accessPattern(function_, facts_, op);
+      std::optional<AccessPattern>& known = narrowest.at(op.operands[0]);
+      known = known && known->vectorBits <= pattern.vectorBits ? known : pattern;
+    } else if (op.code == Opcode::SharedAlloc) {
+      const ValueId buffer = op.results[0];
+      if (const std::optional<AccessPattern>& pattern = narrowest[buffer]) {
+        const std::optional<Layout>& reader = readers[buffer];
+        warpCopies_.at(buffer) = chooseWarpCopyLayouts(function_.type(buffer), pattern->fastest, pattern->vectorBits,
+                                                       reader ? &*reader : nullptr, compilation_.counts);
+      }
+    } else if (op.code == Opcode::SharedRead || isElementwise(op) || op.code == Opcode::Permute ||
+               op.code == Opcode::Reshape) {
+      if (const std::optional<Layout> wanted = op.results.empty() ? std::nullopt : readers[op.results[0]]) {
+        const Layout inner = operandLayout(function_, op, *wanted);
+        std::ranges::for_each(op.operands, [&](ValueId operand) { readers.at(operand) = inner; });
+      }
+    }
+  }
 }
 
 void LayoutChoice::anchorStated(const std::vector<OpId>& ops) {
@@ -396,6 +429,9 @@ Layout LayoutChoice::preferredLayout(size_t index) const {
   const Type& type = *nodes_[index].type;
   const ThreadCounts counts = compilation_.counts;
   const Op* op = index >= valueCount_ ? &function_.ops[index - valueCount_] : nullptr;
+  if (op != nullptr && op->code == Opcode::CopyStart && !ofRing(op->operands[0]).offsets.empty()) {
+    return warpCopies_[op->operands[0]].writer;
+  }
   int bitsEach = std::max(0, log2Floor(elementCount(type.shape)) - counts.laneBits - counts.warpBits);
   AccessPattern pattern{.fastest = type.rank() - 1, .vectorBits = log2Floor(kVectorBytes / byteWidth(type.element))};
   if (op != nullptr && accessesGlobalMemory(*op)) {

@@ -6,6 +6,7 @@
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/layout/standard_layouts.h"
+#include "compiler/layout/warp_copy.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
@@ -22,6 +23,8 @@ class LayoutChoice {
   /// The layout in which any other operation takes its operands.
   const Layout& of(tile::OpId op) const { return nodes_[node(op)].layout; }
   DotLayouts ofDot(const tile::Op& dot) const;
+  /// Of a ring that whole warps copy into. Empty for any other buffer.
+  const SharedLayout& ofRing(tile::ValueId buffer) const { return warpCopies_[buffer].shared; }
 
  private:
   struct Edge {
@@ -42,6 +45,7 @@ class LayoutChoice {
   size_t node(tile::OpId op) const { return valueCount_ + tile::slot(op); }
   void noteRecomputation(const tile::Op& op);
   void noteChainedDots();
+  void planWarpCopies(const std::vector<tile::OpId>& ops);
   void anchorStated(const std::vector<tile::OpId>& ops);
   void anchorUnpacking(tile::ValueId operand, const Layout& layout, std::vector<size_t>& anchors);
   void connect(tile::OpId id);
@@ -58,8 +62,9 @@ class LayoutChoice {
   const tile::Function& function_;
   const FactTable& facts_;
   size_t valueCount_;
-  std::vector<Node> nodes_;       // Values, then operations.
-  tile::ValueTable<int> depths_;  // Of the recomputed expression; 0 for a value with a home.
+  std::vector<Node> nodes_;                       // Values, then operations.
+  tile::ValueTable<int> depths_;                  // Of the recomputed expression; 0 for a value with a home.
+  tile::ValueTable<WarpCopyLayouts> warpCopies_;  // By buffer.
   std::vector<tile::Shape> chainedShapes_;
   tile::ValueTable<uint8_t> readsDot_;  // By a dot's result: whether it is the second of two chained ones.
   std::vector<std::pair<tile::Shape, int>> foldedRows_;  // The shapes and axes of reductions and scans.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "compiler/layout/warp_copy.h"
 #include "compiler/schedule/delay_dot.h"
 #include "compiler/schedule/register_budget.h"
 #include "compiler/support/text.h"
@@ -39,7 +40,8 @@ class Planner {
     PipelinePlan plan{
         .slice = slicer_.empty(),
         .stages = std::min(loop_.stages > 0 ? loop_.stages : compilation_.stages, compilation_.stageLimit)};
-    copies_ = copies_ && (plan.stages < 2 || !prefersRegisters());
+    copies_ =
+        compilation_.target.hasWarpCopy() ? suitsWarpCopies() : copies_ && (plan.stages < 2 || !prefersRegisters());
     plan.throughRegisters = !copies_;
     int64_t stageBytes = 0;
     for (const OpId id : plan.stages > 1 ? candidates() : std::vector<OpId>{}) {
@@ -47,8 +49,7 @@ class Planner {
       Slice slice = plan.slice;
       const Type& type = function_.type(load.results[0]);
       const int64_t bytes = bytesOf(type);
-      std::string_view obstacle =
-          copies_ ? copyObstacle(function_, facts_, load) : prefetchObstacle(load, stageBytes + bytes);
+      std::string_view obstacle = copies_ ? obstacleToCopying(load) : prefetchObstacle(load, stageBytes + bytes);
       if (obstacle.empty() && !slicer_.mayRunEarly(load)) {
         obstacle = "the loop writes or synchronises memory that it may read";
       }
@@ -78,6 +79,33 @@ class Planner {
   }
 
  private:
+  std::string_view obstacleToCopying(const Op& load) const {
+    const Target& target = compilation_.target;
+    const Type& type = function_.type(load.results[0]);
+    const std::string_view obstacle = copyObstacle(function_, facts_, load);
+    if (!obstacle.empty() || !target.hasWarpCopy()) {
+      return obstacle;
+    }
+    const bool isWide = accessPattern(function_, facts_, load).vectorBytes() == kVectorBytes &&
+                        bytesOf(type) >= int64_t{kVectorBytes} * target.warpSize;
+    const bool isNarrow = byteWidth(type.element) <= kNarrowWarpCopyBytes &&
+                          bytesOf(type) >= int64_t{kNarrowWarpCopyBytes} * target.warpSize;
+    return isWide || isNarrow ? "" : "it does not give each lane of a wave 4 or 16 bytes to copy";
+  }
+
+  // Narrow copies would take four times the instructions of loads to registers.
+  bool suitsWarpCopies() const {
+    const ValueTable<DotInput> inputs = findDotInputs(function_, loop_.regions[0]);
+    const auto isOperand = [&](OpId id) {
+      return function_[id].code == Opcode::Load && inputs[function_[id].results[0]] == DotInput::Direct;
+    };
+    const auto isHindered = [&](OpId id) {
+      return isOperand(id) && (!obstacleToCopying(function_[id]).empty() ||
+                               accessPattern(function_, facts_, function_[id]).vectorBytes() < kVectorBytes);
+    };
+    return std::ranges::any_of(body_.ops, isOperand) && std::ranges::none_of(body_.ops, isHindered);
+  }
+
   // Where some operand cannot be copied, as when its rows are not aligned, and there is room for the next of each.
   bool prefersRegisters() const {
     const ValueTable<DotInput> inputs = findDotInputs(function_, loop_.regions[0]);
@@ -144,8 +172,8 @@ class Planner {
       const Type& type = function_.type(op.results[0]);
       const bool helps =
           bytesOf(type) <= kMostBytesBesideDots ? waitsForSmallLoads && !type.isScalar() : input == DotInput::Indirect;
-      return input == DotInput::Direct || (copies_ && ((loop_.stages > 1 && fillsWarp(op)) ||
-                                                       (helps && copyObstacle(function_, facts_, op).empty())));
+      return input == DotInput::Direct ||
+             (copies_ && ((loop_.stages > 1 && fillsWarp(op)) || (helps && obstacleToCopying(op).empty())));
     });
     return loads;
   }

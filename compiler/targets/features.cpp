@@ -21,6 +21,7 @@ constexpr FeatureInfo kFeatures[] = {
     {Feature::Producer, "producer", "producer warps", "the warps that compute also load", setOf(Feature::Matrix)},
     {Feature::Tma, "tma", "TMA copies", "tiles are copied by cp.async", setOf(Feature::Producer)},
     {Feature::Cluster, "cluster", "clusters", "thread blocks do not share out sums"},
+    {Feature::DirectLds, "lds", "direct loads to LDS and its transposing reads", "tiles pass through registers"},
 };
 
 }  // namespace
@@ -37,6 +38,7 @@ FeatureSet featuresOf(const Target& target) {
   features |= target.tensorMemory.takesScales ? setOf(Feature::ScaledMatrix) : 0;
   features |= target.producer.warps > 0 ? setOf(Feature::Producer) : 0;
   features |= target.mostClusterBlocks > 1 ? setOf(Feature::Cluster) : 0;
+  features |= target.hasWarpCopy() ? setOf(Feature::DirectLds) : 0;
   return features | (target.tma.exists ? setOf(Feature::Tma) : 0);
 }
 
@@ -55,6 +57,8 @@ Target without(Target target, FeatureSet features) {
   target.producer = goes(Feature::Producer) ? ProducerSupport() : target.producer;
   target.tma = goes(Feature::Tma) ? TmaSupport() : target.tma;
   target.mostClusterBlocks = goes(Feature::Cluster) ? 1 : target.mostClusterBlocks;
+  target.mostWarpCopies = goes(Feature::DirectLds) ? 0 : target.mostWarpCopies;
+  target.hasTransposingLoad = target.hasTransposingLoad && !goes(Feature::DirectLds);
   return target;
 }
 

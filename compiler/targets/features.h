@@ -21,7 +21,8 @@ enum class Feature : uint8_t {
   ScaledMatrix,
   Producer,
   Tma,
-  Cluster
+  Cluster,
+  DirectLds
 };
 
 template <typename... Features>

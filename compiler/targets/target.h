@@ -145,6 +145,9 @@ struct Target {
   int32_t registersPerThread = 1;   ///< Of 32 bits.
   int32_t registersPerProgram = 0;  ///< 0 keeps the number of warps as it was asked for.
   bool hasAsyncCopy = false;
+  /// Where a warp's lanes copy asynchronously to one run of shared memory: how many a wait can leave unfinished.
+  int32_t mostWarpCopies = 0;
+  bool hasTransposingLoad = false;
   bool hasMatrixLoad = false;
   bool hasMatrixStore = false;
   bool hasVectorAtomicAdd = false;  ///< Of floats of up to 32 bits.
@@ -158,6 +161,10 @@ struct Target {
   FeatureSet withheld = 0;               ///< Those that the chip has, and this copy of its target has lost.
   int32_t smallestCompareExchange = 32;  ///< In bits.
   std::vector<MatrixInstruction> matrixInstructions;  ///< Best first. Empty when dots use FMA.
+
+  bool hasWarpCopy() const { return mostWarpCopies > 0; }
+  /// Whether some read of shared memory deals its elements out to other lanes.
+  bool loadsAcrossLanes() const { return hasMatrixLoad || hasTransposingLoad; }
 };
 
 std::span<const Target> allTargets();

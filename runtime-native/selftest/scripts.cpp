@@ -33,6 +33,8 @@ std::string_view stemFor(Feature feature) {
       return "pipelines";
     case Feature::Cluster:
       return "clusters";
+    case Feature::DirectLds:
+      return "lds";
   }
   internalError("a feature has no script");
 }

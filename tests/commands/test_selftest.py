@@ -175,7 +175,7 @@ def test_the_report_names_what_failed_and_later_runs_heed_it(shell: Shell, gpu: 
         ("sm_100a", "core matrix tcgen05 float8 scaled producer tma cluster"),
         ("sm_120a", "core matrix float8 scaled producer tma cluster"),
         ("gfx942", "core matrix float8"),
-        ("gfx950", "core matrix wide float8 scaled"),
+        ("gfx950", "core matrix wide float8 scaled lds"),
         ("gfx1100", "core matrix"),
     ],
 )
@@ -198,6 +198,7 @@ def test_the_whole_programs_pass(shell: Shell) -> None:
         ("float8", "gfx950", 1, [r"32x32x64\.f8f6f4", r"16x16x128\.f8f6f4", r"32x32x16\.fp8", r"16x16x32\.fp8"]),
         ("float8", "sm_100a", 1, [r"tcgen05\.mma\S*kind::f8f6f4"]),
         ("scaled", "gfx950", 4, [rf"{shape}\.f8f6f4\.v{words}i32" for shape in ("x64", "x128") for words in (4, 8)]),
+        ("lds", "gfx950", 3, [r"load\.lds\(.*i32 4,", r"load\.lds\(.*i32 16,", r"read\.tr16", r"read\.tr8"]),
         ("scaled", "sm_120a", 5, [rf"mma\.sync\S*scale_vec::{count}X" for count in (1, 2, 4)]),
         ("scaled", "sm_100a", 5, [rf"tcgen05\.mma\S*scale_vec::{count}X" for count in (1, 2, 4)]),
         ("tensor_memory", "sm_100a", 4, [r"tcgen05\.mma\S*kind::f16", r"tcgen05\.mma\S*kind::tf32"]),

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.frontend.support import kernel, translate
+from tests.gluon.planting import MATCHES, places, planted
 
 INPUTS = Path(__file__).with_name("inputs")
-MATCHES = "verdict: matches: 1 check holds"
 TILES = INPUTS / "tiles.py"
 BEFORE = """
 from triton.experimental import gluon
@@ -56,6 +56,28 @@ def test_a_program_of_several_thread_blocks(shell, call):
 @pytest.mark.parametrize("call", ["product(32, False, 4)", "product(32, True, 8)", "product(16, True, 4)"])
 def test_mfma(shell, call):
     assert shell.tkrun(INPUTS / "amd.py", "--call", call, "--device", "sim:gfx942").expect(0).verdict == MATCHES
+
+
+@pytest.mark.parametrize(
+    ("vector", "shared", "is_direct"),
+    [
+        *((vector, shared, True) for vector in (2, 8) for shared in ("plain", "swizzled", "padded")),
+        (4, "plain", False),
+        (8, "broken", False),
+        (8, "columns", False),
+    ],
+)
+def test_loads_to_lds(shell, vector, shared, is_direct):
+    launch = INPUTS / "amd.py", "--call", f"ring({vector}, '{shared}')"
+    assert shell.tkrun(*launch, "--device", "sim:gfx950").expect(0).verdict == MATCHES
+    assert ("global_load_lds" in shell.tkc(*launch, "--target", "gfx950").expect(0).stdout) == is_direct
+
+
+@pytest.mark.parametrize("change", [None, ("(1)", "(2)")])
+def test_a_missing_wait_for_a_load_to_lds_is_reported(shell, change):
+    path = planted(shell, INPUTS / "amd.py", "arrived", change)
+    error = shell.tkrun(path, "--call", "ring(8, 'swizzled')", "--device", "sim:gfx950").expect(1).stderr
+    assert "that has not been waited for" in error and places(INPUTS / "amd.py", ["read"])[0] in error
 
 
 @pytest.mark.parametrize("side", [16, 32])

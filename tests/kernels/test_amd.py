@@ -92,7 +92,8 @@ def test_example_uses_matrix_instructions_and_wide_loads(example: str, chip: str
     code = assembly(ROOT / "examples" / f"{example}.py", chip)
     depth = 16 if chip == "gfx950" else 8
     assert re.search(rf"v_mfma_f32_32x32x{depth}_?f16" if chip.startswith("gfx9") else "v_wmma_f32_16x16x16_f16", code)
-    assert set(re.findall(r"global_load_(\w+)", code)) == {"dwordx4" if chip.startswith("gfx9") else "b128"}
+    assert set(re.findall(r"global_load_(\w+)", code)) - {"lds_dwordx4"} <= {"dwordx4", "b128"}
+    assert re.search("global_load_lds" if chip == "gfx950" else r"global_load_(dwordx4|b128)", code)
     assert re.search(rf"{example}\.py:\d+", code)
 
 
@@ -181,12 +182,23 @@ def test_gfx950_has_more_lds(tmp_path: Path) -> None:
     assert sizes[0] <= 64 << 10 < sizes[1] <= 160 << 10
 
 
+@pytest.mark.parametrize(("config", "copies", "stages"), [(0, 4, 4), (1, 8, 3), (3, 6, 3)])
+def test_gfx950_keeps_its_loads_to_lds_in_flight(config: int, copies: int, stages: int) -> None:
+    """Neither a barrier's fence nor a read of LDS may make LLVM wait for more than the oldest stage."""
+    call = "matmul(*[torch.zeros(4096, 4096).half()] * 2)"
+    code = assembly(ROOT / "examples/matmul.py", "gfx950", "--config", str(config), "--call", call)
+    loop = code.partition("Loop Header")[2].partition("s_cbranch")[0]
+    assert loop.count("global_load_lds_dwordx4") == copies
+    assert re.findall(r"vmcnt\((\d+)\)", loop) == [str(copies * (stages - 2))]
+    assert re.search(r"vmcnt\(\d+\) lgkmcnt\(0\)\n(\s*[.;].*\n)*\s*s_barrier", loop)
+    assert "ds_read_b64_tr_b16" in loop and not re.search("ds_write|v_perm|s_getpc|v_readfirstlane", loop)
+
+
 def test_a_chained_dot_takes_its_operand_where_it_lies() -> None:
     """gfx950's operands have runs of 8, and its results runs of 4."""
-    layouts = assembly(ROOT / "examples/attention.py", "gfx950", "--emit", "thread")
-    assert layouts.count("shuffle") == assembly(ROOT / "examples/attention.py", "gfx942", "--emit", "thread").count(
-        "shuffle"
-    )
+    codes = [assembly(ROOT / "examples/attention.py", chip, "--emit", "thread") for chip in ("gfx942", "gfx950")]
+    older, newer = (len(re.findall(r"shuffle\S* \S+, (?!0$)", code, re.M)) for code in codes)  # Lane 0 gives a scalar.
+    assert older == newer > 0
 
 
 def test_kpack_changes_the_operand_layouts(tmp_path: Path) -> None:

@@ -9,6 +9,7 @@
 #include "compiler/layout/conversion.h"
 #include "compiler/layout/shared_access.h"
 #include "compiler/layout/standard_layouts.h"
+#include "compiler/layout/warp_copy.h"
 
 namespace tk {
 namespace {
@@ -86,6 +87,26 @@ TEST_CASE("copied float16 operands are read by whole matrix loads without confli
         CHECK(isFreeOfConflicts(read, shared, 2));
         CHECK(isFreeOfConflicts(planSharedAccess(writer, shared, 2, false), shared, 2));
       }
+    }
+  }
+}
+
+TEST_CASE("operands that waves copy are read whole from 64 banks without conflicts, in either memory order") {
+  constexpr ThreadCounts kFourWaves{6, 2};
+  for (const int32_t k : {32, 64, 128}) {
+    const DotShape shape{1, 128, 128, k};
+    const MatrixInstruction* mfma = chooseMatrixInstruction(findTarget("gfx950"), shape, DType::F16, DType::F32, false);
+    const Layout reader = matrixLayouts(*mfma, shape, kFourWaves, false).a;
+    for (const int fastest : {0, 1}) {
+      const auto [writer, shared] = chooseWarpCopyLayouts({DType::F16, {128, k}}, fastest, 3, &reader, kFourWaves);
+      CHECK(shared.offsetsOf(writer.lanes) == Basis{8, 16, 32, 64, 128, 256});
+      const SharedAccess read = planSharedAccess(reader, shared, 2, true);
+      CHECK(read.bytesPerLane == (fastest == 1 ? 16 : 8));
+      std::set<Index> places;
+      for (int lane = 0; lane < 256 / read.bytesPerLane; ++lane) {
+        places.insert(2 * shared.padded(applyBasis(shared.offsets, applyBasis(read.addressLanes, lane))) % 256);
+      }
+      CHECK(std::ssize(places) == 256 / read.bytesPerLane);
     }
   }
 }

@@ -156,6 +156,8 @@ void ThreadKernel::prepare(const Instr& instr, uint32_t position) {
     sharedGranule = std::min<uint32_t>(sharedGranule, instr.index);
   } else if ((instr.code == Opcode::Load || instr.code == Opcode::Store) && instr.space == thread::Space::Shared) {
     sharedGranule = std::min<uint32_t>(sharedGranule, AccessSize(program, instr).whole);
+  } else if (instr.code == Opcode::LoadTransposed) {
+    sharedGranule = std::min<uint32_t>(sharedGranule, sizeof(uint64_t));
   } else if (instr.code == Opcode::TensorAllocate) {
     sharedGranule = std::min<uint32_t>(sharedGranule, sizeof(uint32_t));
   } else if (instr.code == Opcode::Wgmma) {
@@ -192,7 +194,12 @@ void ThreadKernel::check(const Instr& instr) const {
           "needs tensor memory, which the target lacks");
   require(target.tma.exists || (instr.code != Opcode::TmaBoxLoad && instr.code != Opcode::TmaBoxStore),
           "needs TMA, which the target lacks");
-  require(target.hasAsyncCopy || instr.code != Opcode::CopyStart, "is an asynchronous copy, which the target lacks");
+  require(instr.code != Opcode::CopyStart || (instr.flag ? target.hasWarpCopy() : target.hasAsyncCopy),
+          "is an asynchronous copy, which the target lacks");
+  require(instr.code != Opcode::CopyWait || !target.hasWarpCopy() || instr.index <= target.mostWarpCopies,
+          "counts more copies than the target can");
+  require(target.hasTransposingLoad || instr.code != Opcode::LoadTransposed,
+          "is a transposing load, which the target lacks");
 }
 
 /// Unrolled kernels have tens of thousands of registers. Sharing rows keeps a warp's file within the cache.

@@ -171,13 +171,15 @@ void Warp::execute() {
     case Opcode::CopyStart:
       return startCopy();
     case Opcode::CopyCommit:
-      return forEachLane(active_, [&](int lane) { ++copies_[lane].committed; });
+      return commitCopies(kernel_.device.target().hasWarpCopy() ? 0 : active_);
     case Opcode::CopyWait:
       return waitForCopies();
     case Opcode::Shuffle:
       return shuffle();
     case Opcode::LoadMatrix:
       return loadMatrix();
+    case Opcode::LoadTransposed:
+      return loadTransposed();
     case Opcode::StoreMatrix:
       return storeMatrix();
     case Opcode::Matrix:

@@ -108,6 +108,7 @@ class Warp {
   int atomicWords() const;
   void atomic();
   void startCopy();
+  void commitCopies(LaneMask lanes);
   void waitForCopies();
 
   // warp_collectives.cpp
@@ -115,6 +116,7 @@ class Warp {
   static constexpr int kMatrixRows = 8;
   std::array<uint8_t*, kMatrixRows> matrixRows(int matrix);
   void loadMatrix();
+  void loadTransposed();
   void storeMatrix();
   /// Puts the elements held by `operand` and those after it at their `positions`, and returns the next operand.
   size_t collectFragment(size_t operand, const std::vector<uint16_t>& positions, DType type, Bits* elements) const;

@@ -155,8 +155,15 @@ void Warp::startCopy() {
   ensure(size == 4 || size == 8 || size == 16, "an asynchronous copy has 4, 8 or 16 bytes");
   const Bits* sources = in(1);
   const Bits* counts = in(2);
-  forEachLane(guarded(), [&](int lane) {
+  const LaneMask lanes = guarded();
+  const bool byWarp = instr_->flag;
+  ensure(!byWarp || lanes == 0 ||
+             (lanes == allLanes_ && size != 8 &&
+              std::count(in(0), in(0) + lanes_, in(0)[0]) == static_cast<ptrdiff_t>(lanes_)),
+         "all lanes of a warp copy 4 or 16 bytes to one shared address");
+  forEachLane(lanes, [&](int lane) {
     Copy copy = {sharedAccess(lane, size), copies_[lane].committed, {}};
+    copy.access.address += byWarp ? lane * size : 0;
     const Bits count = counts != nullptr ? counts[lane] : size;
     ensure(count <= copy.access.size, "an asynchronous copy reads no more than it writes");
     if (count != 0) {
@@ -168,6 +175,11 @@ void Warp::startCopy() {
     }
     copies_[lane].unfinished.push_back(copy);
   });
+  commitCopies(byWarp ? lanes : 0);
+}
+
+void Warp::commitCopies(LaneMask lanes) {
+  forEachLane(lanes, [&](int lane) { ++copies_[lane].committed; });
 }
 
 /// The data lands as late as it may, so that a missing wait shows.

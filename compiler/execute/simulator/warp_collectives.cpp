@@ -55,6 +55,30 @@ void Warp::loadMatrix() {
   commit();
 }
 
+void Warp::loadTransposed() {
+  constexpr size_t kColumns = 16;
+  constexpr size_t kPieceBytes = 8;
+  requireWholeWarp("a transposing load");
+  const int size = byteWidth(instr_->type);
+  ensure(size <= 2 && instr_->resultCount == 2, "a transposing load gives two words of 8-bit or 16-bit elements");
+  Bits* words = stage();
+  std::fill_n(words, 2 * lanes_, 0);
+  for (size_t first = 0; first < lanes_; first += kColumns) {
+    std::array<uint8_t, kColumns * kPieceBytes> matrix = {};
+    for (size_t piece = 0; piece < kColumns; ++piece) {
+      SharedMemory::Access access = sharedAccess(static_cast<int>(first + piece), kPieceBytes);
+      access.forOthers = true;
+      std::copy_n(block_.shared.read(access), kPieceBytes, &matrix[piece * kPieceBytes]);
+    }
+    for (size_t element = 0; element < matrix.size() / size; ++element) {
+      const size_t byte = element / kColumns * size;
+      words[(byte / 4 * lanes_) + first + (element % kColumns)] |= readWord(&matrix[element * size], size)
+                                                                   << byte % 4 * 8;
+    }
+  }
+  commit();
+}
+
 void Warp::storeMatrix() {
   for (int matrix = 0; matrix + 1 < instr_->operandCount; ++matrix) {
     const auto rows = matrixRows(matrix);

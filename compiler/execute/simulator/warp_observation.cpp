@@ -40,8 +40,12 @@ void Warp::observe() const {
       LaneMask reading = 0;
       forEachLane(guarded(), [&](int lane) { reading |= LaneMask{in(2) == nullptr || in(2)[lane] != 0} << lane; });
       observeLanes(Space::Global, false, instr.index, reading, in(1), instr.sourceOffset);
-      return observeLanes(Space::Shared, true, instr.index, guarded(), in(0), instr.offset);
+      std::array<Bits, kMostLanes> targets = {};
+      forEachLane(guarded(), [&](int lane) { targets[lane] = in(0)[lane] + (instr.flag ? lane * instr.index : 0); });
+      return observeLanes(Space::Shared, true, instr.index, guarded(), targets.data(), instr.offset);
     }
+    case Opcode::LoadTransposed:
+      return observeLanes(Space::Shared, false, sizeof(uint64_t), allLanes_, in(0), instr.offset);
     case Opcode::LoadMatrix:
     case Opcode::StoreMatrix: {
       const bool writes = instr.code == Opcode::StoreMatrix;

@@ -1,5 +1,8 @@
 // AMD's buffer operations, which name a base and offsets. They become the accesses of triton.language.
-// So do its loads to shared memory, which have thus finished before any wait.
+// Its loads to shared memory are asynchronous copies, unless the target has none or they fill in other values.
+#include <array>
+#include <bit>
+
 #include "compiler/frontend/builtins/modules.h"
 #include "compiler/frontend/gluon/builtins.h"
 #include "compiler/ir/tile_print.h"
@@ -11,8 +14,8 @@ namespace {
 using py::Call;
 using py::Value;
 
-/// The base and the offsets are in the slots `first` and the next. `names` are the keywords of the later slots.
-Value access(Call& call, std::string_view builtin, size_t first, std::initializer_list<std::string_view> names) {
+/// The base and the offsets are in the slots `first` and the next.
+Value pointersOf(Call& call, size_t first) {
   Emitter& em = emitterOf(call);
   const ValueId base = toPointers(em, call[first]);
   const ValueId offsets = toNumbers(em, call[first + 1], call);
@@ -22,7 +25,12 @@ Value access(Call& call, std::string_view builtin, size_t first, std::initialize
                  concat(call.builtin.name, "() needs one pointer and a tile of 32-bit offsets, not ",
                         print(em.type(base)), " and ", print(em.type(offsets))));
   }
-  py::Arguments arguments = {{py::binary(call.ev, ast::BinaryOp::Add, call[first], call[first + 1])}};
+  return py::binary(call.ev, ast::BinaryOp::Add, call[first], call[first + 1]);
+}
+
+/// `names` are the keywords of the slots after the offsets.
+Value access(Call& call, std::string_view builtin, size_t first, std::initializer_list<std::string_view> names) {
+  py::Arguments arguments = {{pointersOf(call, first)}};
   if (builtin == "store") {
     arguments.positional.push_back(call[0]);
   }
@@ -48,24 +56,30 @@ Value callOnShared(Call& call, std::string_view method, Value argument) {
   return py::call(call.ev, py::attribute(call.ev, call[0], method), {{argument}});
 }
 
-Value globalLoadToShared(Call& call) {
-  const auto orNone = [&](size_t slot) { return call[slot].given() ? call[slot] : Value::none(); };
-  py::Arguments arguments = {{call[1], orNone(2), orNone(3)}};
-  if (call[4].given()) {
-    arguments.keywords.push_back({"cache_modifier", call[4]});
+/// The mask, `other` and the cache modifier are in the slots from `first` on.
+Value loadToShared(Call& call, Value pointers, size_t first) {
+  const auto [mask, other, cache] = std::array{call[first], call[first + 1], call[first + 2]};
+  const auto orNone = [](Value value) { return value.given() ? value : Value::none(); };
+  const bool fillsZeros = !other.given() || (other.isNumber() && std::bit_cast<Bits>(other.asReal()) == 0);
+  if (call.ev.target.hasWarpCopy() && fillsZeros) {
+    return startCopy(call, pointers, mask, cacheOptions(call.ev, cache, Value::none(), true));
+  }
+  py::Arguments arguments = {{pointers, orNone(mask), orNone(other)}};
+  if (cache.given()) {
+    arguments.keywords.push_back({"cache_modifier", cache});
   }
   return callOnShared(call, "store", py::call(call.ev, findLanguageName(call.ev, "load"), arguments));
 }
 
 constexpr py::Builtin kToShared[] = {
-    {"global_load_to_shared", "dest, ptr, mask=, other=, cache_modifier=", globalLoadToShared},
+    {"global_load_to_shared",
+     "dest, ptr, mask=, other=, cache_modifier=", [](Call& call) { return loadToShared(call, call[1], 2); }},
     {"buffer_load_to_shared", "dest, ptr, offsets, mask=, other=, cache_modifier=",
-     [](Call& call) {
-       return callOnShared(call, "store", access(call, "load", 1, {"mask", "other", "cache_modifier"}));
-     }},
+     [](Call& call) { return loadToShared(call, pointersOf(call, 1), 3); }},
     {"load_shared_relaxed", "smem, layout", [](Call& call) { return callOnShared(call, "load", call[1]); }},
-    {"commit_group", "", [](Call&) { return Value::none(); }},
-    {"wait_group", "num_outstanding=", [](Call&) { return Value::none(); }},
+    {"commit_group", "", [](Call& call) { return call.ev.target.hasWarpCopy() ? commitCopies(call) : Value::none(); }},
+    {"wait_group",
+     "num_outstanding=", [](Call& call) { return call.ev.target.hasWarpCopy() ? waitForCopies(call) : Value::none(); }},
 };
 
 constexpr std::string_view kAtomic = "ptr, offsets, value, mask=, sem=, scope=";

@@ -50,6 +50,10 @@ void refuseOption(py::Call& call, py::Value value, std::string_view name);
 bool isSharedMemory(py::Value value);
 /// Emits the View of a shared memory descriptor.
 ValueId toView(Emitter& em, py::Value descriptor, std::string_view what);
+/// To the shared memory in the call's first slot. The mask may be left out.
+py::Value startCopy(py::Call& call, py::Value pointers, py::Value mask, MemoryAttrs memory);
+py::Value commitCopies(py::Call& call);
+py::Value waitForCopies(py::Call& call);
 ValueId toMbarrier(Emitter& em, py::Value descriptor);
 py::Value allocateShared(py::Call& call, const Type& element, const Shape& shape, py::Value layout);
 

@@ -29,6 +29,7 @@ std::string_view kindOf(Opcode code) {
     case Opcode::CopyStart:
       return "async copy";
     case Opcode::LoadMatrix:
+    case Opcode::LoadTransposed:
       return "matrix load";
     case Opcode::StoreMatrix:
       return "matrix store";

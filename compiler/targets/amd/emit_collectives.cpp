@@ -105,13 +105,21 @@ void emitMatrix(LlvmWriter& out, const Instr& instr) {
   out.define(out.program.results(instr), out.call(sums.type, name, arguments));
 }
 
-// A fence on shared memory alone does not wait for the global loads that are in flight.
+// A fence on shared memory alone does not wait for the global loads that are in flight, but does for copies to LDS.
+// Beside those, LDS gets a wait of its own, and a fence that only keeps the compiler's order.
 void emitBarrier(LlvmWriter& out, const Instr& instr) {
   const std::string_view tag = llvmVersion(out.target) == kUsualLlvm ? "amdgpu-as" : "amdgpu-synchronize-as";
-  const std::string only = instr.flag ? ", !mmra " + out.metadata(concat("!{!\"", tag, R"(", !"local"})")) : "";
-  out.line("fence syncscope(\"workgroup\") release", only);
+  const std::string_view scope = out.hasCopies && instr.flag ? "wavefront" : "workgroup";
+  const std::string only =
+      instr.flag != out.hasCopies
+          ? ", !mmra " + out.metadata(concat("!{!\"", tag, "\", !\"", instr.flag ? "local" : "global", "\"}"))
+          : "";
+  out.line("fence syncscope(\"", scope, "\") release", only);
+  if (out.hasCopies) {
+    emitWait(out, -1, 0);
+  }
   out.call(kVoid, "llvm.amdgcn.s.barrier");
-  out.line("fence syncscope(\"workgroup\") acquire", only);
+  out.line("fence syncscope(\"", scope, "\") acquire", only);
 }
 
 }  // namespace tk::amd

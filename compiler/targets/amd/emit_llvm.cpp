@@ -48,13 +48,19 @@ class ModuleEmitter {
   std::string run() {
     describeKernel();
     out_.body.reserve(program_.code.size() * 96);
-    for (const Instr& instr : program_.code) {
+    prepareCopies(out_);
+    for (size_t position = 0; position < program_.code.size(); ++position) {
+      const Instr& instr = program_.code[position];
       if (instr.code != Opcode::Store) {
         out_.closeGuard();
       }
       if (flow_.isReachable() || instr.code == Opcode::Label) {
         setLocation(instr.loc);
-        emit(instr);
+        if (position + 1 < program_.code.size() && emitPairOfProducts(out_, instr, program_.code[position + 1])) {
+          ++position;
+        } else {
+          emit(instr);
+        }
       }
     }
     out_.closeGuard();
@@ -234,6 +240,15 @@ class ModuleEmitter {
         return emitStore(out_, instr);
       case Opcode::Atomic:
         return emitAtomic(out_, instr);
+      case Opcode::CopyStart:
+        return emitCopyStart(out_, instr);
+      case Opcode::CopyCommit:  // No instruction, but the scheduler moves no access across it.
+        out_.call(kVoid, "llvm.amdgcn.wave.barrier");
+        return;
+      case Opcode::CopyWait:
+        return emitWait(out_, instr.index, -1);
+      case Opcode::LoadTransposed:
+        return emitLoadTransposed(out_, instr);
       case Opcode::Shuffle:
         return emitShuffle(out_, instr);
       case Opcode::Matrix:

@@ -21,6 +21,8 @@ std::string emitLlvm(const thread::Program& program, const Target& target, const
 
 // emit_scalar.cpp
 void emitScalar(LlvmWriter& out, const thread::Instr& instr);
+/// Emits both as one instruction, if they multiply neighbouring sums of a dot and the chip gains by it.
+bool emitPairOfProducts(LlvmWriter& out, const thread::Instr& low, const thread::Instr& high);
 void emitPack(LlvmWriter& out, const thread::Instr& instr);
 void emitUnpack(LlvmWriter& out, const thread::Instr& instr);
 
@@ -28,6 +30,12 @@ void emitUnpack(LlvmWriter& out, const thread::Instr& instr);
 void emitLoad(LlvmWriter& out, const thread::Instr& instr);
 void emitStore(LlvmWriter& out, const thread::Instr& instr);
 void emitAtomic(LlvmWriter& out, const thread::Instr& instr);
+/// At the kernel's entry.
+void prepareCopies(LlvmWriter& out);
+void emitCopyStart(LlvmWriter& out, const thread::Instr& instr);
+/// Until at most this many accesses are unfinished, of global memory and of LDS. A negative count waits for none.
+void emitWait(LlvmWriter& out, int32_t global, int32_t local);
+void emitLoadTransposed(LlvmWriter& out, const thread::Instr& instr);
 
 // emit_collectives.cpp
 void emitShuffle(LlvmWriter& out, const thread::Instr& instr);

@@ -136,6 +136,12 @@ Value integerOperation(LlvmWriter& out, const Instr& instr, Values in) {
       return intrinsic(out, "abs", std::array{in[0], Value::constant(kI1, 0)});
     case ScalarOp::Min:
     case ScalarOp::Max:
+      // A pipeline counts down by max(n, step) - step. LLVM would make that a saturating subtraction, which only the
+      // vector unit has.
+      if (out.hasCopies && instr.op == ScalarOp::Max && instr.type == DType::U32 &&
+          in[1].kind == Value::Kind::Constant) {
+        return intrinsic(out, "umax", std::array{in[0], out.opaque(in[1], 's')});
+      }
       return intrinsic(out, concat(sign, name(instr.op)), in);
     case ScalarOp::Shl:
     case ScalarOp::Shr:
@@ -231,6 +237,32 @@ Value compute(LlvmWriter& out, const Instr& instr) {
 }  // namespace
 
 void emitScalar(LlvmWriter& out, const Instr& instr) { out.define(out.program.results(instr), compute(out, instr)); }
+
+// A packed instruction cannot run beside a matrix instruction. Only the newer LLVM splits those that would have to.
+bool emitPairOfProducts(LlvmWriter& out, const Instr& low, const Instr& high) {
+  const auto multiplies = [](const Instr& instr) {
+    return instr.code == thread::Opcode::Scalar && instr.op == ScalarOp::Mul && instr.type == DType::F32;
+  };
+  if (!multiplies(low) || !multiplies(high) || llvmVersion(out.target) != kNewerLlvm) {
+    return false;
+  }
+  const std::array results = {out.program.results(low)[0], out.program.results(high)[0]};
+  const std::span<const Reg> first = out.program.operands(low);
+  const std::span<const Reg> second = out.program.operands(high);
+  for (const size_t side : {0, 1}) {
+    const Value even = out.held(first[side]);
+    Value odd = even;
+    ++odd.part;
+    if (even.part % 2 == 0 && even.type.element() == kF32 && out.held(second[side]) == odd &&
+        first[1 - side] == second[1 - side] && std::ranges::count(second, results[0]) == 0) {
+      const Value sums = out.gather(std::array{first[side], second[side]}, kF32.times(2));
+      const Value factors = out.gather(std::array{first[1 - side], first[1 - side]}, kF32.times(2));
+      out.define(results, out.binary(out.options.fuseMultiplyAdd ? "fmul contract" : "fmul", sums, factors));
+      return true;
+    }
+  }
+  return false;
+}
 
 void emitPack(LlvmWriter& out, const Instr& instr) {
   const std::span<const Reg> pieces = out.program.operands(instr);

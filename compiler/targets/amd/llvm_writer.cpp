@@ -110,6 +110,11 @@ Value LlvmWriter::cast(std::string_view operation, Value value, Type to) {
   return value.type == to ? value : make(to, operation, ' ', Typed{value}, " to ", to);
 }
 
+Value LlvmWriter::opaque(Value value, char file) {
+  return make(value.type, "call ", value.type, R"( asm "", "=)", file, ",0\"(", Typed{value},
+              ") memory(none) nounwind willreturn");
+}
+
 Value LlvmWriter::bitcast(Value value, Type to) {
   return value.kind == Value::Kind::Local ? cast("bitcast", value, to) : Value{to, value.kind, value.number};
 }

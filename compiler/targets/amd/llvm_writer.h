@@ -90,6 +90,8 @@ class LlvmWriter {
   Value select(Value condition, Value ifTrue, Value ifFalse);
   Value cast(std::string_view operation, Value value, Type to);
   Value bitcast(Value value, Type to);
+  /// The same value with its origin hidden from LLVM, in the `file` 'v' of vector or 's' of scalar registers.
+  Value opaque(Value value, char file);
   /// Declares the function too.
   Value call(Type result, std::string_view function, std::span<const Value> arguments);
   Value call(Type result, std::string_view function, std::initializer_list<Value> arguments = {}) {
@@ -127,6 +129,8 @@ class LlvmWriter {
   const CompileOptions& options;
   std::string body;
   std::string location;  ///< ", !dbg !7", which ends each instruction.
+  bool hasCopies = false;
+  Value zeros;  ///< If it has: what the lanes that are masked off copy.
 
  private:
   struct Extracted {

@@ -206,6 +206,8 @@ std::vector<Target> makeTargets() {
     target.maxSharedBytes = chip.sharedKiB * 1024;
     target.multiprocessors = chip.multiprocessors;
     target.smallestCompareExchange = 16;
+    target.mostWarpCopies = chip.family == Family::Cdna4 ? 63 : 0;  // vmcnt has six bits.
+    target.hasTransposingLoad = chip.family == Family::Cdna4;
     target.unproven = kAllFeatures;
     for (const Form& form : kForms) {
       if (chip.family >= form.first && chip.family <= form.last) {

@@ -53,3 +53,36 @@ def scaled(side):
     scaled_kernel[(1,)](*operands, out, 100, gl.amd.AMDMFMALayout(4, [side, side, 2048 // side], True, [2, 2]))
     left = torch.cat([a, torch.ones(28, 128, device="cuda")]).reshape(128, 4, 32) * torch.exp2(exponents.float())[:, :, None]
     torch.testing.assert_close(out, left.reshape(128, 128) @ b * 2 + 3)
+
+
+@gluon.jit
+def ring_kernel(source, out, rows, layout: gl.constexpr, shared: gl.constexpr):
+    copy: gl.constexpr = gl.amd.cdna4.async_copy
+    ring = gl.allocate_shared_memory(gl.float16, [2, 64, 64], shared)
+    offsets = offsets_of(64, 64, layout)
+    copy.buffer_load_to_shared(ring.index(0), source, offsets, offsets < rows * 64, 0.0)
+    copy.commit_group()
+    total = gl.zeros([64, 64], gl.float16, layout)
+    for step in range(1, 5):
+        copy.global_load_to_shared(ring.index(step % 2), source + step * 4096 + offsets, offsets < (rows - step * 64) * 64)
+        copy.commit_group()
+        copy.wait_group(1)  # arrived
+        total += ring.index(1 - step % 2).load(layout)  # read
+    copy.wait_group(0)
+    gl.store(out + offsets, total)
+
+
+def ring(vector, shared):
+    layouts = {
+        "plain": gl.SwizzledSharedLayout(1, 1, 1, [1, 0]),
+        "swizzled": gl.SwizzledSharedLayout(8, 2, 8, [1, 0]),
+        "padded": gl.PaddedSharedLayout.with_identity_for([[512, 16]], [64, 64], [1, 0]),
+        "broken": gl.PaddedSharedLayout.with_identity_for([[64, 8]], [64, 64], [1, 0]),
+        "columns": gl.SwizzledSharedLayout(1, 1, 1, [0, 1]),
+    }
+    source = torch.randint(-4, 4, (208, 64), device="cuda").half()
+    out = torch.empty(64, 64, device="cuda", dtype=torch.float16)
+    layout = gl.BlockedLayout([1, vector], [vector, 64 // vector], [4, 1], [1, 0])
+    ring_kernel[(1,)](source, out, 208, layout, layouts[shared])
+    padded = torch.cat([source, torch.zeros(48, 64, device="cuda", dtype=torch.float16)])
+    torch.testing.assert_close(out, padded.reshape(4, 64, 64).sum(0))
