@@ -121,6 +121,16 @@ def test_a_table_of_addresses():
         follow[(1,)](torch.tensor([4096]), out)
 
 
+def test_the_simulator_counts_a_stray_offset_in_its_own_buffers_type():
+    @triton.jit
+    def pick(out, rows):
+        tl.store(out, tl.load(rows + 6))
+
+    driver.select("sim:sm_80")
+    with pytest.raises(KernelFault, match="offset 6 of buffer 'rows', which has 6 int32 elements"):
+        pick[(1,)](torch.zeros(1, dtype=torch.bfloat16), torch.zeros(6, dtype=torch.int32))
+
+
 def test_a_read_only_array_is_not_written():
     frozen = np.frombuffer(bytes(16), np.float32)
     scale[(1,)](frozen, np.ones(4, np.float32), 4)

@@ -44,9 +44,10 @@ inline uint8_t* Warp::locateGlobal(Bits address, int size, int alignment, int la
 
 void Warp::failGlobal(Bits address, int size, int alignment, int lane) const {
   const std::span<const Bits> arguments = block_.launch().arguments;
+  const Memory::Range buffer = block_.memory().rangeAt(address);
   DType element = DType::U8;
   for (size_t i = kernel_.facts.parameters.size(); i-- > 0;) {
-    if (Memory::sameOrigin(arguments[i], address)) {
+    if (buffer.holds(arguments[i], buffer.size > 0 ? 1 : 0)) {
       element = kernel_.facts.parameters[i].pointee;
     }
   }
