@@ -405,6 +405,9 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   } else {
     thread::overlapWgmmaOperands(program);
   }
+  if (lowering.tensor.allocated > 0) {
+    thread::sinkLoadsBesideSums(program);
+  }
   thread::updateInPlace(program);  // Late: it makes variables of values.
   if (!program.isExplicit) {
     thread::placeWgmmaWaits(program);

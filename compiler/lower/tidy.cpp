@@ -8,6 +8,7 @@ namespace tk::thread {
 namespace {
 
 constexpr int32_t kNowhere = -1;
+constexpr uint8_t kLongestWaitingChain = 32;  // Bounds the recursion that places one.
 
 size_t slot(Reg reg) { return static_cast<size_t>(reg); }
 
@@ -34,6 +35,17 @@ void keepOnly(Program& program, const std::vector<bool>& keep) {
     }
   }
   program.code.resize(kept);
+}
+
+bool writesVariable(const Program& program, const Instr& instr) {
+  return std::ranges::any_of(program.results(instr),
+                             [&](Reg reg) { return program[reg].kind == Register::Kind::Variable; });
+}
+
+// Whether work that touches no writable memory must stay before it.
+bool stopsPureWork(const Program& program, const Instr& instr) {
+  constexpr std::array kPassed = {Opcode::Store, Opcode::StoreMatrix, Opcode::Barrier, Opcode::KeepOrder};
+  return writesVariable(program, instr) || (hasEffects(instr) && std::ranges::count(kPassed, instr.code) == 0);
 }
 
 // Moves each instruction that can wait down to its first use, or to the next one that nothing may pass.
@@ -146,30 +158,41 @@ void sinkSharedLoads(Program& program) {
 }
 
 void sinkIndexArithmetic(Program& program) {
-  constexpr uint8_t kData = 32;  // Also the depth at which a chain ends, which bounds the recursion.
-  std::vector<uint8_t> depths(program.registers.size());
-  const auto writesVariable = [&](const Instr& instr) {
-    return std::ranges::any_of(program.results(instr),
-                               [&](Reg reg) { return program[reg].kind == Register::Kind::Variable; });
-  };
+  std::vector<uint8_t> depths(program.registers.size());  // Loaded data counts as the end of a chain.
   const auto canWait = [&](const Instr& instr) {
-    if (writesVariable(instr)) {
+    if (writesVariable(program, instr)) {
       return false;
     }
     const bool isSource =
         instr.code == Opcode::Parameter || instr.code == Opcode::Special || instr.code == Opcode::SharedBase;
-    int depth = isSource || (instr.code == Opcode::Scalar && !isFloat(instr.type)) ? 1 : kData;
+    int depth = isSource || (instr.code == Opcode::Scalar && !isFloat(instr.type)) ? 1 : kLongestWaitingChain;
     forEachRead(program, instr, [&](Reg reg) { depth = std::max(depth, depths[slot(reg)] + 1); });
     for (const Reg result : program.results(instr)) {
-      depths[slot(result)] = static_cast<uint8_t>(std::min<int>(depth, kData));
+      depths[slot(result)] = static_cast<uint8_t>(std::min<int>(depth, kLongestWaitingChain));
     }
-    return !isSource && depth < kData;
+    return !isSource && depth < kLongestWaitingChain;
   };
-  const auto stops = [&](const Instr& instr) {
-    constexpr std::array kPassed = {Opcode::Store, Opcode::StoreMatrix, Opcode::Barrier, Opcode::KeepOrder};
-    return writesVariable(instr) || (hasEffects(instr) && std::ranges::count(kPassed, instr.code) == 0);
+  Sinker(program).run(canWait, [&](const Instr& instr) { return stopsPureWork(program, instr); });
+}
+
+void sinkLoadsBesideSums(Program& program) {
+  Sinker sinker(program);
+  std::vector<uint8_t> depths(program.registers.size());
+  bool holdsSums = false;
+  const auto canWait = [&](const Instr& instr) {
+    holdsSums = instr.code == Opcode::TensorLoad || (holdsSums && instr.code != Opcode::Branch);
+    int depth = 0;
+    forEachRead(program, instr,
+                [&](Reg reg) { depth = std::max(depth, sinker.isWaiting(reg) ? depths[slot(reg)] + 1 : 0); });
+    for (const Reg result : program.results(instr)) {
+      depths[slot(result)] = static_cast<uint8_t>(depth);
+    }
+    const bool computes = instr.code == Opcode::Scalar || instr.code == Opcode::Pack || instr.code == Opcode::Unpack;
+    const bool loads = instr.code == Opcode::Load && instr.memory.isReadOnly && !hasEffects(instr);
+    return holdsSums && (loads || (computes && (depth > 0 || !isFloat(instr.type)))) && depth < kLongestWaitingChain &&
+           !writesVariable(program, instr);
   };
-  Sinker(program).run(canWait, stops);
+  sinker.run(canWait, [&](const Instr& instr) { return stopsPureWork(program, instr); });
 }
 
 void updateInPlace(Program& program) {

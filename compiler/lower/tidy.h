@@ -12,6 +12,9 @@ void sinkSharedLoads(Program& program);
 /// Moves integer arithmetic on no loaded data down to its first use, so that a tile's addresses do not all take
 /// registers at once.
 void sinkIndexArithmetic(Program& program);
+/// After a read of tensor memory, does the same for read-only loads, their addresses and the work on them. A thread
+/// holds a whole row of sums there, so a bias or a scale for each column would double its registers.
+void sinkLoadsBesideSums(Program& program);
 
 /// Turns `t = f(x); x = t` into `x = f(x)`.
 void updateInPlace(Program& program);

@@ -84,6 +84,13 @@ def test_a_large_product_has_a_producer_and_calls_nothing(target: str) -> None:
     assert names == {"UTMALDG", "USETMAXREG", "HMMA" if target.startswith("sm_12") else "UTCHMMA"}
 
 
+@pytest.mark.parametrize("config", ["0", "1", "2"])
+def test_scales_for_a_whole_row_of_sums_do_not_spill(config: str) -> None:
+    assert "STL" not in tkc(
+        ROOT / "examples/float8_matmul.py", "--config", config, "--target", "sm_100a", "--emit", "sass"
+    )
+
+
 def test_sums_stay_in_tensor_memory_and_the_loop_waits_only_for_its_operands() -> None:
     code = tkc(ROOT / "examples/matmul.py", "--config", "2", "--target", "sm_100a", "--emit", "thread")
     first = code.index("tensor_matrix")
