@@ -22,6 +22,9 @@ constexpr FeatureInfo kFeatures[] = {
     {Feature::Tma, "tma", "TMA copies", "tiles are copied by cp.async", setOf(Feature::Producer)},
     {Feature::Cluster, "cluster", "clusters", "thread blocks do not share out sums"},
     {Feature::DirectLds, "lds", "direct loads to LDS and its transposing reads", "tiles pass through registers"},
+    {Feature::GluonForms, "gluon", "the forms of tcgen05 and TMA that only Gluon uses",
+     "a Gluon kernel with tensor memory, gathers or scatters is an error",
+     setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Tma), false},
 };
 
 }  // namespace
@@ -39,6 +42,7 @@ FeatureSet featuresOf(const Target& target) {
   features |= target.producer.warps > 0 ? setOf(Feature::Producer) : 0;
   features |= target.mostClusterBlocks > 1 ? setOf(Feature::Cluster) : 0;
   features |= target.hasWarpCopy() ? setOf(Feature::DirectLds) : 0;
+  features |= target.tma.gathers ? setOf(Feature::GluonForms) : 0;
   return features | (target.tma.exists ? setOf(Feature::Tma) : 0);
 }
 
@@ -59,6 +63,10 @@ Target without(Target target, FeatureSet features) {
   target.mostClusterBlocks = goes(Feature::Cluster) ? 1 : target.mostClusterBlocks;
   target.mostWarpCopies = goes(Feature::DirectLds) ? 0 : target.mostWarpCopies;
   target.hasTransposingLoad = target.hasTransposingLoad && !goes(Feature::DirectLds);
+  if (goes(Feature::GluonForms)) {
+    target.tensorMemory.generalDescriptor = nullptr;
+    target.tma.gathers = target.tma.scatters = target.tma.padsFp4 = false;
+  }
   return target;
 }
 

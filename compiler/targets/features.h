@@ -22,7 +22,8 @@ enum class Feature : uint8_t {
   Producer,
   Tma,
   Cluster,
-  DirectLds
+  DirectLds,
+  GluonForms
 };
 
 template <typename... Features>
@@ -37,6 +38,7 @@ struct FeatureInfo {
   std::string_view subject;   ///< "TMA copies"
   std::string_view fallback;  ///< What happens without it. Empty for Core, which nothing replaces.
   FeatureSet needs = 0;       ///< It goes when any of these does.
+  bool hasOlderPath = true;   ///< Otherwise a kernel that needs it is an error.
 };
 
 std::span<const FeatureInfo> allFeatures();

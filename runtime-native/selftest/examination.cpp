@@ -53,7 +53,8 @@ Examination examine(Trials& trials, const Target& target, FeatureSet features) {
     }
     if (outcome.kind == Kind::Failed) {
       withheld |= own;
-      if (const Outcome older = trials.run(script, withheld | untried); older.kind == Kind::Failed) {
+      const Outcome older = info.hasOlderPath ? trials.run(script, withheld | untried) : Outcome{Kind::NotRun, ""};
+      if (older.kind == Kind::Failed) {
         return {{{allFeatures().data(), {Kind::Failed, concat(script.path, ": ", older.reason)}}}};
       }
     } else if (outcome.kind == Kind::NotRun) {

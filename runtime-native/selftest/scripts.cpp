@@ -35,6 +35,8 @@ std::string_view stemFor(Feature feature) {
       return "clusters";
     case Feature::DirectLds:
       return "lds";
+    case Feature::GluonForms:
+      return "gluon_forms";
   }
   internalError("a feature has no script");
 }

@@ -4,7 +4,8 @@ import { expect } from "@playwright/test";
 
 import { test } from "./fixtures.ts";
 
-const script = `${readFileSync(new URL("../gluon/inputs/tensor_cores.py", import.meta.url), "utf8")}\nroles()\n`;
+const kernels = readFileSync(new URL("../../runtime-native/selftest/kernels/gluon_forms.py", import.meta.url), "utf8");
+const script = `${kernels.slice(0, kernels.indexOf("if __name__"))}roles()\n`;
 
 test("a Gluon kernel compiles, travels in a link and runs, and its race is shown", async ({ playground }) => {
   await playground.menu("Target").selectOption("sm_100a");

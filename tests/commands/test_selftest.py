@@ -68,8 +68,12 @@ def last_product(gpu: FakeGpu) -> tuple[int, bool]:
 def test_each_unproven_feature_is_tried_alone_and_once(shell: Shell, blackwell: FakeGpu, trials: Path) -> None:
     for _ in range(2):
         assert shell.tkrun(*PRODUCT).expect(0).stderr.count("self-test") == 0
-    tried = ["scaled.py producer,tma,cluster", "pipelines.py tma,cluster", "pipelines.py cluster", "clusters.py "]
-    assert trials.read_text().splitlines() == tried
+    tried = ["scaled.py producer,tma,cluster", "pipelines.py tma,cluster", "pipelines.py cluster"]
+    assert trials.read_text().splitlines() == [
+        *(f"{each},gluon" for each in tried),
+        "clusters.py gluon",
+        "gluon_forms.py ",
+    ]
     assert last_product(blackwell) == (384, True)
 
 
@@ -109,6 +113,14 @@ def test_a_feature_that_fails_is_withheld(
     assert (last_product(blackwell), trials.read_text()) == (launch, tried)
     link = re.findall(r"http\S+", first.stderr)[0]
     assert "matches" in shell.tkrun(link, "--device", "cpu").expect(0).verdict
+
+
+def test_gluons_own_forms_are_refused_if_they_fail(shell: Shell, gpu: FakeGpu, trials: Path) -> None:
+    gpu.set(capability=100)
+    shell.environment.update(BROKEN="gluon crashes", TILEKERN_DISABLE="cluster")
+    shell.tkrun(*PRODUCT).expect(0, "only Gluon uses failed")
+    refused = shell.tkrun(KERNELS / "gluon_forms.py", "--call", "swap()")
+    refused.expect(1, "allocate_tensor_memory() is not supported", "has withheld cluster,gluon")
 
 
 def test_a_kernel_compiled_for_the_chips_name_is_compiled_again(shell: Shell, blackwell: FakeGpu, trials: Path) -> None:
@@ -172,8 +184,8 @@ def test_the_report_names_what_failed_and_later_runs_heed_it(shell: Shell, gpu: 
     [
         ("sm_60", "core"),
         ("sm_90a", "core matrix wgmma float8 producer tma cluster"),
-        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma cluster"),
-        ("sm_120a", "core matrix float8 scaled producer tma cluster"),
+        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma cluster gluon"),
+        ("sm_120a", "core matrix float8 scaled producer tma cluster gluon"),
         ("gfx942", "core matrix float8"),
         ("gfx950", "core matrix wide float8 scaled lds"),
         ("gfx1100", "core matrix"),
@@ -201,6 +213,12 @@ def test_the_whole_programs_pass(shell: Shell) -> None:
         ("lds", "gfx950", 3, [r"load\.lds\(.*i32 4,", r"load\.lds\(.*i32 16,", r"read\.tr16", r"read\.tr8"]),
         ("scaled", "sm_120a", 5, [rf"mma\.sync\S*scale_vec::{count}X" for count in (1, 2, 4)]),
         ("scaled", "sm_100a", 5, [rf"tcgen05\.mma\S*scale_vec::{count}X" for count in (1, 2, 4)]),
+        (
+            "gluon_forms",
+            "sm_100a",
+            12,
+            ["gather4", "scatter4", "kind::i8", r"tcgen05\.cp", "16x64b", "16x128b", "16x256b", "16x32bx2"],
+        ),
         ("tensor_memory", "sm_100a", 4, [r"tcgen05\.mma\S*kind::f16", r"tcgen05\.mma\S*kind::tf32"]),
         ("pipelines", "sm_120a", 2, ["setmaxnreg", r"tensor\.3d\.shared::cta\.global", r"tensor\.3d\.global"]),
     ],

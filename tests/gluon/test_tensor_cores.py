@@ -1,6 +1,5 @@
 """Gluon on Blackwell. No such GPU has run it, so its code is also compared with Triton's, which has."""
 
-import ast
 import json
 import os
 import re
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.commands.support import ROOT
 from tests.frontend.support import translate
 from tests.gluon.planting import MATCHES, places, planted
 from tests.gluon.test_tiles import gluon
@@ -17,8 +17,38 @@ from tests.kernels.harness.tcgen05 import accesses_in, dots_in
 from tests.pypi import installed
 
 INPUTS = Path(__file__).with_name("inputs")
-SOURCE = INPUTS / "tensor_cores.py"
-CALLS = ast.literal_eval(SOURCE.read_text().partition("CALLS = ")[2])
+SOURCE = ROOT / "runtime-native/selftest/kernels/gluon_forms.py"
+CALLS = [
+    "swap()",
+    "swap('32x32b_splitn', warps=8)",
+    "swap('16x64b', dtype='float16', stride=2)",
+    "swap('16x128b', (256, 64), dtype='int8', warps=8)",
+    "swap('16x256b', (64, 64), (64, 64), 'bfloat16')",
+    "swap(shape=(64, 128), block=(64, 64), warps=16)",
+    "swap(shape=(64, 16), block=(64, 16), dtype='float16', stride=2)",
+    "swap(shape=(128, 2), block=(128, 1), warps=8)",
+    "swap(shape=(64, 2), block=(64, 2))",
+    "product()",
+    "product(shape=(256, 128, 32), block=(128, 64), swizzle=64, turned=(True, True), warps=8)",
+    "product(('bfloat16', 'bfloat16', 'float32'), (64, 256, 32), (64, 128), swizzle=32)",
+    "product(('float16', 'float16', 'float16'), (128, 8, 64), turned=(False, True))",
+    "product(FLOATS, (64, 32, 32), turned=(False, True), place_of_a='stored')",
+    "product(('float8_e4m3fn', 'float8_e5m2', 'float32'), (128, 128, 64), swizzle=64, turned=(True, False))",
+    "product(('int8', 'int8', 'int32'), (128, 32, 128), turned=(False, True))",
+    "product(FLOATS, (128, 64, 16), swizzle=32, turned=(False, True), place_of_a='copied')",
+    "product(FLOATS, (256, 64, 64), turned=(False, True), place_of_a='copied')",
+    "product(shape=(256, 64, 64), place_of_a='stored')",
+    "scaled()",
+    "scaled(('e5m2', 'e4m3'), shape=(128, 32, 256), warps=8)",
+    "scaled(('e2m1', 'e2m1'), copies=True)",
+    "scaled(('e2m1', 'e2m1'), 16, (128, 256, 256), copies=True)",
+    "scaled(('e2m1', 'e4m3'), shape=(256, 64, 128))",
+    "scaled(('e5m2', 'e2m1'), copies=True)",
+    "roles()",
+    "roles(8)",
+    "move_rows()",
+    "move_rows(8, 32)",
+]
 SIM = ("--device", "sim:sm_100a")
 # Triton 3.9 does not compile these for sm_100a.
 OURS = ["extremes()", "product(place_of_a='copied')", "product(('int8', 'uint8', 'int32'), (64, 128, 128))"]
@@ -54,7 +84,8 @@ def test_ptxas_takes_the_code(shell, ptxas, call, target):
 @pytest.mark.slow
 def test_every_field_of_every_instruction_is_tritons(shell, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(installed("triton==3.9.0")), "TRITON_CACHE_DIR": str(tmp_path)}
-    codes = json.loads(subprocess.check_output([sys.executable, "-B", INPUTS / "tritons_ptx.py"], env=environment))
+    command = [sys.executable, "-B", INPUTS / "tritons_ptx.py", SOURCE, *CALLS]
+    codes = json.loads(subprocess.check_output(command, env=environment))
     assert list(codes) == CALLS
     for call, theirs in codes.items():
         ours = ptx_of(shell, call)
@@ -238,5 +269,5 @@ def test_the_text_of_tile_ir_compiles_to_the_same_code(shell, call):
 
 
 def test_the_python_package_runs_the_same_kernels():
-    code = "from tensor_cores import *; " + "; ".join(CALLS[1::3] + CALLS[-6:-3])
-    subprocess.run([sys.executable, "-B", "-m", "tilekern", *SIM, "-c", code], cwd=INPUTS, check=True)
+    code = "from gluon_forms import *; " + "; ".join(CALLS[1::3] + CALLS[-6:-3])
+    subprocess.run([sys.executable, "-B", "-m", "tilekern", *SIM, "-c", code], cwd=SOURCE.parent, check=True)

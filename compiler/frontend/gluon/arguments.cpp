@@ -2,6 +2,7 @@
 #include "compiler/frontend/gluon/builtins.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
+#include "compiler/targets/features.h"
 
 namespace tk::frontend::gluon {
 
@@ -11,8 +12,10 @@ using py::Value;
 Emitter& hardwareEmitter(Call& call, bool targetHasIt) {
   Emitter& em = emitterOf(call);
   if (!targetHasIt) {
-    call.ev.fail(DiagnosticKind::Unsupported,
-                 concat(call.builtin.name, "() is not supported on ", call.ev.target.name));
+    call.ev.fail(DiagnosticKind::Unsupported, concat(call.builtin.name, "() is not supported on ", call.ev.target.name),
+                 call.ev.target.withheld == 0
+                     ? ""
+                     : "the self-test or TILEKERN_DISABLE has withheld " + featureNames(call.ev.target.withheld));
   }
   if (em.request.eager != nullptr || em.request.notesStops) {
     call.ev.fail(DiagnosticKind::Unsupported,

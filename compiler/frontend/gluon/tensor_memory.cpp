@@ -214,7 +214,7 @@ Value reinterpret(Call& call) {
 }
 
 Value allocate(Call& call) {
-  Emitter& em = hardwareEmitter(call, call.ev.target.tensorMemory.columns > 0);
+  Emitter& em = hardwareEmitter(call, call.ev.target.tensorMemory.generalDescriptor != nullptr);
   const Shape shape = toLengths(call, call[1]);
   const Columns columns = lay(call.ev, toType(call.ev, call[0]), shape, call[2]);
   const ValueId address =

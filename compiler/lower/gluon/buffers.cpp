@@ -109,7 +109,7 @@ void announceFinishedReads(Lowering& lowering, const Op& wait) {
 void lowerGluonOp(Lowering& lowering, const Op& op) {
   thread::Builder& builder = lowering.builder;
   if ((op.code > Opcode::SharedLoad && lowering.target.producer.warps == 0) ||
-      (isTcgen05(op) && lowering.target.tensorMemory.columns == 0)) {
+      (isTcgen05(op) && lowering.target.tensorMemory.generalDescriptor == nullptr)) {
     fail(DiagnosticKind::Unsupported, op.loc,
          concat(tile::name(op.code), " is not supported on ", lowering.target.name));
   }

@@ -248,7 +248,7 @@ std::vector<Target> makeTargets() {
     }
     // An H100 has run the code of every target up to its own. PTX promises the same of the portable instructions.
     target.unproven = chip.capability > 90 ? setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Producer,
-                                                   Feature::Tma, Feature::Cluster)
+                                                   Feature::Tma, Feature::Cluster, Feature::GluonForms)
                                            : 0;
     target.smallestCompareExchange = chip.capability >= 70 ? 16 : 32;
     for (const MmaForm& form : kMmaForms) {

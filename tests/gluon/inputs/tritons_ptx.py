@@ -1,8 +1,10 @@
-"""Prints the PTX that Triton, with no GPU, makes for each of the calls in tensor_cores.py."""
+"""Prints the PTX that Triton, with no GPU, makes for calls of a script's functions: SCRIPT CALL..."""
 
+import importlib
 import json
+import sys
+from pathlib import Path
 
-import tensor_cores
 import triton
 from triton.backends.compiler import GPUTarget
 
@@ -29,9 +31,9 @@ def compile_only(kernel, grid):
     return launch
 
 
-def ptx_of(call):
+def ptx_of(module, call):
     try:
-        eval(call, vars(tensor_cores))
+        eval(call, vars(module))
     except Compiled as compiled:
         return compiled.args[0]
 
@@ -39,5 +41,7 @@ def ptx_of(call):
 if __name__ == "__main__":
     triton.runtime.driver.set_active(NoDevice())
     triton.runtime.JITFunction.__getitem__ = compile_only
-    tensor_cores.DEVICE = "cpu"
-    print(json.dumps({call: ptx_of(call) for call in tensor_cores.CALLS}))
+    sys.path.append(str(Path(sys.argv[1]).parent))
+    module = importlib.import_module(Path(sys.argv[1]).stem)
+    module.DEVICE = "cpu"
+    print(json.dumps({call: ptx_of(module, call) for call in sys.argv[2:]}))

@@ -1,6 +1,9 @@
-"""Gluon kernels for Blackwell. The tests plant faults on the lines that end in a comment."""
+"""The forms of tcgen05 and TMA that only Gluon uses. Tests plant faults on the lines that end in a comment."""
+
+from typing import Any
 
 import torch
+import triton
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia import blackwell as bw
@@ -12,30 +15,30 @@ FLOATS = ("float32", "float32", "float32")
 E2M1 = [0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6]
 
 
-def integers(*shape, dtype=torch.float32, low=-3, high=4):
+def integers(*shape: int, dtype: torch.dtype = torch.float32, low: int = -3, high: int = 4) -> torch.Tensor:
     return torch.randint(low, high, shape, device=DEVICE).to(dtype)
 
 
-def described(tensor, block, swizzle, padded=False):
+def described(tensor: torch.Tensor, block: Any, swizzle: int, padded: bool = False) -> TensorDescriptor:
     layout = gl.NVMMASharedLayout(swizzle, 8 * tensor.element_size(), len(block), fp4_padded=padded)
     return TensorDescriptor.from_tensor(tensor, block, layout)
 
 
 @gluon.jit
-def tile(base, shape: gl.constexpr, layout: gl.constexpr):
+def tile(base: gl.tensor, shape: gl.constexpr, layout: gl.constexpr) -> gl.tensor:
     rows = gl.arange(0, shape[0], gl.SliceLayout(1, layout))
     return base + rows[:, None] * shape[1] + gl.arange(0, shape[1], gl.SliceLayout(0, layout))[None, :]
 
 
 @gluon.jit
-def new_mbarrier():
+def new_mbarrier() -> gl.shared_memory_descriptor:
     made = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
     mbarrier.init(made, count=1)
     return made
 
 
 @gluon.jit
-def fetch(tensor):
+def fetch(tensor: tma.tensor_descriptor) -> gl.shared_memory_descriptor:
     memory = gl.allocate_shared_memory(tensor.dtype, tensor.block_type.shape, tensor.layout)
     landed = new_mbarrier()
     mbarrier.expect(landed, tensor.block_type.nbytes)
@@ -46,12 +49,14 @@ def fetch(tensor):
 
 
 @gluon.jit
-def write_out(out, memory):
+def write_out(out: gl.tensor, memory: bw.tensor_memory_descriptor) -> None:
     gl.store(tile(out, memory.shape, memory.get_reg_layout()), memory.load())  # the read of the result
 
 
 @gluon.jit
-def swap_kernel(x, out, stage, shape: gl.constexpr, layout: gl.constexpr, variant: gl.constexpr):
+def swap_kernel(
+    x: gl.tensor, out: gl.tensor, stage: gl.tensor, shape: gl.constexpr, layout: gl.constexpr, variant: gl.constexpr
+) -> None:
     """Stores with one shape of instruction, and swaps the halves of each row with another."""
     stages = bw.allocate_tensor_memory(x.dtype.element_ty, [2, shape[0], shape[1]], layout)
     first, second = stages.index(stage), stages.index(1 - stage)  # the stages
@@ -63,7 +68,14 @@ def swap_kernel(x, out, stage, shape: gl.constexpr, layout: gl.constexpr, varian
     gl.store(tile(out, shape, own), second.load(own))
 
 
-def swap(variant="32x32b", shape=(128, 64), block=(128, 32), dtype="float32", stride=1, warps=4):
+def swap(
+    variant: str = "32x32b",
+    shape: tuple[int, ...] = (128, 64),
+    block: Any = (128, 32),
+    dtype: str = "float32",
+    stride: int = 1,
+    warps: int = 4,
+) -> None:
     x = integers(*shape, dtype=getattr(torch, dtype), low=-100, high=100)
     out = torch.empty_like(x)
     swap_kernel[(1,)](x, out, 0, shape, bw.TensorMemoryLayout(block, stride), variant, num_warps=warps)
@@ -71,7 +83,14 @@ def swap(variant="32x32b", shape=(128, 64), block=(128, 32), dtype="float32", st
 
 
 @gluon.jit
-def product_kernel(a, b, out, block: gl.constexpr, turned: gl.constexpr, place_of_a: gl.constexpr):
+def product_kernel(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    out: gl.tensor,
+    block: gl.constexpr,
+    turned: gl.constexpr,
+    place_of_a: gl.constexpr,
+) -> None:
     left, right = fetch(a), fetch(b)
     if turned[0]:
         left = left.permute((1, 0))
@@ -96,14 +115,14 @@ def product_kernel(a, b, out, block: gl.constexpr, turned: gl.constexpr, place_o
 
 
 def product(
-    types=("float16", "float16", "float32"),
-    shape=(128, 64, 64),
-    block=None,
-    swizzle=128,
-    turned=(False, False),
-    place_of_a="shared",
-    warps=4,
-):
+    types: tuple[str, ...] = ("float16", "float16", "float32"),
+    shape: tuple[int, ...] = (128, 64, 64),
+    block: Any = None,
+    swizzle: int = 128,
+    turned: tuple[bool, bool] = (False, False),
+    place_of_a: str = "shared",
+    warps: int = 4,
+) -> None:
     m, n, k = shape
     a, b = integers(m, k), integers(k, n, low=0 if types[1] == "uint8" else -3)
     out = torch.empty(m, n, dtype=getattr(torch, types[2]), device=DEVICE)
@@ -114,7 +133,7 @@ def product(
 
 
 @gluon.jit
-def scales_in_columns(scales, shape: gl.constexpr, copies: gl.constexpr):
+def scales_in_columns(scales: gl.base_value, shape: gl.constexpr, copies: gl.constexpr) -> bw.tensor_memory_descriptor:
     if copies:
         memory = fetch(scales).reshape((shape[0] // 128, shape[1] // 4, 32, 4, 4))
         memory = memory.permute((0, 3, 2, 1, 4)).reshape(shape)
@@ -127,7 +146,16 @@ def scales_in_columns(scales, shape: gl.constexpr, copies: gl.constexpr):
 
 
 @gluon.jit
-def scaled_kernel(a, b, a_scales, b_scales, out, formats: gl.constexpr, blocks: gl.constexpr, copies: gl.constexpr):
+def scaled_kernel(
+    a: tma.tensor_descriptor,
+    b: tma.tensor_descriptor,
+    a_scales: gl.base_value,
+    b_scales: gl.base_value,
+    out: gl.tensor,
+    formats: gl.constexpr,
+    blocks: gl.constexpr,
+    copies: gl.constexpr,
+) -> None:
     left, right = fetch(a), fetch(b).permute((1, 0))
     m: gl.constexpr = left.shape[0]
     n: gl.constexpr = right.shape[1]
@@ -139,7 +167,9 @@ def scaled_kernel(a, b, a_scales, b_scales, out, formats: gl.constexpr, blocks: 
     write_out(out, sums)
 
 
-def scaled_operand(lines, k, format, block, padded, copies):
+def scaled_operand(
+    lines: int, k: int, format: str, block: Any, padded: bool, copies: bool
+) -> tuple[TensorDescriptor, Any, torch.Tensor]:
     """Its descriptor, its scales as the kernel takes them, and its values."""
     if format == "e2m1":
         codes = integers(lines, k, dtype=torch.int64, low=0, high=16)
@@ -158,7 +188,13 @@ def scaled_operand(lines, k, format, block, padded, copies):
     return operand, scales, (values.reshape(lines, -1, block) * factors[:, :, None]).reshape(lines, k)
 
 
-def scaled(formats=("e4m3", "e4m3"), block=32, shape=(128, 128, 256), copies=False, warps=4):
+def scaled(
+    formats: tuple[str, str] = ("e4m3", "e4m3"),
+    block: Any = 32,
+    shape: tuple[int, ...] = (128, 128, 256),
+    copies: bool = False,
+    warps: int = 4,
+) -> None:
     m, n, k = shape
     a, a_scales, left = scaled_operand(m, k, formats[0], block, formats[0] != formats[1], copies)
     b, b_scales, right = scaled_operand(n, k, formats[1], block, formats[0] != formats[1], copies)
@@ -168,7 +204,9 @@ def scaled(formats=("e4m3", "e4m3"), block=32, shape=(128, 128, 256), copies=Fal
 
 
 @gluon.jit
-def load_operands(a, b, ring, tiles, steps):
+def load_operands(
+    a: tma.tensor_descriptor, b: tma.tensor_descriptor, ring: gl.tuple, tiles: gl.tensor, steps: gl.tensor
+) -> None:
     left, right, filled, free = ring
     for turn in range(tiles * steps):
         stage = turn % 2
@@ -180,7 +218,14 @@ def load_operands(a, b, ring, tiles, steps):
 
 
 @gluon.jit
-def multiply(ring, sums, summed, drained, tiles, steps):
+def multiply(
+    ring: gl.tuple,
+    sums: bw.tensor_memory_descriptor,
+    summed: gl.shared_memory_descriptor,
+    drained: gl.shared_memory_descriptor,
+    tiles: gl.tensor,
+    steps: gl.tensor,
+) -> None:
     left, right, filled, free = ring
     for number in range(tiles):
         mbarrier.wait(drained, number & 1 ^ 1)  # the wait for the last tile's reader
@@ -194,7 +239,13 @@ def multiply(ring, sums, summed, drained, tiles, steps):
 
 
 @gluon.jit
-def drain(out, sums, summed, drained, tiles):
+def drain(
+    out: gl.tensor,
+    sums: bw.tensor_memory_descriptor,
+    summed: gl.shared_memory_descriptor,
+    drained: gl.shared_memory_descriptor,
+    tiles: gl.tensor,
+) -> None:
     for number in range(tiles):
         mbarrier.wait(summed, number & 1)  # the wait for the tile
         write_out(out + number * 128 * 64, sums)
@@ -202,7 +253,9 @@ def drain(out, sums, summed, drained, tiles):
 
 
 @gluon.jit
-def roles_kernel(a, b, out, tiles, steps):
+def roles_kernel(
+    a: tma.tensor_descriptor, b: tma.tensor_descriptor, out: gl.tensor, tiles: gl.tensor, steps: gl.tensor
+) -> None:
     filled = gl.allocate_shared_memory(gl.int64, [2, 1], mbarrier.MBarrierLayout())
     free = gl.allocate_shared_memory(gl.int64, [2, 1], mbarrier.MBarrierLayout())
     for stage in gl.static_range(2):
@@ -223,7 +276,7 @@ def roles_kernel(a, b, out, tiles, steps):
     )
 
 
-def roles(warps=4):
+def roles(warps: int = 4) -> None:
     a, b = integers(384, 96, dtype=torch.bfloat16), integers(96, 64, dtype=torch.bfloat16)
     out = torch.empty(384, 64, device=DEVICE)
     roles_kernel[(1,)](described(a, [128, 32], 64), described(b, [32, 64], 128), out, 3, 3, num_warps=warps)
@@ -231,7 +284,13 @@ def roles(warps=4):
 
 
 @gluon.jit
-def move_rows_kernel(source, target, picked, places, rows: gl.constexpr):
+def move_rows_kernel(
+    source: tma.tensor_descriptor,
+    target: tma.tensor_descriptor,
+    picked: gl.tensor,
+    places: gl.tensor,
+    rows: gl.constexpr,
+) -> None:
     layout: gl.constexpr = gl.SliceLayout(0, gl.BlockedLayout([1, 4], [32, 1], [1, gl.num_warps()], [1, 0]))
     numbers = gl.arange(0, rows, layout)  # the numbers
     memory = gl.allocate_shared_memory(source.dtype, [rows, source.block_type.shape[1]], source.layout)
@@ -243,19 +302,39 @@ def move_rows_kernel(source, target, picked, places, rows: gl.constexpr):
     tma.store_wait(0)
 
 
-def move_rows(rows=32, swizzle=64):
+def move_rows(rows: int = 32, swizzle: int = 64) -> None:
     """The first row that it picks lies outside the tensor, and so does the end of each."""
     source, target = integers(50, 56, low=1, high=99), torch.ones(rows, 64, device=DEVICE)
     picked = torch.tensor([-1] + [7 * i % 50 for i in range(1, rows)], dtype=torch.int32, device=DEVICE)
     places = torch.tensor([3 * i % rows for i in range(rows)], dtype=torch.int32, device=DEVICE)
-    move_rows_kernel[(1,)](described(source, [1, 64], swizzle), described(target, [1, 64], swizzle), picked, places, rows)
+    move_rows_kernel[(1,)](
+        described(source, [1, 64], swizzle), described(target, [1, 64], swizzle), picked, places, rows
+    )
     wanted = torch.zeros(rows, 64, device=DEVICE)
     wanted[1:, :48] = source[picked[1:].long()][:, 8:]
     torch.testing.assert_close(target[places.long()], wanted)
 
 
 @gluon.jit
-def extremes_kernel(x, out):
+def gather_kernel(source: tma.tensor_descriptor, out: gl.tensor) -> None:
+    layout: gl.constexpr = gl.BlockedLayout([1, 4], [32, 1], [1, 4], [1, 0])
+    memory = gl.allocate_shared_memory(source.dtype, [32, 32], source.layout)
+    landed = new_mbarrier()
+    mbarrier.expect(landed, 32 * source.block_type.nbytes)
+    tma.async_gather(source, 31 - gl.arange(0, 32, gl.SliceLayout(0, layout)), 0, landed, memory)
+    mbarrier.wait(landed, 0)
+    gl.store(tile(out, [32, 32], layout), memory.load(layout))
+
+
+def gather() -> None:
+    """For the chips that cannot scatter."""
+    source, out = integers(32, 32, low=1, high=99), torch.empty(32, 32, device=DEVICE)
+    gather_kernel[(1,)](described(source, [1, 32], 128), out)
+    torch.testing.assert_close(out, source[torch.arange(31, -1, -1, device=DEVICE)])
+
+
+@gluon.jit
+def extremes_kernel(x: gl.tensor, out: gl.tensor) -> None:
     memory = bw.allocate_tensor_memory(gl.float32, [128, 16], bw.TensorMemoryLayout([128, 16], 1))
     memory.store(gl.load(tile(x, memory.shape, memory.get_reg_layout())))
     values, most = memory.load_max(abs=True)
@@ -264,41 +343,27 @@ def extremes_kernel(x, out):
     gl.store(tile(out, memory.shape, memory.get_reg_layout()), result)
 
 
-def extremes():
+def extremes() -> None:
     x = integers(128, 16, low=-20, high=20)
     out = torch.empty_like(x)
     extremes_kernel[(1,)](x, out)
     torch.testing.assert_close(out, x * x.abs().amax(1, keepdim=True) + x * x - x.amin(1, keepdim=True))
 
 
-CALLS = [
-    "swap()",
-    "swap('32x32b_splitn', warps=8)",
-    "swap('16x64b', dtype='float16', stride=2)",
-    "swap('16x128b', (256, 64), dtype='int8', warps=8)",
-    "swap('16x256b', (64, 64), (64, 64), 'bfloat16')",
-    "swap(shape=(64, 128), block=(64, 64), warps=16)",
-    "swap(shape=(64, 16), block=(64, 16), dtype='float16', stride=2)",
-    "swap(shape=(128, 2), block=(128, 1), warps=8)",
-    "swap(shape=(64, 2), block=(64, 2))",
-    "product()",
-    "product(shape=(256, 128, 32), block=(128, 64), swizzle=64, turned=(True, True), warps=8)",
-    "product(('bfloat16', 'bfloat16', 'float32'), (64, 256, 32), (64, 128), swizzle=32)",
-    "product(('float16', 'float16', 'float16'), (128, 8, 64), turned=(False, True))",
-    "product(FLOATS, (64, 32, 32), turned=(False, True), place_of_a='stored')",
-    "product(('float8_e4m3fn', 'float8_e5m2', 'float32'), (128, 128, 64), swizzle=64, turned=(True, False))",
-    "product(('int8', 'int8', 'int32'), (128, 32, 128), turned=(False, True))",
-    "product(FLOATS, (128, 64, 16), swizzle=32, turned=(False, True), place_of_a='copied')",
-    "product(FLOATS, (256, 64, 64), turned=(False, True), place_of_a='copied')",
-    "product(shape=(256, 64, 64), place_of_a='stored')",
-    "scaled()",
-    "scaled(('e5m2', 'e4m3'), shape=(128, 32, 256), warps=8)",
-    "scaled(('e2m1', 'e2m1'), copies=True)",
-    "scaled(('e2m1', 'e2m1'), 16, (128, 256, 256), copies=True)",
-    "scaled(('e2m1', 'e4m3'), shape=(256, 64, 128))",
-    "scaled(('e5m2', 'e2m1'), copies=True)",
-    "roles()",
-    "roles(8)",
-    "move_rows()",
-    "move_rows(8, 32)",
-]
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    chip = triton.runtime.driver.active.get_current_target().arch
+    gather()
+    if chip < 120:
+        swap("32x32b_splitn", warps=8)
+        swap("16x64b", dtype="float16", stride=2)
+        swap("16x128b", (256, 64), dtype="int8", warps=8)
+        swap("16x256b", (64, 64), (64, 64), "bfloat16")
+        product(("float16", "float16", "float16"), (128, 8, 64), turned=(False, True))
+        product(FLOATS, (64, 32, 32), turned=(False, True), place_of_a="stored")
+        product(FLOATS, (128, 64, 16), swizzle=32, turned=(False, True), place_of_a="copied")
+        scaled(("e5m2", "e2m1"), copies=True)
+        roles()
+        move_rows()
+    if chip < 120 and chip != 103:
+        product(("int8", "int8", "int32"), (128, 32, 128), turned=(False, True))
