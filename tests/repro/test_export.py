@@ -111,3 +111,8 @@ def test_what_cannot_run_is_refused(shell: Shell) -> None:
     shell.tkrun("export", write(shell, "x = torch.rand(4).cuda(); x.numpy().fill(1); twice(x)")).expect(
         2, "cannot export"
     )
+
+
+def test_a_gluon_kernel_with_descriptors_and_layouts(shell: Shell) -> None:
+    shell.tkrun("export", ROOT / "tests/gluon/inputs/queues.py", "--call", "matmul()", "-o", "exported.py").expect(0)
+    assert python(shell, "-m", "tilekern", "--device", "sim:sm_90a", "exported.py").expect(0).stdout == "ok\n"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.commands.support import BIN, SCRIPT, Json, Shell, hang_repro, increment_repro
+from tests.commands.support import BIN, ROOT, SCRIPT, Json, Shell, hang_repro, increment_repro
 from tests.host.scripts import launches, write
 from tests.repro import buried
 from tests.repro.support import python, saved, source_of, tilekern
@@ -38,6 +38,13 @@ def test_an_overrun_keeps_its_cause_while_its_length_shrinks(shell: Shell) -> No
     document = reduced(shell, script)
     assert document["buffers"][0]["bytes"] <= 16 and launches(document)[0]["grid"] == [1, 1, 1]
     shell.replay(document).expect(1, "out-of-bounds load")
+
+
+def test_a_missing_wait_in_a_gluon_kernel(shell: Shell) -> None:
+    script = (ROOT / "tests/gluon/inputs/queues.py").read_text().replace("async_copy.wait_group(0)  #", "pass  #")
+    document = reduced(shell, script, "--call", "sum_rows()", "--device", "sim:sm_90a")
+    assert lines(document) < 20
+    shell.replay(document, "--device", "sim:sm_90a").expect(1, "has not been waited for")
 
 
 def test_a_finding_of_check(shell: Shell) -> None:
