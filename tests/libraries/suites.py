@@ -94,7 +94,8 @@ SUITES = {
         ["tests", "--ignore=tests/test_distributed.py"],
         helpers="../triton/_internal_testing.py",
     ),
-    "fla": Checkout("flash-linear-attention", "bc3b101d", "fla", ["tests/ops", "tests/modules"]),
+    # Told that it has Triton 3.6, it refuses its gated backward passes on Hopper, for a bug of that release.
+    "fla": Checkout("flash-linear-attention", "bc3b101d", "fla", ["tests/ops", "tests/modules"], triton="3.7"),
     "conch": Checkout("conch", "1.3", "conch", ["tests"]),
     "helion": Checkout("Helion's examples", "1.4.0", "helion", ["test/test_examples.py"]),
     "liger": Checkout("Liger-Kernel", "ead96b61", "liger/src", ["../test/transformers"]),
