@@ -25,7 +25,7 @@ def journals(folder: Path) -> tuple[Journal, Journal]:
 def measure(suite: Checkout | Imports, device: str, sample: Sample, limits: Limits, folder: Path) -> None:
     on_gpu, imports = device in ("cuda", "hip"), isinstance(suite, Imports)
     ask = [sys.executable, "-m", "tilekern", "--device", device, "-c", ASK_FOR_THE_GPU]
-    name = subprocess.check_output(ask, text=True).strip() if on_gpu else f"`{device}`"
+    name = subprocess.check_output(ask, text=True).partition(" (")[0].strip() if on_gpu else f"`{device}`"
     about = {"version": suite.version, "device": name, "files": sample.files, "one_config": sample.one_config}
     folder.mkdir(parents=True, exist_ok=True)
     if (file := folder / "about.json").exists() and json.loads(file.read_text()) != about:

@@ -95,7 +95,18 @@ SUITES = {
         helpers="../triton/_internal_testing.py",
     ),
     # Told that it has Triton 3.6, it refuses its gated backward passes on Hopper, for a bug of that release.
-    "fla": Checkout("flash-linear-attention", "bc3b101d", "fla", ["tests/ops", "tests/modules"], triton="3.7"),
+    "fla": Checkout(
+        "flash-linear-attention",
+        "bc3b101d",
+        "fla",
+        ["tests/ops", "tests/modules"],
+        triton="3.7",
+        causes={
+            "divide by a sum near 0": r"in test_normalize_split_resume\n.*assert_close",
+            "get a gradient of 0 from `torch.compile`": r"(gelu|sqrelu) dx .* ratio: 1\.0000",
+            "meet another test's default device": "Expected a 'cuda' device type for generator",
+        },
+    ),
     "conch": Checkout("conch", "1.3", "conch", ["tests"]),
     "helion": Checkout("Helion's examples", "1.4.0", "helion", ["test/test_examples.py"]),
     "liger": Checkout("Liger-Kernel", "ead96b61", "liger/src", ["../test/transformers"]),

@@ -1,6 +1,7 @@
 """A pytest plugin for other projects' suites: it runs a seeded sample of the cases, and writes down each outcome."""
 
 import collections
+import contextlib
 import faulthandler
 import gc
 import hashlib
@@ -101,6 +102,16 @@ def clear_the_gpu():
             os._exit(1)
 
 
+@contextlib.contextmanager
+def keeping_the_default_device():
+    """A test that sets it and leaves it would break others that follow it."""
+    default = lambda: getattr(sys.modules.get("torch.utils._device"), "CURRENT_DEVICE", None)
+    before = default()
+    yield
+    if default() != before:
+        sys.modules["torch"].set_default_device(before)
+
+
 def pytest_runtestloop(session):
     items = {item.nodeid: item for item in session.items}
     current, seconds = FOLDER / str(os.getpid()), ORDER["seconds_for_a_case"]
@@ -111,7 +122,8 @@ def pytest_runtestloop(session):
         signal.alarm(seconds)
         # A case that waits for a kernel does not hear the alarm.
         faulthandler.dump_traceback_later(2 * seconds, exit=True, file=STDERR)
-        session.config.hook.pytest_runtest_protocol(item=items[case], nextitem=None)
+        with keeping_the_default_device():
+            session.config.hook.pytest_runtest_protocol(item=items[case], nextitem=None)
         signal.alarm(0)
         if JOURNAL.read()[case].status not in ("passed", "skipped"):  # The traceback holds its tensors.
             sys.last_exc = sys.last_value = sys.last_traceback = None
