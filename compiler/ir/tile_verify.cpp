@@ -471,7 +471,8 @@ class Verifier {
     return view != nullptr && view->inTensorMemory == inTensorMemory;
   }
   bool isInColumns(size_t index) const { return isView(index, true); }
-  bool isMbarrier(size_t index) const { return isView(index) && bytesOf(in(index)) == 8; }
+  // Each thread block of a program may have one.
+  bool isMbarrier(size_t index) const { return isView(index) && byteWidth(in(index).element) == 8; }
 
   void checkGluonOp() const {
     switch (op_->code) {
@@ -520,10 +521,13 @@ class Verifier {
       default: {
         const size_t operands = op_->code == Opcode::MbarrierWait ? 2 : 1;
         counts(operands, operands, 0);
-        require(isMbarrier(0) && (operands == 1 || in(1) == Type{}), "an mbarrier is a view of 8 bytes");
+        require(isMbarrier(0) && (operands == 1 || in(1) == Type{}), "an mbarrier is a view of 8-byte elements");
       }
     }
   }
+
+  // A byte or a lane; or from 2^24 up, one of 16 thread blocks.
+  static bool isPlace(int32_t place) { return isPowerOfTwo(place, 1 << 27) && place != 1 << 23; }
 
   void checkView() const {
     const auto count = static_cast<uint64_t>(elementCount(out().shape));
@@ -531,10 +535,10 @@ class Verifier {
     require(in(0) == Type{} && std::has_single_bit(count) && op_->dims.size() >= bits &&
                 std::ranges::all_of(op_->dims, [](int32_t entry) { return entry > 0; }),
             "a view has an address, and an offset for each bit of an index");
-    require(!op_->inTensorMemory ||
-                (out().rank() == 2 && bitWidth(out().element) >= 8 && byteWidth(out().element) <= 4 &&
-                 std::ranges::all_of(op_->dims, [](int32_t place) { return isPowerOfTwo(place, 1 << 22); })),
-            "tensor memory holds matrices of 8 to 32 bits, with a place for each bit of an index");
+    require(
+        !op_->inTensorMemory || (out().rank() == 2 && bitWidth(out().element) >= 8 && byteWidth(out().element) <= 4 &&
+                                 std::ranges::all_of(op_->dims, [](int32_t place) { return isPlace(place); })),
+        "tensor memory holds matrices of 8 to 32 bits, with a place for each bit of an index");
   }
 
   // Lowering says which shapes, types and layouts the instructions take.

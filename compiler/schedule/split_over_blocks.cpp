@@ -1,6 +1,7 @@
 #include "compiler/schedule/split_over_blocks.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/layout/standard_layouts.h"
 #include "compiler/layout/stated_layout.h"
@@ -76,23 +77,18 @@ class BlockSplitter {
     const auto isCut = [&](ValueId value) {
       return (cutBits(value) & dimensionBits(function_.type(value).shape, op.axis)) != 0;
     };
-    if (op.code == Opcode::ConvertLayout || op.code == Opcode::SharedLoad) {
+    if (op.code == Opcode::ConvertLayout || op.code == Opcode::SharedLoad || op.code == Opcode::TensorLoad) {
       require(op, blocks_[op.operands[0]] == blocks_[op.results[0]], kMoves);
+    } else if (op.code == Opcode::TensorStore || op.code == Opcode::TensorCopy) {
+      require(op, blocks_[op.operands[0]] == blocks_[op.operands[1]], kMoves);
     } else if (fillsBuffer(op)) {
       require(op, blocks_[op.operands[0]] == blocks_[op.operands[2]], kMoves);
     } else if (op.code == Opcode::Reduce || op.code == Opcode::Scan) {
       require(op, !isCut(op.operands[0]), kMoves);
     } else if (op.code == Opcode::Gather) {
       require(op, (cutBits(op.operands[0]) | cutBits(op.operands[1])) == 0, kMoves);
-    } else if (op.code == Opcode::Wgmma) {
-      const DotShape shape = DotShape::of(function_.type(op.operands[0]).shape, function_.type(op.operands[1]).shape);
-      for (int bit = 0; bit < bits_; ++bit) {
-        const Index cut = blocks_[op.results[0]][bit];
-        require(op,
-                blocks_[op.operands[0]][bit] == shape.aIndex(cut, 0) &&
-                    blocks_[op.operands[1]][bit] == shape.bIndex(cut, 0),
-                kMoves);
-      }
+    } else if (op.code == Opcode::Wgmma || op.code == Opcode::TensorMma) {
+      require(op, hasOwnOperands(op), kMoves);
     } else if (op.code == Opcode::Atomic) {
       require(op, copiesOf(op) == 0 || uses_[op.results[0]] == 0, "an atomic whose result several blocks need");
     } else if (op.code == Opcode::Arange) {
@@ -100,10 +96,26 @@ class BlockSplitter {
       require(op, (own & (own + 1)) == 0, "tiles whose layouts do not say how the blocks share them");
     }
     require(op, op.code != Opcode::InlineAsm || op.isPure, "inline assembly with effects in a program of several");
-    require(op,
-            op.code < Opcode::MbarrierInit || op.code == Opcode::ProxyFence || op.code == Opcode::Wgmma ||
-                op.code == Opcode::AfterWait,
-            "mbarriers, TMA, tensor memory and partitions in a program of several");
+    constexpr std::array kLacking = {Opcode::TmaLoad, Opcode::TmaStore, Opcode::TmaAtomic, Opcode::Fork};
+    require(op, std::ranges::count(kLacking, op.code) == 0, "TMA and partitions in a program of several");
+  }
+
+  // Whether each block has the rows of a, and the columns of b, that its sums need; and likewise their scales.
+  bool hasOwnOperands(const Op& product) const {
+    const auto lineAt = [&](size_t operand, int axis, int bit) {
+      const Index along = dimensionBits(function_.type(product.operands[operand]).shape, axis);
+      const Index cut = blocks_[product.operands[operand]][bit];
+      return std::pair((cut & along) / std::max<Index>(along & -along, 1), (cut & ~along) == 0);
+    };
+    for (int bit = 0; bit < bits_; ++bit) {
+      for (const int side : {0, 1}) {
+        const std::pair wanted(lineAt(2, side, bit).first, true);
+        if (lineAt(side, side, bit) != wanted || (product.operands.size() > 4 && lineAt(4 + side, 0, bit) != wanted)) {
+          return false;
+        }
+      }
+    }
+    return true;
   }
 
   // The bits of a block's number that lead to copies of the operands.

@@ -53,6 +53,35 @@ def test_a_program_of_several_thread_blocks(shell, call):
     assert shell.tkrun(INPUTS / "blocks.py", "--call", call, "--device", "sim:sm_90a").expect(0).verdict == MATCHES
 
 
+@pytest.mark.parametrize("arguments", ["", "True", "cta_split_num=(2, 2)"])
+def test_each_thread_block_has_its_own_tensor_memory(shell, arguments):
+    launch = INPUTS / "blocks.py", "--call", f"tensor_matmul({arguments})"
+    assert shell.tkrun(*launch, "--device", "sim:sm_100a").expect(0).verdict == MATCHES
+
+
+@pytest.mark.parametrize(
+    ("comment", "change", "arguments", "message"),
+    [
+        ("the columns", ("[[0, 1], [0, 0]]", "[[0, 0], [0, 1]]"), "", "moving elements from one block to another"),
+        ("the columns", ("[[0, 1], [0, 0]]", "[[0, 1], [1, 0]]"), "", "moving elements from one block to another"),
+        ("the scales", ("[[1, 0], [0, 0]]", "ROWS"), "True", "moving elements from one block to another"),
+        (
+            "the mbarrier",
+            (
+                "[4], blackwell.mbarrier.MBarrierLayout([[1], [2]])",
+                "[2], blackwell.mbarrier.MBarrierLayout([[0], [1]])",
+            ),
+            "",
+            "mbarriers that thread blocks share",
+        ),
+        ("the product", ("sums,", "sums, multicast=True,"), "", "mbarriers of other thread blocks"),
+    ],
+)
+def test_tensor_cores_reach_no_other_thread_block(shell, comment, change, arguments, message):
+    path = planted(shell, INPUTS / "blocks.py", comment, change)
+    shell.tkc(path, "--call", f"tensor_matmul({arguments})", "--target", "sm_100a").expect(1, "main.py:", message)
+
+
 @pytest.mark.parametrize("call", ["product(32, False, 4)", "product(32, True, 8)", "product(16, True, 4)"])
 def test_mfma(shell, call):
     assert shell.tkrun(INPUTS / "amd.py", "--call", call, "--device", "sim:gfx942").expect(0).verdict == MATCHES

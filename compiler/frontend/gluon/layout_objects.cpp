@@ -7,6 +7,7 @@
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/tile_print.h"
+#include "compiler/layout/stated_layout.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 
@@ -62,6 +63,16 @@ void requirePowersOfTwo(py::Evaluator& ev, const Shape& shape) {
 
 LayoutReader::LayoutReader(py::Evaluator& evaluator, Value object)
     : ev(evaluator), object_(object), type_(py::typeName(object)) {}
+
+Basis Spread::ofWhole(const Basis& offsets) const {
+  Basis whole = SharedLayout{offsets}.offsetsOf(preimage(moves, bitsOf(unionOf(moves) | unionOf(blocks))));
+  for (size_t bit = 0; bit < blocks.size(); ++bit) {
+    if (blocks[bit] != 0) {
+      whole[log2Floor(blocks[bit])] = kInOtherBlock << bit;
+    }
+  }
+  return whole;
+}
 
 Spread LayoutReader::spread(const Shape& shape, int unsplit) const {
   const bool inParts = py::findAttribute(ev, object_, "cga_layout").present();

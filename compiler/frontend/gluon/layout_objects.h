@@ -21,6 +21,9 @@ struct Spread {
   Shape part;
   Basis blocks;  ///< The index that each bit of a block's number adds.
   Basis moves;   ///< From the bits of an index in the part to those of the whole.
+
+  /// The offsets of the whole's bits, from those of the part's. A bit that picks a block gets a kInOtherBlock.
+  Basis ofWhole(const Basis& offsets) const;
 };
 
 /// Reads one layout's fields. Every problem is an error that names the layout.
@@ -68,7 +71,7 @@ py::Value linearLayout(Emitter& em, const Layout& layout, const Shape& shape);
 /// Of one matrix.
 TensorLayout placeInColumns(py::Evaluator& ev, py::Value layout, const Type& tile);
 /// What `get_reg_layout` gives for one of its `instr_variant`s.
-py::Value registerLayout(py::Evaluator& ev, const TensorLayout& memory, const Type& tile, int32_t warps,
+py::Value registerLayout(py::Evaluator& ev, const TensorLayout& memory, const Type& tile, int blockBits, int32_t warps,
                          std::string_view variant);
 
 // shared_layouts.cpp

@@ -145,18 +145,16 @@ SharedLayout placeInShared(py::Evaluator& ev, Value object, const Shape& shape) 
   layout.require(rank == std::ssize(shape) && rank > 0,
                  concat("has ", rank, " dimensions, which does not fit ", tile::print(shape)));
   requirePowersOfTwo(ev, shape);
+  if (layout.is("SwizzledSharedLayout") && tile::elementCount(shape) == 1) {
+    return swizzled(layout, shape);  // Triton 3.6 takes any `cga_layout` for an mbarrier.
+  }
   const Spread spread = layout.spread(shape);
   const SharedLayout part = layout.is("SwizzledSharedLayout")            ? swizzled(layout, spread.part)
                             : !layout.is("NVMMASharedLayout")            ? linear(layout, spread.part)
                             : py::toBool(ev, layout.field("fp4_padded")) ? paddedPairs(layout, spread.part)
                                                                          : boxed(layout, spread.part);
   SharedLayout whole = part;
-  whole.offsets = part.offsetsOf(preimage(spread.moves, bitsOf(allBits(shape))));
-  for (size_t bit = 0; bit < spread.blocks.size(); ++bit) {
-    if (spread.blocks[bit] != 0) {
-      whole.offsets[log2Floor(spread.blocks[bit])] = kInOtherBlock << bit;
-    }
-  }
+  whole.offsets = spread.ofWhole(part.offsets);
   return whole;
 }
 

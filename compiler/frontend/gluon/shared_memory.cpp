@@ -323,9 +323,15 @@ ValueId toView(Emitter& em, Value descriptor, std::string_view what) {
 
 ValueId toMbarrier(Emitter& em, Value descriptor) {
   const Geometry& geometry = toDescriptor(em.ev, descriptor, "an mbarrier").type().geometry;
-  if (const Type type = geometry.tile.withShape(geometry.shape()); bytesOf(type) != 8 || byteWidth(type.element) != 8) {
+  if (const Type type = geometry.tile.withShape(geometry.shape());
+      geometry.stages > 1 || geometry.ownElements() != 1 || byteWidth(type.element) != 8) {
     em.ev.fail(DiagnosticKind::Type, concat("an mbarrier is one int64 of shared memory, not ", print(type)),
                geometry.stages > 1 ? "choose one with .index()" : "");
+  }
+  const LayoutReader layout(em.ev, toDescriptor(em.ev, descriptor, "an mbarrier").type().layout);
+  if (layout.is("SwizzledSharedLayout") &&
+      std::ranges::count(layout.bases("cga_layout", layout.integer("rank")), Integers{0}) > 0) {
+    em.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks mbarriers that thread blocks share");
   }
   return toView(em, descriptor, "an mbarrier");
 }

@@ -1,6 +1,6 @@
 // Gluon's operations on Blackwell's tensor cores. Lowering checks their shapes, types and layouts.
 //
-// A program has one thread block here, so `multicast` and `descs` change nothing.
+// With one thread block to a program, `multicast` and `descs` change nothing.
 #include "compiler/frontend/gluon/builtins.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
@@ -12,6 +12,16 @@ using py::Call;
 using py::Value;
 
 Emitter& tensorEmitter(Call& call) { return hardwareEmitter(call, call.ev.target.tensorMemory.columns > 0); }
+
+void refuseMulticast(Call& call, const py::Values& memories) {
+  for (const Value memory : memories) {
+    const Value layout = py::attribute(call.ev, memory, "layout");
+    const Value steps = py::findAttribute(call.ev, layout, "cga_layout");
+    if (py::toBool(call.ev, steps.present() ? steps : py::attribute(call.ev, layout, "block_bases"))) {
+      call.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks arrivals at the mbarriers of other thread blocks");
+    }
+  }
+}
 
 Value commit(Emitter& em, Value mbarrier, Value pred) {
   underPredicate(em, pred,
@@ -68,6 +78,7 @@ Value multiply(Call& call) {
                                 toView(em, call[1], "b"), toTensorView(em, call[2], "acc"),
                                 toCondition(em, option(0), "use_acc")}};
     const LayoutReader sums(call.ev, py::attribute(call.ev, call[2], "layout"));
+    refuseMulticast(call, toFlag(call.ev, option(2)) ? py::Values{call[2]} : py::Values());
     op.pack = sums.is("TensorMemoryLayout") ? sums.integers("block")[1] : 0;
     if (isScaled) {
       addScales(call, op);
@@ -86,8 +97,11 @@ constexpr py::Builtin kTable[] = {
      "a, b, acc, a_scale, b_scale, a_type, b_type, use_acc=, pred=, multicast=, mbarriers=, mbarrier_preds=", multiply,
      7},
     {"tcgen05_copy", "src, dst", copy},
-    {"tcgen05_commit",
-     "barrier, pred=, descs=", [](Call& call) { return commit(tensorEmitter(call), call[0], call[1]); }},
+    {"tcgen05_commit", "barrier, pred=, descs=",
+     [](Call& call) {
+       refuseMulticast(call, call[2].given() ? itemsOf(call[2]) : py::Values());
+       return commit(tensorEmitter(call), call[0], call[1]);
+     }},
     {"tcgen05_mma_barrier_count", "smems, multicast, two_ctas=", [](Call&) { return Value::integer(1); }},
 };
 

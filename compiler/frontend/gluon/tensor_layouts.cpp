@@ -6,6 +6,7 @@
 #include "compiler/frontend/gluon/modules.h"
 #include "compiler/frontend/python/operations.h"
 #include "compiler/ir/tile_print.h"
+#include "compiler/layout/stated_layout.h"
 #include "compiler/support/text.h"
 
 namespace tk::frontend::gluon {
@@ -103,25 +104,25 @@ TensorLayout placeInColumns(py::Evaluator& ev, Value object, const Type& tile) {
         concat("tensor memory needs a TensorMemoryLayout or a TensorMemoryScalesLayout, not a ", py::typeName(object)));
   }
   const LayoutReader layout(ev, object);
-  if (py::toBool(ev, layout.field("cga_layout")) || (!isForScales && py::toBool(ev, layout.field("two_ctas"))) ||
-      (layout.field("cta_split_num").given() && layout.integers("cta_split_num") != Integers{1, 1})) {
-    ev.fail(DiagnosticKind::Unsupported,
-            "Tilekern lacks tensor memory that is spread over a cluster, and two-CTA tcgen05");
+  if (!isForScales && py::toBool(ev, layout.field("two_ctas"))) {
+    ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks two-CTA tcgen05");
   }
   if (tile.rank() != 2 || bitWidth(tile.element) < 8 || bitWidth(tile.element) > 32) {
     ev.fail(tile.rank() != 2 ? DiagnosticKind::Shape : DiagnosticKind::Type,
             concat("tensor memory holds matrices of 8-bit to 32-bit elements, not ", print(tile)));
   }
   requirePowersOfTwo(ev, tile.shape);
-  Dealer dealer(tile.shape);
-  if (!dealer.finish(isForScales ? dealScales(layout, tile, dealer) : dealBlock(layout, tile, dealer))) {
+  const Spread spread = layout.spread(tile.shape);
+  const Type part = tile.withShape(spread.part);
+  Dealer dealer(part.shape);
+  if (!dealer.finish(isForScales ? dealScales(layout, part, dealer) : dealBlock(layout, part, dealer))) {
     ev.fail(DiagnosticKind::Limit,
-            concat(print(tile), " needs more than the ", kLaneBytes / kColumnBytes, " columns of tensor memory"));
+            concat(print(part), " needs more than the ", kLaneBytes / kColumnBytes, " columns of tensor memory"));
   }
-  return dealer.memory;
+  return {spread.ofWhole(dealer.memory.places), dealer.memory.copies};
 }
 
-Value registerLayout(py::Evaluator& ev, const TensorLayout& memory, const Type& tile, int32_t warps,
+Value registerLayout(py::Evaluator& ev, const TensorLayout& memory, const Type& tile, int blockBits, int32_t warps,
                      std::string_view variant) {
   const bool splits = variant == "32x32b_splitn";
   const auto shape =
@@ -133,16 +134,26 @@ Value registerLayout(py::Evaluator& ev, const TensorLayout& memory, const Type& 
   if (warps < kTensorWarps || !std::has_single_bit(static_cast<uint32_t>(warps))) {
     ev.fail(DiagnosticKind::Value, concat("tensor memory is reached by 4, 8, 16 or 32 warps, not ", warps));
   }
+  const Basis blocks = preimage(memory.places, bitsOf(((Index{1} << blockBits) - 1) * kInOtherBlock));
+  const Basis own = bitsOf(allBits(tile.shape) & ~unionOf(blocks));
+  Type part = tile;
+  for (const int axis : {0, 1}) {
+    part.shape[axis] >>= std::popcount(unionOf(blocks) & dimensionBits(tile.shape, axis));
+  }
   std::optional<Layout> layout =
-      layoutForAccess(memory, byteWidth(tile.element), log2Floor(warps), static_cast<thread::TensorShape>(shape));
-  layout = layout && splits ? withHalvesInRegisters(*layout, tile) : layout;
+      layoutForAccess({SharedLayout{memory.places}.offsetsOf(own), memory.copies}, byteWidth(tile.element),
+                      log2Floor(warps), static_cast<thread::TensorShape>(shape));
+  layout = layout && splits ? withHalvesInRegisters(*layout, part) : layout;
   if (!layout) {
     ev.fail(DiagnosticKind::Value, concat(warps, " warps cannot reach this tensor memory of ", print(tile),
                                           " by the instr_variant '", variant, "'"));
   }
+  const auto listed = [&](const Basis& bits) {
+    return coordinatesOf(ev, SharedLayout{own}.offsetsOf(bits), tile.shape);
+  };
   return makeLayout(ev, "DistributedLinearLayout",
-                    {coordinatesOf(ev, layout->registers, tile.shape), coordinatesOf(ev, layout->lanes, tile.shape),
-                     coordinatesOf(ev, layout->warps, tile.shape), ev.list({}), listOf(ev, tile.shape)});
+                    {listed(layout->registers), listed(layout->lanes), listed(layout->warps),
+                     coordinatesOf(ev, blocks, tile.shape), listOf(ev, tile.shape)});
 }
 
 }  // namespace tk::frontend::gluon

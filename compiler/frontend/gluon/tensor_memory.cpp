@@ -21,6 +21,7 @@ struct Columns {
   TensorLayout memory;
   Shape stages;  ///< Their number, if there is such a dimension.
   int32_t stride;
+  int blockBits;
 
   Shape shape() const { return stages.empty() ? tile.shape : Shape{stages[0], tile.shape[0], tile.shape[1]}; }
   int64_t count() const { return ((tile::elementCount(stages) - 1) * stride) + memory.columns(); }
@@ -65,7 +66,11 @@ Columns lay(py::Evaluator& ev, const Type& element, const Shape& shape, Value la
   const auto matrix = shape.begin() + (shape.size() == 3 ? 1 : 0);
   const Type tile = element.withShape({matrix, shape.end()});
   const TensorLayout memory = placeInColumns(ev, layout, tile);
-  return {tile, memory, {shape.begin(), matrix}, memory.columns()};
+  return {tile,
+          memory,
+          {shape.begin(), matrix},
+          memory.columns(),
+          static_cast<int>(LayoutReader(ev, layout).bases("cga_layout", 2).size())};
 }
 
 Value describe(Emitter& em, ValueId address, Columns columns, Value layout, Shape allocShape) {
@@ -87,6 +92,9 @@ Index cut(py::Evaluator& ev, Columns& columns, int axis, int32_t start, int32_t 
             "a slice of tensor memory needs a length that is a power of two, and whole 32-bit columns",
             "where it crosses the layout's blocks, its start must be a multiple of its length");
   }
+  if (placeOf(columns.tile.shape[axis] - length) >= kInOtherBlock) {
+    ev.fail(DiagnosticKind::Value, "a slice cannot cut a dimension that is spread over thread blocks");
+  }
   const Index first = placeOf(start);
   places = SharedLayout{places}.offsetsOf(
       bitsOf(allBits(columns.tile.shape) & ~((columns.tile.shape[axis] - length) * (bits & -bits))));
@@ -102,7 +110,7 @@ const Columns& matrixOf(py::Evaluator& ev, const ColumnsType& type) {
 }
 
 Value layoutFor(Call& call, const Columns& columns, Value warps, Value variant) {
-  return registerLayout(call.ev, columns.memory, columns.tile,
+  return registerLayout(call.ev, columns.memory, columns.tile, columns.blockBits,
                         warps.given() ? toCount(call, warps, "num_warps", 1, 32) : emitterOf(call).warps,
                         variant.given() ? py::toText(call.ev, variant, "instr_variant") : "32x32b");
 }
@@ -242,8 +250,8 @@ Value makeType(Call& call) {
   return call.ev.make<ColumnsType>(std::move(columns), call[2], allocated);
 }
 
+/// The layout of the memory already says what `cga_layout` does.
 Value getTmemRegLayout(Call& call) {
-  refuseOption(call, call[5].given() && py::toBool(call.ev, call[5]) ? call[5] : Value(), "cga_layout");
   const ColumnsType type(lay(call.ev, toType(call.ev, call[0]), toLengths(call, call[1]), call[2]), call[2], {});
   return layoutFor(call, matrixOf(call.ev, type), call[3], call[4]);
 }

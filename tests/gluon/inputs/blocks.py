@@ -3,7 +3,7 @@
 import torch
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
-from triton.experimental.gluon.language.nvidia import hopper
+from triton.experimental.gluon.language.nvidia import blackwell, hopper
 
 
 @gluon.jit
@@ -33,7 +33,7 @@ def tally(blocks):
 @gluon.jit
 def staged(source, M: gl.constexpr, N: gl.constexpr, blocks: gl.constexpr):
     tile = gl.load(source + offsets_of(M, N, gl.BlockedLayout([1, 8], [8, 4], [4, 1], [1, 0], blocks)))
-    return gl.allocate_shared_memory(gl.float16, [M, N], gl.NVMMASharedLayout(64, 16, cga_layout=blocks), tile)
+    return gl.allocate_shared_memory(tile.dtype, [M, N], gl.NVMMASharedLayout(64, tile.dtype.primitive_bitwidth, cga_layout=blocks), tile)
 
 
 @gluon.jit
@@ -51,3 +51,39 @@ def matmul():
     out = torch.empty(128, 64, device="cuda")
     matmul_kernel[(1,)](a, b, out, num_ctas=4)
     torch.testing.assert_close(out, a.float() @ b.float())
+
+
+@gluon.jit
+def in_columns(values, layout: gl.constexpr, shape: gl.constexpr):
+    memory = blackwell.allocate_tensor_memory(values.dtype.element_ty, shape, layout)
+    memory.store(gl.load(values + offsets_of(shape[0], shape[1], memory.get_reg_layout())))
+    return memory
+
+
+@gluon.jit
+def tensor_kernel(a, b, scales, out, layout: gl.constexpr):
+    ROWS: gl.constexpr = [[0, 0], [1, 0]]
+    left = staged(a, 256, 128, ROWS)
+    right = staged(b, 128, 256, [[0, 1], [0, 0]])  # the columns
+    sums = in_columns(out, layout, [256, 256])
+    done = gl.allocate_shared_memory(gl.int64, [4], blackwell.mbarrier.MBarrierLayout([[1], [2]]))  # the mbarrier
+    blackwell.mbarrier.init(done, 1)
+    if scales is None:
+        blackwell.tcgen05_mma(left, right, sums, mbarriers=[done])  # the product
+    else:
+        of_a = in_columns(scales, blackwell.TensorMemoryScalesLayout(ROWS), [256, 4])
+        of_b = in_columns(scales + 1024, blackwell.TensorMemoryScalesLayout([[1, 0], [0, 0]]), [256, 4])  # the scales
+        blackwell.tcgen05_mma_scaled(left, right, sums, of_a, of_b, "e4m3", "e4m3", mbarriers=[done])
+    blackwell.mbarrier.wait(done, 0)
+    gl.store(out + offsets_of(256, 256, sums.get_reg_layout()), sums.load())
+
+
+def tensor_matmul(is_scaled=False, **spread):
+    a, b, out = (torch.randint(-4, 4, shape, device="cuda").float() for shape in ((256, 128), (128, 256), (256, 256)))
+    exponents = torch.randint(-1, 2, (2, 256, 4), device="cuda") * is_scaled
+    factors = torch.exp2(exponents.float()).repeat_interleave(32, 2)
+    expected = out + (a * factors[0]) @ (b * factors[1].T)
+    layout = blackwell.TensorMemoryLayout([128, 128], 1, **(spread or {"cga_layout": [[0, 1], [1, 0]]}))
+    kind, scales = (torch.float8_e4m3fn, (exponents + 127).to(torch.uint8)) if is_scaled else (torch.float16, None)
+    tensor_kernel[(1,)](a.to(kind), b.to(kind), scales, out, layout, num_ctas=4)
+    torch.testing.assert_close(out, expected)

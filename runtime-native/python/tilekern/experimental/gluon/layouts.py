@@ -215,8 +215,21 @@ class SharedLinearLayout(SharedLayout):
         return len(self.offset_bases[0]) if self.offset_bases else 1
 
 
+class _InColumns(Layout):
+    """Triton 3.6 spells a `cga_layout` as `cta_split_num`, whose columns come first."""
+
+    cga_layout: list[list[int]]
+    cta_split_num: list[int] | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.cta_split_num and not self.cga_layout:
+            rows, columns = (range(count.bit_length() - 1) for count in self.cta_split_num)
+            self.cga_layout = [[0, 1 << bit] for bit in columns] + [[1 << bit, 0] for bit in rows]
+
+
 @dataclass(eq=False, repr=False)
-class TensorMemoryLayout(Layout):
+class TensorMemoryLayout(_InColumns):
     block: list[int]
     col_stride: int
     cga_layout: list[list[int]] = field(default_factory=list)
@@ -226,7 +239,7 @@ class TensorMemoryLayout(Layout):
 
 
 @dataclass(eq=False, repr=False)
-class TensorMemoryScalesLayout(Layout):
+class TensorMemoryScalesLayout(_InColumns):
     cga_layout: list[list[int]] = field(default_factory=list)
     cta_split_num: list[int] | None = None
 
