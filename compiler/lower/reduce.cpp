@@ -1,5 +1,5 @@
-// Reductions and scans. Both halve the axis one index bit at a time, wherever that bit lives: registers combine
-// directly, lanes by a shuffle, and warps after a layout conversion has brought the bit into the warp.
+// Reductions and scans. Both take the axis bit by bit, wherever a bit lives: registers combine directly, lanes by
+// shuffles, and warps after a layout conversion has brought their bits into the warp.
 
 #include <algorithm>
 #include <utility>
@@ -40,6 +40,15 @@ Tiles select(Lowering& lowering, Reg condition, Tiles ifTrue, const Tiles& ifFal
   return ifTrue;
 }
 
+Tiles shuffled(Lowering& lowering, Tiles tiles, thread::ShuffleMode mode, Reg lane) {
+  for (Tile& tile : tiles) {
+    for (Reg& reg : tile.regs) {
+      reg = shuffle(lowering, reg, mode, lane);
+    }
+  }
+  return tiles;
+}
+
 Tiles pick(const Tiles& tiles, const std::vector<Index>& numbers, Index plus = 0) {
   Tiles picked;
   for (const Tile& tile : tiles) {
@@ -71,14 +80,8 @@ class Totals {
       const RegisterGroups pairs(layout, {bit});
       return {pick(tiles, pairs.firsts), pick(tiles, pairs.firsts, pairs.members[1])};
     }
-    Tiles partner = tiles;
     const Reg distance = lowering_.builder.constant(preimage(layout.lanes, {bit})[0]);
-    for (Tile& tile : partner) {
-      for (Reg& reg : tile.regs) {
-        reg = shuffle(lowering_, reg, thread::ShuffleMode::Xor, distance);
-      }
-    }
-    return {tiles, partner};
+    return {tiles, shuffled(lowering_, tiles, thread::ShuffleMode::Xor, distance)};
   }
 
   void merge(Index bit, Tiles combined) {
@@ -109,21 +112,27 @@ class Totals {
   Lowering& lowering_;
 };
 
-// Each step doubles the blocks that have been scanned: the later block of a pair takes in the total of the earlier.
+// Each step lengthens the blocks that have been scanned: later blocks take in the totals of the earlier ones.
 class Scanner {
  public:
   Scanner(Lowering& lowering, const tile::Op& op)
       : lowering_(lowering), op_(op), totals_(lowering, op), layout_(totals_.layout), prefixes_(totals_.tiles) {}
 
   Tiles run() {
-    for (const Index original : bitsOf(totals_.axis)) {
+    const Basis originals = bitsOf(totals_.axis);
+    for (size_t done = 0; done < originals.size();) {
       const Index bit = totals_.axis & -totals_.axis;
-      if (holds(layout_.registers, original)) {
+      const Basis threadBits = threadBitsOf(std::span(originals).subspan(done));
+      const Index bits = (bit << threadBits.size()) - bit;
+      if (threadBits.empty()) {
         applyCarry();
-        stepInRegisters(original, bit);
+        stepInRegisters(originals[done], bit);
+      } else if (holds(layout_.lanes, originals[done])) {
+        stepAcrossLanes(unionOf(threadBits), bits, done == 0);
       } else {
-        stepAcrossThreads(original, bit);
+        stepAcrossWarps(threadBits, bits);
       }
+      done += std::max<size_t>(threadBits.size(), 1);
     }
     applyCarry();
     return prefixes_;
@@ -157,18 +166,71 @@ class Scanner {
     totals_.merge(bit, combine(lowering_, op_, earlier, later));
   }
 
-  // What other threads contribute gathers in a carry for each block, and reaches the elements once.
-  void stepAcrossThreads(Index original, Index bit) {
-    const Index threadBit = preimage(layout_.threads(), {original})[0];
-    const Reg isLater = lowering_.threadBitsAre(threadBit, op_.isReversed ? 0 : threadBit);
-    const bool acrossWarps = holds(layout_.warps, original);
-    if (acrossWarps) {
-      totals_.gatherFromWarps(bit, false);
+  // Of as many of the index bits as one step takes: neighbouring bits of the lane's number, or a few of the warp's.
+  Basis threadBitsOf(std::span<const Index> originals) const {
+    constexpr size_t kMostWarpBits = 3;
+    const bool isLane = holds(layout_.lanes, originals[0]);
+    Basis bits;
+    for (const Index original : originals) {
+      const Index bit =
+          holds(isLane ? layout_.lanes : layout_.warps, original) ? preimage(layout_.threads(), {original})[0] : 0;
+      if (bit == 0 || (isLane ? !bits.empty() && bit != 2 * bits.back() : bits.size() == kMostWarpBits)) {
+        break;
+      }
+      bits.push_back(bit);
     }
-    const auto [first, second] = totals_.halves(bit);
-    const Reg swapped = acrossWarps ? lowering_.builder.constant(op_.isReversed ? 1 : 0, 1) : isLater;
-    const Tiles earlier = select(lowering_, swapped, second, first);
-    const Tiles later = select(lowering_, swapped, first, second);
+    return bits;
+  }
+
+  // Each round takes in the total of a lane twice as far back.
+  void stepAcrossLanes(Index laneBits, Index bits, bool holdsElements) {
+    thread::Builder& builder = lowering_.builder;
+    const Reg thread = lowering_.threadNumber();
+    const Index flip = op_.isReversed ? laneBits : 0;
+    const Reg place = builder.binary(ScalarOp::Xor, builder.binary(ScalarOp::And, thread, laneBits), flip);
+    const auto read = [&](const Tiles& tiles, Reg source) {
+      const Reg lane = builder.binary(ScalarOp::And, source, static_cast<Bits>(lowering_.target.warpSize - 1));
+      return shuffled(lowering_, tiles, thread::ShuffleMode::Index, lane);
+    };
+    const auto readBack = [&](const Tiles& tiles, Index distance) {
+      return read(tiles, builder.binary(op_.isReversed ? ScalarOp::Add : ScalarOp::Sub, thread, distance));
+    };
+    Tiles sums = totals_.tiles;
+    for (const Index distance : bitsOf(laneBits)) {
+      const Reg reaches = builder.binary(ScalarOp::Ge, place, distance);
+      sums = select(lowering_, reaches, combine(lowering_, op_, readBack(sums, distance), sums), sums);
+    }
+    if (holdsElements) {
+      prefixes_ = sums;
+    } else {
+      extendCarry(readBack(sums, laneBits & -laneBits), builder.binary(ScalarOp::Ne, place, Bits{0}));
+    }
+    totals_.merge(bits,
+                  read(sums, builder.binary(ScalarOp::Xor, builder.binary(ScalarOp::Or, thread, laneBits), flip)));
+  }
+
+  // Every warp adds up all their totals in turn, and keeps the sum that ends before its own.
+  void stepAcrossWarps(const Basis& threadBits, Index bits) {
+    totals_.gatherFromWarps(bits, false);
+    RegisterGroups blocks(totals_.layout, bitsOf(bits));
+    std::vector<Index> threads = enumerate(threadBits);
+    if (op_.isReversed) {
+      std::ranges::reverse(blocks.members);
+      std::ranges::reverse(threads);
+    }
+    const auto isWarp = [&](size_t turn) { return lowering_.threadBitsAre(unionOf(threadBits), threads[turn]); };
+    Tiles sums = pick(totals_.tiles, blocks.firsts, blocks.members[0]);
+    Tiles earlier = sums;
+    for (size_t turn = 1; turn < threads.size(); ++turn) {
+      earlier = select(lowering_, isWarp(turn), sums, earlier);
+      sums = combine(lowering_, op_, sums, pick(totals_.tiles, blocks.firsts, blocks.members[turn]));
+    }
+    extendCarry(earlier, lowering_.builder.negate(isWarp(0)));
+    totals_.merge(bits, std::move(sums));
+  }
+
+  // What other threads contribute gathers in a carry for each block, and reaches the elements once.
+  void extendCarry(const Tiles& earlier, Reg isLater) {
     if (carry_.empty()) {
       carry_ = earlier;
       hasCarry_ = isLater;
@@ -177,7 +239,6 @@ class Scanner {
       carry_ = select(lowering_, isLater, extended, carry_);
       hasCarry_ = lowering_.builder.binary(ScalarOp::Or, hasCarry_, isLater);
     }
-    totals_.merge(bit, combine(lowering_, op_, earlier, later));
   }
 
   void applyCarry() {
