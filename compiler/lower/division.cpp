@@ -69,4 +69,29 @@ Reg divideByReciprocal(thread::Builder& builder, ScalarOp op, Reg dividend, Reg 
                         builder.binary(ScalarOp::Mul, size, builder.binary(ScalarOp::Mul, divisor, sign)));
 }
 
+// The reciprocal is too small by at most 1, and so the first quotient is too.
+Reg divideByShared(thread::Builder& builder, ScalarOp op, DType type, Reg dividend, Reg divisor, bool isNonNegative) {
+  const auto signOf = [&](Reg value, bool isClear) {
+    return isClear || !isSigned(type) || builder.hasClearSign(value)
+               ? builder.constant(0)
+               : builder.binary(ScalarOp::Shr, DType::I32, value, builder.constant(31));
+  };
+  const auto withSign = [&](Reg value, Reg sign) {
+    return builder.binary(ScalarOp::Sub, builder.binary(ScalarOp::Xor, value, sign), sign);
+  };
+  const Reg upperSign = signOf(dividend, isNonNegative);
+  const Reg lowerSign = signOf(divisor, false);
+  const Reg upper = withSign(dividend, upperSign);
+  const Reg lower = withSign(divisor, lowerSign);
+  const Reg reciprocal = builder.binary(ScalarOp::Div, builder.constant(UINT32_MAX), lower);
+  const Reg first = builder.binary(ScalarOp::MulHigh, upper, reciprocal);
+  const Reg left = builder.binary(ScalarOp::Sub, upper, builder.binary(ScalarOp::Mul, first, lower));
+  const Reg isShort = builder.binary(ScalarOp::Ge, left, lower);
+  if (op == ScalarOp::Rem) {
+    return withSign(builder.select(isShort, builder.binary(ScalarOp::Sub, left, lower), left), upperSign);
+  }
+  const Reg size = builder.select(isShort, builder.binary(ScalarOp::Add, first, Bits{1}), first);
+  return withSign(size, builder.binary(ScalarOp::Xor, upperSign, lowerSign));
+}
+
 }  // namespace tk::lower

@@ -1,4 +1,4 @@
-// Integer division by a constant or by one of the kernel's parameters, as a product with its reciprocal. NVIDIA's
+// Integer division by a constant, a parameter or another scalar, as a product with its reciprocal. NVIDIA's
 // assembler does not do this itself. The method is that of Granlund and Montgomery, "Division by Invariant Integers
 // using Multiplication" (1994).
 #pragma once
@@ -14,5 +14,9 @@ thread::Reg divideByConstant(thread::Builder& builder, ScalarOp op, DType type, 
 /// Of I32 numbers, where the dividend is not negative. `reciprocal` is as thread::Program::reciprocals describes it.
 thread::Reg divideByReciprocal(thread::Builder& builder, ScalarOp op, thread::Reg dividend, thread::Reg divisor,
                                thread::Reg reciprocal);
+
+/// Of 32-bit numbers. It works the reciprocal out with one true division, which all that have this divisor share.
+thread::Reg divideByShared(thread::Builder& builder, ScalarOp op, DType type, thread::Reg dividend, thread::Reg divisor,
+                           bool isNonNegative);
 
 }  // namespace tk::lower

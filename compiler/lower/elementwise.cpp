@@ -85,8 +85,15 @@ Reg reciprocalOf(Lowering& lowering, Reg divisor) {
       {.code = thread::Opcode::Parameter, .index = static_cast<int32_t>(std::ssize(program.parameters) - later)}, 64);
 }
 
-// None for any other operation.
-Reg divideIfInvariant(Lowering& lowering, ScalarOp op, DType type, const Operands& operands, bool isNonNegative) {
+struct DivisionFacts {
+  bool isNonNegative = false;
+  bool sharesDivisor = false;  // With others of this thread's elements.
+};
+
+// None for any other operation, and for a quotient that takes the target's own instruction.
+Reg divideIntegers(Lowering& lowering, ScalarOp op, DType type, const Operands& operands, DivisionFacts facts) {
+  thread::Builder& builder = lowering.builder;
+  const bool isNonNegative = facts.isNonNegative;
   if ((op != ScalarOp::Div && op != ScalarOp::Rem) || !isInteger(type) || isNarrowInteger(type)) {
     return Reg::None;
   }
@@ -96,10 +103,20 @@ Reg divideIfInvariant(Lowering& lowering, ScalarOp op, DType type, const Operand
       reciprocal != Reg::None) {
     return divideByReciprocal(lowering.builder, op, operands[0], operands[1], reciprocal);
   }
-  const Bits divisor = lowering.builder.constantValue(operands[1]).value_or(0);
-  return divisor > 1 && lowering.builder.hasClearSign(operands[1])
-             ? divideByConstant(lowering.builder, op, type, operands[0], divisor, isNonNegative)
-             : Reg::None;
+  if (const std::optional<Bits> divisor = builder.constantValue(operands[1])) {
+    return *divisor > 1 && builder.hasClearSign(operands[1])
+               ? divideByConstant(builder, op, type, operands[0], *divisor, isNonNegative)
+               : Reg::None;
+  }
+  if (facts.sharesDivisor && bitWidth(type) == 32) {
+    return divideByShared(builder, op, type, operands[0], operands[1], isNonNegative);
+  }
+  if (op == ScalarOp::Div) {
+    return Reg::None;
+  }
+  // The quotient is often wanted too.
+  const Reg quotient = builder.binary(ScalarOp::Div, type, operands[0], operands[1]);
+  return builder.binary(ScalarOp::Sub, operands[0], builder.binary(ScalarOp::Mul, quotient, operands[1]));
 }
 
 // The type to pass through where a conversion has no instruction. The step there is exact, or the definition.
@@ -244,7 +261,7 @@ Reg applyScalar(Lowering& lowering, ScalarOp op, DType result, DType type, Opera
     return op == ScalarOp::Neg ? builder.binary(ScalarOp::Xor, operands[0], Bits{0x8000})
                                : builder.binary(ScalarOp::And, operands[0], Bits{0x7FFF});
   }
-  if (const Reg divided = divideIfInvariant(lowering, op, type, operands, false); divided != Reg::None) {
+  if (const Reg divided = divideIntegers(lowering, op, type, operands, {}); divided != Reg::None) {
     return divided;
   }
   if (type == DType::I1 && isComparison(op) && op != ScalarOp::Ne) {
@@ -277,6 +294,8 @@ void lowerElementwise(Lowering& lowering, const tile::Op& op) {
   regs.reserve(count);
   const Index repeats = lowering.placement.repeats[op.results[0]];
   const size_t same = repeats == 0 ? 0 : lowering.layout(op.results[0]).registerOf(repeats);
+  const DivisionFacts division = {op.isNonNegative,
+                                  count > same + 1 && isUniform(lowering.function, op.operands.back())};
   Operands previous{};
   while (regs.size() < count) {
     const Operands operands = operandsAt(lowering, op, regs.size() & ~same);
@@ -287,7 +306,7 @@ void lowerElementwise(Lowering& lowering, const tile::Op& op) {
     } else if (!pairs && !regs.empty() && operands == previous) {
       regs.push_back(regs.back());
     } else {
-      const Reg divided = op.isNonNegative ? divideIfInvariant(lowering, op.scalarOp, type, operands, true) : Reg::None;
+      const Reg divided = divideIntegers(lowering, op.scalarOp, type, operands, division);
       regs.push_back(divided != Reg::None ? divided : applyScalar(lowering, op.scalarOp, result, type, operands));
     }
     previous = operands;

@@ -217,6 +217,25 @@ void emitNegation(PtxWriter& out, Operand result, Reg value, int width) {
   out.line("add.s", width, ' ', result, ", ", inverted, ", 1");
 }
 
+// A division of 64 bits is a call of about 100 instructions, and most indices have only 32.
+void emitWideDivision(PtxWriter& out, const Instr& instr, Operand result) {
+  const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
+  out.body += "\t{\n";
+  out.line(".reg .b32 a, b, aHigh, bHigh");
+  out.line(".reg .pred isWide");
+  out.line("mov.b64 {a, aHigh}, ", in[0]);
+  out.line("mov.b64 {b, bHigh}, ", in[1]);
+  out.line("or.b32 aHigh, aHigh, bHigh");
+  out.line("setp.ne.u32 isWide, aHigh, 0");
+  out.line("@isWide bra wide");
+  out.line("div.u32 a, a, b");
+  out.line("cvt.u64.u32 ", result, ", a");
+  out.line("bra done");
+  out.body += "wide:\n";
+  out.line("div.", typeSuffix(instr.type), ' ', result, ", ", in[0], ", ", in[1]);
+  out.body += "done:\n\t}\n";
+}
+
 void emitPlain(PtxWriter& out, const Instr& instr, Operand result) {
   const std::span<const Reg> regs = out.program.operands(instr);
   std::array<Operand, 3> in;
@@ -290,6 +309,8 @@ void emitScalar(PtxWriter& out, const Instr& instr) {
     // ptxas would fold a multiply into every address that it is added to, at three instructions each.
     const Operand source = out.inRegister(regs[0]);
     out.line("shl.b64 ", result, ", ", source, ", ", std::countr_zero(out.program[regs[1]].value));
+  } else if (instr.op == ScalarOp::Div && isInteger(instr.type) && bitWidth(instr.type) == 64) {
+    emitWideDivision(out, instr, result);
   } else if (nanWins && (out.target.capability < 80 || instr.type == DType::F64)) {
     emitNanWinning(out, instr, result);
   } else if (instr.op == ScalarOp::Xor && instr.type == DType::I1 && isConstant(out, regs[1])) {
