@@ -127,6 +127,11 @@ class Builder {
   Reg foldExtension(Reg value, DType from, DType to);
   Bits boundOf(ScalarOp op, DType type, Reg left, Reg right) const;
 
+  // In float_order.cpp.
+  struct FloatOrder;
+  std::optional<uint8_t> waysOfPredicate(Reg predicate, FloatOrder& order) const;
+  Reg foldFloatOrder(ScalarOp logic, Reg left, Reg right);
+
   Program& program_;
   Loc loc_;
   size_t rareDepth_ = 0;

@@ -87,6 +87,9 @@ Reg Builder::fold(ScalarOp op, DType resultType, DType type, const std::array<Re
   if ((op == ScalarOp::And || op == ScalarOp::Or) && operands[0] == operands[1]) {
     return operands[0];
   }
+  if (type == DType::I1 && (op == ScalarOp::And || op == ScalarOp::Or)) {
+    return foldFloatOrder(op, operands[0], operands[1]);
+  }
   // x ^ (x ^ y), which is how a sort finds each key's partner.
   for (size_t side = 0; op == ScalarOp::Xor && side < 2; ++side) {
     const std::array<Reg, 4>& inner = origin(operands[side]).expression.operands;
