@@ -3,6 +3,7 @@
 // released at the wait for the groups before its release.
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/lower/tidy.h"
 
@@ -67,10 +68,12 @@ class WaitPlacer {
     return code == Opcode::WgmmaWait || code == Opcode::WgmmaCommit || code == Opcode::Label;
   }
 
-  // One fence serves the waits for several channels.
+  // One fence serves the waits for several channels, or the writes of several tiles.
   bool isPublishedLater(const Instr* instr) const {
     const auto matters = [](const Instr& next) {
-      return next.code != Opcode::Scalar && next.code != Opcode::Move && next.code != Opcode::MbarrierWait;
+      constexpr std::array kPassed = {Opcode::Scalar, Opcode::Move,         Opcode::Pack,
+                                      Opcode::Unpack, Opcode::MbarrierWait, Opcode::StoreMatrix};
+      return std::ranges::count(kPassed, next.code) == 0 && (next.code != Opcode::Store || next.space != Space::Shared);
     };
     const Instr* end = program_.code.data() + program_.code.size();
     const Instr* next = std::find_if(instr + 1, end, matters);

@@ -167,9 +167,20 @@ class Assigner {
     }
   }
 
-  // Such as gathered pointers plus a loop's offset. It is cheaper to convert the pointers once, before the loop, and to
-  // add the offset in each layout.
+  // Whether the result has more bits than the one operand that would have to change its layout.
+  bool widens(const Op& op) const {
+    const bool offsets = op.code == Opcode::AddPointer && choice_.isRecomputed(op.operands[0]);
+    return (offsets || (op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Convert)) &&
+           (byteWidth(function_.type(op.operands.back()).element) < byteWidth(function_.type(op.results[0]).element) ||
+            (offsets && !steps_[op.operands[1]].empty()));
+  }
+
+  // What is cheaper to do again in each layout than to convert: widening, and adding a loop's offset to gathered
+  // pointers, which are then converted once, before the loop.
   void noteStep(const Op& op) {
+    if (widens(op)) {
+      steps_.at(op.results[0]) = op.operands;
+    }
     if ((op.code != Opcode::Elementwise && op.code != Opcode::AddPointer) || !scopes_.back().isLoop ||
         isFloat(function_.type(op.operands.back()).element) || isFloat(function_.type(op.results[0]).element)) {
       return;

@@ -77,6 +77,9 @@ LayoutChoice::LayoutChoice(const Compilation& compilation, const FactTable& fact
     ops.push_back(id);
     const Op& op = function_[id];
     noteRecomputation(op);
+    for (const ValueId result : op.results) {
+      largestTile_ = std::max(largestTile_, elementCount(function_.type(result).shape));
+    }
     if (op.code == Opcode::Reduce || op.code == Opcode::Scan) {
       foldedRows_.emplace_back(function_.type(op.operands[0]).shape, op.axis);
     }
@@ -482,7 +485,9 @@ bool LayoutChoice::isEfficient(size_t access, const Layout& layout, bool fromDot
     return static_cast<int>(in.registers.size()) - pattern.vectorBitsIn(in);
   };
   const int64_t bytes = elementCount(nodes_[access].type->shape) * pattern.elementBytes;
-  if (bytes <= (loads ? 2048 : 512) && instructionBits(layout) <= (loads ? 5 : 2)) {
+  const bool isMinor =
+      fromDot || nodes_[access].type->rank() < 2 || elementCount(nodes_[access].type->shape) < largestTile_;
+  if (isMinor && bytes <= (loads ? 2048 : 512) && instructionBits(layout) <= (loads ? 5 : 2)) {
     return true;
   }
   // A fragment holds at most two neighbours. Like Triton, gather them into whole vectors before a store.

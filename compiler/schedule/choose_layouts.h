@@ -62,6 +62,7 @@ class LayoutChoice {
   const tile::Function& function_;
   const FactTable& facts_;
   size_t valueCount_;
+  int64_t largestTile_ = 1;                       // In elements.
   std::vector<Node> nodes_;                       // Values, then operations.
   tile::ValueTable<int> depths_;                  // Of the recomputed expression; 0 for a value with a home.
   tile::ValueTable<WarpCopyLayouts> warpCopies_;  // By buffer.
