@@ -95,7 +95,8 @@ class Worker:
         if self._process.poll() is not None:
             return [self._death()]
         if time.monotonic() >= self.deadline:
-            self.stop()
+            self._process.send_signal(signal.SIGABRT)  # Its log then says where it stood.
+            self._death()
             return [{"outcome": "hang", "message": f"it did not end within {self._allowed:g} s"}]
         return []
 
