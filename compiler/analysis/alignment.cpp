@@ -129,8 +129,8 @@ AccessPattern accessPattern(const Function& function, const FactTable& facts, co
   if (type.isScalar() || pointer.axes.empty()) {
     return pattern;
   }
-  pattern.fastest = type.rank() - 1;
-  for (int axis = type.rank() - 2; axis >= 0; --axis) {
+  pattern.fastest = std::max(0, type.rank() - 1 - access.axis);
+  for (int axis = type.rank() - 1; axis >= 0; --axis) {
     if (pointer.axes[axis].contiguity > pointer.axes[pattern.fastest].contiguity) {
       pattern.fastest = axis;
     }

@@ -19,7 +19,7 @@ size_t positionIn(const std::vector<ValueId>& values, ValueId value) {
 
 }  // namespace
 
-Ranges::Ranges(const Function& function, LaunchKnowledge& launch, std::optional<std::array<int64_t, 3>> program)
+Ranges::Ranges(const Function& function, LaunchKnowledge& launch, std::optional<std::array<Term, 3>> program)
     : function_(function), launch_(launch), program_(program) {
   noteRegion(function.body);
 }
@@ -98,7 +98,7 @@ Ranges::Term Ranges::derive(ValueId value) {
     case Opcode::NumPrograms:
       return launch_.programs(op.axis);
     case Opcode::ProgramId:
-      return program_ ? launch_.add({.type = type, .constant = {(*program_)[op.axis], (*program_)[op.axis]}})
+      return program_ ? (*program_)[op.axis]
                       : launch_.add({.code = Code::Below, .type = type, .operands = {launch_.programs(op.axis)}});
     case Opcode::Splat:
     case Opcode::Broadcast:

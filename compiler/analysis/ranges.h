@@ -16,7 +16,7 @@ class Ranges {
 
   /// Terms are made when they are asked for, so the function's existing values must keep their definitions meanwhile.
   /// With `program`, they cover that one alone.
-  Ranges(const tile::Function& function, LaunchKnowledge& launch, std::optional<std::array<int64_t, 3>> program = {});
+  Ranges(const tile::Function& function, LaunchKnowledge& launch, std::optional<std::array<Term, 3>> program = {});
 
   /// Of an integer.
   Term of(tile::ValueId value);
@@ -38,7 +38,7 @@ class Ranges {
 
   const tile::Function& function_;
   LaunchKnowledge& launch_;
-  std::optional<std::array<int64_t, 3>> program_;
+  std::optional<std::array<Term, 3>> program_;
   tile::ValueTable<int32_t> terms_{-1};
   tile::ValueTable<tile::OpId> loops_{tile::OpId::None};  ///< By argument of a For.
   tile::ValueTable<int64_t> assumedLeast_{INT64_MIN};

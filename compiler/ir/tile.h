@@ -70,7 +70,7 @@ enum class Opcode : uint8_t {
   Hint,
 
   // ---- Global memory, with `memory`. All operands have one shape. An I1 or Ptr pointee is never accessed: use I8
-  // or U64.
+  // or U64. `axis` counts back from the last dimension, to the one whose addresses are thought to be closest.
   /// (pointer, mask?, other?): a masked-off element without `other` is zero, which kernels rely on though Triton does
   /// not promise it. A pass may name in `dims` one dimension along which each thread should hold neighbours.
   Load,

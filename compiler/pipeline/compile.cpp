@@ -26,6 +26,7 @@ struct Pass {
 
 // These do not depend on the number of stages.
 constexpr std::array kEarlyPasses = {
+    Pass{"unite arguments", uniteArguments},
     Pass{"guard assembly", guardAssembly},
     Pass{"pad tiles", padTiles},  // All that follow take lengths to be powers of two.
     Pass{"expand scaled dots", expandScaledDots},
@@ -37,12 +38,14 @@ constexpr std::array kEarlyPasses = {
     Pass{"apply ranges", applyRanges},    // Before anything asks about alignment, which needs signs.
     Pass{"narrow integers", narrowIntegers},
     Pass{"refine divisibility", refineDivisibility},  // Once the masks that are always true have gone.
+    Pass{"orient accesses", orientAccesses},          // Once signs show which addresses are neighbours.
     Pass{"compact loads", compactLoads},              // Once signs show which quotients repeat.
     Pass{"swap dot operands", swapDotOperands},       // Which may spare them the next pass.
     Pass{"widen float8 dots", widenFloat8Dots},       // Before simplify, which can then fuse their accumulators.
     Pass{"remove dead code", removeDeadCode},
     Pass{"simplify", simplify},
-    Pass{"forward loads", forwardLoads},  // Once equal addresses are the same values.
+    Pass{"forward loads", forwardLoads},       // Once equal addresses are the same values.
+    Pass{"remove dead code", removeDeadCode},  // Which the cost model would count.
     Pass{"choose schedule", chooseSchedule},
     Pass{"restructure", restructure},
     Pass{"expand scaled dots", expandScaledDots},  // Those that the schedule has made too small.

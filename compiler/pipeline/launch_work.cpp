@@ -21,11 +21,12 @@ constexpr int kSampledPrograms = 5;
 constexpr int kDeepestPointer = 32;
 
 // Programs that lie evenly along each axis, and not on the grid's diagonal.
-std::array<int64_t, 3> sampledProgram(LaunchKnowledge& launch, int number) {
-  std::array<int64_t, 3> ids{};
+std::array<Ranges::Term, 3> sampledProgram(LaunchKnowledge& launch, int number) {
+  std::array<Ranges::Term, 3> ids{};
   for (int32_t axis = 0; axis < 3; ++axis) {
     const int64_t place = ((axis + 1) * number + axis) % kSampledPrograms;
-    ids[axis] = launch.now(launch.programs(axis)).most * (2 * place + 1) / (2 * kSampledPrograms);
+    const int64_t id = launch.now(launch.programs(axis)).most * (2 * place + 1) / (2 * kSampledPrograms);
+    ids[axis] = launch.constant({id, id});
   }
   return ids;
 }

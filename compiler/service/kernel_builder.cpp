@@ -7,6 +7,18 @@
 
 namespace tk {
 
+namespace {
+
+// Equal only for pointers that are known to be.
+Bits standInAddress(const repro::Argument& pointer, size_t position) {
+  const repro::View& view = pointer.view;
+  return pointer.kind == repro::Argument::Kind::Tensor && !pointer.isAddress
+             ? ((Bits{view.buffer} + 1) << 40) + (view.window.offset * byteWidth(view.dtype))
+             : Bits{position} << 20;
+}
+
+}  // namespace
+
 LaunchFacts factsOf(const repro::Launch& launch, const Specialization& specialization, const tile::Function& function,
                     bool noOverlap) {
   std::vector<Reach> reaches;
@@ -21,7 +33,7 @@ LaunchFacts factsOf(const repro::Launch& launch, const Specialization& specializ
       reaches.push_back(noOverlap ? Reach() : Reach::anywhere());
     }
     isKnown = isKnown && !(isUnknown && isInteger(type));
-    arguments.push_back(parameter.bits);
+    arguments.push_back(type == DType::Ptr ? standInAddress(parameter, arguments.size()) : parameter.bits);
   }
   LaunchFacts facts = {OverlapFinder(function).find(reaches)};
   if (isKnown) {

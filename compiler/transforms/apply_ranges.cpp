@@ -2,6 +2,7 @@
 //
 //   for i in range(0, n, B): f(i)    =>    f(0)                    where 0 < n <= B
 //   load(p, mask=offsets < n)        =>    load(p)                 where no program has an edge
+//   program_id(1)                    =>    0                       where the grid has one program along that axis
 //   offsets % n                      =>    a remainder whose dividend is not negative, and so keeps vectors whole
 //
 // It also tells each loop about how often it runs, for the cost model.
@@ -26,6 +27,11 @@ constexpr size_t kMostMaskGroups = 3;
 // All of a multiprocessor's registers. Without a mask, ptxas starts every load of a larger tile at once, and spills
 // them.
 constexpr int64_t kMostUnmaskedBytes = 256 << 10;
+
+int32_t typicalOf(int64_t leastInClass) {
+  const auto least = static_cast<int32_t>(std::max<int64_t>(leastInClass, 1));
+  return least < 4 ? least : least < 32 ? least * 3 / 2 : least * 2;
+}
 
 bool divides(const Function& function, const Op& op) {
   return op.code == Opcode::Elementwise && (op.scalarOp == ScalarOp::Div || op.scalarOp == ScalarOp::Rem) &&
@@ -57,6 +63,7 @@ class RangeRewriter {
       }
     });
     judgeMasks();
+    judgeProgramNumbers();
     for (const auto& [id, value] : constants_) {
       Op& op = function_[id];
       op = {.code = Opcode::Constant, .loc = op.loc, .results = op.results, .bits = value};
@@ -67,6 +74,14 @@ class RangeRewriter {
   }
 
  private:
+  // Of the program in the middle of the grid. Over all programs, a stretch of rows would seem to span them all.
+  Ranges& middle() {
+    const auto half = [&](int32_t axis) {
+      return launch_.apply(ScalarOp::Shr, DType::I32, launch_.programs(axis), launch_.constant({1, 1}));
+    };
+    return middle_ ? *middle_ : middle_.emplace(function_, launch_, std::array{half(0), half(1), half(2)});
+  }
+
   void judgeLoop(OpId id) {
     const Range always = launch_.always(ranges_.trips(id));
     if (!always.isExact() && !isChecked_) {
@@ -75,8 +90,10 @@ class RangeRewriter {
     if (always.most == 0) {  // ptxas would drop it too, but with it the first values of a wgmma's accumulators.
       return skipped_.push_back(id);
     }
-    const int64_t size = always.isExact() ? always.most : launch_.sizeClass(ranges_.likelyTrips(id), kTripClasses);
-    function_[id].trips = size < kTripClasses.back() ? static_cast<int32_t>(std::max<int64_t>(size, 1)) : 0;
+    const int64_t size = always.isExact() ? always.most : launch_.sizeClass(middle().likelyTrips(id), kTripClasses);
+    function_[id].trips = size >= kTripClasses.back() ? 0
+                          : always.isExact()          ? static_cast<int32_t>(size)
+                                                      : typicalOf(size);
     const auto runsOnce = [&] {
       return launch_.sizeClass(ranges_.trips(id), kTripClasses) == 1 && launch_.staysAtLeast(ranges_.trips(id), 1);
     };
@@ -94,6 +111,18 @@ class RangeRewriter {
       op.isNonNegative = true;
       if (!isChecked_) {
         sampled_.push_back(id);
+      }
+    }
+  }
+
+  // A grid of one axis is left alone, since it is often of one program in some launches only.
+  void judgeProgramNumbers() {
+    const std::vector<OpId> numbers = findOps(function_, Opcode::ProgramId);
+    if (std::ranges::any_of(numbers, [&](OpId id) { return function_[id].axis > 0; })) {
+      for (const OpId id : numbers) {
+        if (launch_.staysWithin(launch_.programs(function_[id].axis), {1, 1})) {
+          constants_.emplace_back(id, 0);
+        }
       }
     }
   }
@@ -212,6 +241,7 @@ class RangeRewriter {
   Function& function_;
   LaunchKnowledge& launch_;
   Ranges ranges_;
+  std::optional<Ranges> middle_;
   bool isChecked_;  // Whether a launcher tests the conditions.
   std::vector<OpId> singleTrips_;
   std::vector<OpId> skipped_;  // Loops that never run.

@@ -77,6 +77,7 @@ struct Compilation {
   }
 };
 
+void uniteArguments(Compilation& compilation);
 void guardAssembly(Compilation& compilation);
 void padTiles(Compilation& compilation);
 void squeezeAccesses(Compilation& compilation);
@@ -90,6 +91,7 @@ void carryOffsets(Compilation& compilation);
 void applyRanges(Compilation& compilation);
 void narrowIntegers(Compilation& compilation);
 void refineDivisibility(Compilation& compilation);
+void orientAccesses(Compilation& compilation);
 void compactLoads(Compilation& compilation);
 void forwardLoads(Compilation& compilation);
 void chooseSchedule(Compilation& compilation);

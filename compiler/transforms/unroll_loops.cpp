@@ -137,7 +137,10 @@ int32_t mostUnrolling(const Function& function, const Op& loop) {
     ++size;
   });
   const auto fitting = static_cast<int32_t>(std::bit_floor(std::max<size_t>(kMostOps / size, 1)));
-  return suits ? std::min({kMostIterations, fitting, loop.trips > 0 ? loop.trips : kMostIterations}) : 1;
+  // Unless the bounds are constants, `trips` may be up to twice the true number.
+  const auto trips = static_cast<int32_t>(
+      constantBits(function, loop.operands[1]) ? loop.trips : std::bit_floor<uint32_t>(loop.trips));
+  return suits ? std::min({kMostIterations, fitting, trips > 0 ? trips : kMostIterations}) : 1;
 }
 
 void unrollLoops(Function& function, int32_t iterations) {

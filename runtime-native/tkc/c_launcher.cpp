@@ -222,8 +222,18 @@ void addDemands(const CompiledLaunch& compiled, const std::vector<std::string>& 
   for (const int32_t axis : compiled.record->conditions.inputs(RangeStep::Code::Programs)) {
     fix(concat("grid_", "xyz"[axis]), facts.grid.at(axis));
   }
-  for (const int32_t parameter : compiled.record->conditions.inputs(RangeStep::Code::Parameter)) {
-    fix(names[parameter], integerValue(facts.arguments.at(parameter), compiled.record->parameters[parameter].type));
+  const std::vector<int32_t> inputs = compiled.record->conditions.inputs(RangeStep::Code::Parameter);
+  const auto typeOf = [&](int32_t parameter) { return compiled.record->parameters[parameter].type; };
+  for (const int32_t parameter : inputs) {
+    const int32_t twin = *std::ranges::find_if(inputs, [&](int32_t other) {
+      return typeOf(other) == typeOf(parameter) && facts.arguments.at(other) == facts.arguments.at(parameter);
+    });
+    if (typeOf(parameter) != DType::Ptr) {
+      fix(names[parameter], integerValue(facts.arguments.at(parameter), typeOf(parameter)));
+    } else if (twin != parameter) {
+      append(demands, " * ", names[parameter], " must be ", names[twin], ".\n");
+      broken.push_back(concat(names[parameter], " != ", names[twin]));
+    }
   }
 }
 

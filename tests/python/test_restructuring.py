@@ -73,7 +73,7 @@ def triangle(out, AXIS: tl.constexpr, FALLS: tl.constexpr):
 
 @pytest.mark.parametrize(("axis", "falls"), [(0, False), (1, True), (2, False)])
 def test_a_balanced_grid_runs_each_program_once(axis, falls):
-    for grid in ((1, 1, 1), (7, 5, 3), (37, 3, 9)):
+    for grid in ((2, 2, 2), (7, 5, 3), (37, 3, 9)):
         out = torch.zeros(grid[::-1], dtype=torch.int32)
         assert choices(triangle[grid](out, axis, falls, schedule="balance=1 merge=1 warps=1"))["balance"] == 1
         powers = torch.tensor([pow(3, 40 - i if falls else i, 1009) for i in range(grid[axis])], dtype=torch.int32)
