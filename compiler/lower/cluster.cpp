@@ -68,7 +68,10 @@ class ClusterReducer {
                                 .guard = isFirst_,
                                 .index = block,
                                 .offset = row * rowBytes_};
-    return unpackWords(builder_, builder_.emit(load, {&address_, 1}, vectorWords_, 8 * wordBytes_), bitWidth(type_));
+    // A register left undefined would look live, to the assembler, from the top of the kernel.
+    Regs operands = {address_};
+    operands.resize(op_.isForFirst ? 1 + vectorWords_ : 1, builder_.constant(0, 8 * wordBytes_));
+    return unpackWords(builder_, builder_.emit(load, operands, vectorWords_, 8 * wordBytes_), bitWidth(type_));
   }
 
   Regs total(size_t vector, int32_t row) {

@@ -21,12 +21,14 @@ namespace {
 
 // What a change must be expected to gain. The model errs more the further it goes, and most where threads get more
 // work.
+constexpr double kGainToUnroll = 0.03;
 constexpr double kGainToChange = 0.06;
 constexpr double kGainToMerge = 0.15;
-constexpr double kGainPerHalving = 0.06;    // Of the warps.
-constexpr double kGainPerDoubling = 0.015;  // Of anything.
-constexpr double kLeastMicrosecondsGained =
-    1;  // A short kernel waits mostly for its instructions, which no model counts.
+constexpr double kGainPerHalving = 0.06;         // Of the warps.
+constexpr double kGainPerDoubling = 0.015;       // Of anything. Twice that for warps and stages.
+constexpr double kGainPerClusterDoubling = 0.1;  // Its blocks must all start together, on neighbouring multiprocessors.
+// A short kernel waits mostly for its instructions, which no model counts.
+constexpr double kLeastMicrosecondsGained = 0.5;
 constexpr double kShortestInLaunches = 8;
 constexpr int32_t kMostMerged = 1024;
 constexpr int32_t kMostUnrolling = 16;
@@ -110,7 +112,7 @@ class Chooser {
       chosen.balance = gainsFromBalance() ? 1 : 0;
     }
     chosen.stages = chosen.stages == written_.stages ? compilation_.schedule.stages : chosen.stages;
-    return chosen.orElse({.balance = 0, .resident = isAlone(chosen) ? 1 : 0});
+    return chosen.orElse({.balance = 0, .resident = areFewResident(chosen) ? 1 : 0});
   }
 
  private:
@@ -209,7 +211,7 @@ class Chooser {
   void listLoopSplits(int32_t mostParts, std::vector<Candidate>& candidates) const {
     const int32_t mostInCluster = fixed_.cluster != 0 ? compilation_.target.mostClusterBlocks : 1;
     const auto plan = planLoopSplit(compilation_, mostInCluster > 1);
-    const int32_t most = plan ? std::min(plan->needsCluster ? mostInCluster : mostParts, mostParts) : 1;
+    const int32_t most = !plan ? 1 : plan->needsCluster ? std::min(mostInCluster, mostParts / 2) : mostParts;
     for (int32_t parts = most; parts > 1 && parts > most >> kSplitsWeighed; parts /= 2) {
       Compilation part = compilation_;
       splitLoops(part.function, *plan, parts);
@@ -271,10 +273,15 @@ class Chooser {
            launch_.staysAtLeast(launch_.programs(imbalance->axis), kFewestToBalance);
   }
 
-  // A block that has its multiprocessor to itself may take all the registers, which lets loops start loads earlier.
-  bool isAlone(const Schedule& chosen) {
+  // Where so few blocks share a multiprocessor that each thread may take all the registers that it can name, the
+  // assembler is told so, and starts a loop's loads earlier.
+  bool areFewResident(const Schedule& chosen) {
+    const Speeds speeds = speedsOf(compilation_.target);
+    const int32_t fitting =
+        speeds.registers / speeds.registersPerThread / (chosen.warps * compilation_.target.warpSize);
+    const int32_t most = std::clamp(fitting, 1, 2);
     const std::array<int64_t, 1> crowded = {
-        (int64_t{compilation_.target.multiprocessors} * chosen.merge / chosen.parts()) + 1};
+        (int64_t{compilation_.target.multiprocessors} * most * chosen.merge / chosen.parts()) + 1};
     return launch_.isChecked() && !compilation_.hintsBind && workload_.phases.size() > 1 &&
            launch_.sizeClass(launch_.allPrograms(), crowded) == 0;
   }
@@ -376,11 +383,13 @@ std::vector<Candidate> listCandidates(const CostModel& model, const Workload& wo
 double doubt(const Schedule& schedule, const Schedule& written) {
   const int parts = log2Floor(schedule.parts() / written.parts());
   const int moreWarps = log2Floor(schedule.warps) - log2Floor(written.warps) + parts;
-  const double doublings = std::max(moreWarps, 0) + log2Floor(schedule.merge) + log2Floor(schedule.unroll) + parts +
-                           (2 * std::log2(1.0 * std::max(schedule.stages, 1) / std::max(written.stages, 1)));
+  const double doublings = (2 * std::max(moreWarps, 0)) + log2Floor(schedule.merge) + log2Floor(schedule.unroll) +
+                           parts + (2 * std::log2(1.0 * std::max(schedule.stages, 1) / std::max(written.stages, 1)));
+  const bool onlyUnrolls = schedule == Schedule{.unroll = schedule.unroll}.orElse(written);
+  const double gain = schedule.merge > 1 || parts > 0 ? kGainToMerge : onlyUnrolls ? kGainToUnroll : kGainToChange;
   return schedule == written ? 1
-                             : 1 + (schedule.merge > 1 || parts > 0 ? kGainToMerge : kGainToChange) +
-                                   (kGainPerDoubling * doublings) + (kGainPerHalving * std::max(-moreWarps, 0));
+                             : 1 + gain + (kGainPerDoubling * doublings) + (kGainPerHalving * std::max(-moreWarps, 0)) +
+                                   (schedule.cluster > 0 ? kGainPerClusterDoubling * parts : 0);
 }
 
 size_t bestCandidate(const CostModel& model, std::span<const Candidate> candidates, double programs) {

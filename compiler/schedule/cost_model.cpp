@@ -96,7 +96,7 @@ class BlockPricer {
       return exposed + std::max({work, transfer,
                                  (speeds_.streamLatency + transfer) / std::max(1.0, stages - speeds_.stagesIdle)});
     }
-    return exposed + work + transfer + (phase.waitsAhead * speeds_.memoryLatency / unrollingOf(phase));
+    return exposed + work + transfer + (phase.waitsAhead * speeds_.loopLatency / unrollingOf(phase));
   }
 
   void add(const Workload::Step& step, Tally& tally) const {

@@ -23,11 +23,12 @@ struct Speeds {
   double blockStart = 83.3;          ///< Between two thread blocks that start on one multiprocessor.
   double warpStart = 36.8;           ///< The same, for each of a block's warps.
   double memoryLatency = 412;        ///< With memory busy.
+  double loopLatency = 600;          ///< The same, for what a loop streams.
   double streamLatency = 1670;       ///< Of a pipeline's copies, from their start until every warp may read them.
   double stagesIdle = 0.638;         ///< Of a pipeline's stages, those that are being read and not filled.
   double memoryBytes = 64.2;         ///< The most that one multiprocessor draws.
   double sharedBytes = 505;          ///< From shared memory.
-  double clusterBytes = 10.4;        ///< From the shared memory of other blocks.
+  double clusterBytes = 12.0;        ///< From the shared memory of other blocks.
   double dependentIssue = 5.17;      ///< Between two instructions of one warp.
   double slotsPerOperation = 0.539;  ///< Of tile IR, once the scalar optimiser and the assembler have worked on it.
   double unhiddenByDots = 0.159;     ///< Of a block's arithmetic or its dots, whichever is less.

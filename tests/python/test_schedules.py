@@ -71,7 +71,7 @@ def test_hints_bind_where_they_could_be_seen(reason):
 def test_a_long_loop_of_dots_gets_a_pipeline():
     a, c = torch.zeros(1, dtype=torch.float16), torch.zeros(1)
     for binds, least in ((False, 2), (True, 1)):
-        kernel = product.warmup(a, a, c, 8192, 64, grid=(64,), num_stages=1, binding_hints=binds)
+        kernel = product.warmup(a, a, c, 8192, 64, grid=(64,), num_stages=1, binding_hints=binds, schedule="split_k=1")
         assert min(choices(kernel)["stages"], 2) == least
 
 
