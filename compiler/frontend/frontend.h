@@ -56,6 +56,7 @@ struct Argument {
   std::optional<uint32_t> hostObject = std::nullopt;
   std::optional<int32_t> swizzle = std::nullopt;  ///< Of Gluon's Descriptor: its layout's `swizzle_byte_width`.
   bool isFp4Padded = false;                       ///< And its `fp4_padded`.
+  std::vector<int32_t> cgaLayout = {};            ///< And the lists of its `cga_layout`, end to end.
 
   static Argument constant(std::string text) { return {.kind = Kind::Constant, .expression = std::move(text)}; }
   static Argument descriptor(DType element, tile::Shape blockShape, bool padsWithNan = false);
@@ -75,6 +76,7 @@ struct KernelRequest {
   /// Constants for names outside the kernel that the file alone does not settle, such as an enclosing function's.
   std::vector<NamedArgument> captures = {};
   int32_t numWarps = 4;
+  int32_t numCtas = 1;  ///< Only Gluon heeds it.
   bool debug = false;   ///< Keep `assert` and `tl.device_assert`.
   bool strict = false;  ///< What Triton refuses is an error, not a remark.
   FileLoader loadFile = {};

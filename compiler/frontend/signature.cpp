@@ -31,8 +31,24 @@ DType readType(std::string_view entry, std::string_view text) {
   badEntry(entry, concat("'", text, "' is not a type"), concat("the types are ", join(names, ", ")));
 }
 
-/// `inside` is "fp16[64, 32]", and for Gluon "fp16[64, 32] swizzle=64", perhaps with " fp4_padded".
+/// Of "[64, 32]". What is no number gives -1.
+std::vector<int32_t> readNumbers(std::string_view list) {
+  std::vector<int32_t> numbers;
+  for (const std::string_view text : splitEntries(list.substr(1, list.size() - 2))) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+    numbers.back() = error == std::errc() && end == text.data() + text.size() ? numbers.back() : -1;
+  }
+  return numbers;
+}
+
+/// `inside` is "fp16[64, 32]", and for Gluon "fp16[64, 32] swizzle=64", perhaps with " fp4_padded" and " cga=[1, 0]".
 Argument readDescriptor(std::string_view entry, std::string_view inside) {
+  std::vector<int32_t> cgaLayout;
+  if (const size_t at = inside.find(" cga=[");
+      at != std::string_view::npos && inside.ends_with(']') && inside.find(" swizzle=") < at) {
+    cgaLayout = readNumbers(inside.substr(inside.find('[', at)));
+    inside = inside.substr(0, at);
+  }
   constexpr std::string_view kPadded = " fp4_padded";
   const bool isFp4Padded = inside.ends_with(concat(" swizzle=128", kPadded));
   inside.remove_suffix(isFp4Padded ? kPadded.size() : 0);
@@ -44,13 +60,8 @@ Argument readDescriptor(std::string_view entry, std::string_view inside) {
     }
   }
   const size_t open = inside.find('[');
-  tile::Shape block;
-  if (open != std::string_view::npos && inside.ends_with(']')) {
-    for (const std::string_view text : splitEntries(inside.substr(open + 1, inside.size() - open - 2))) {
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), block.emplace_back());
-      block.back() = error == std::errc() && end == text.data() + text.size() ? block.back() : 0;
-    }
-  }
+  tile::Shape block =
+      open != std::string_view::npos && inside.ends_with(']') ? readNumbers(inside.substr(open)) : tile::Shape();
   if (block.empty() || *std::min_element(block.begin(), block.end()) <= 0) {
     badEntry(entry, "a descriptor needs its block's lengths",
              "write tensordesc<fp16[64, 32]>, or for Gluon tensordesc<fp16[64, 32] swizzle=64>");
@@ -58,6 +69,7 @@ Argument readDescriptor(std::string_view entry, std::string_view inside) {
   Argument descriptor = Argument::descriptor(readType(entry, inside.substr(0, open)), std::move(block));
   descriptor.swizzle = swizzle;
   descriptor.isFp4Padded = isFp4Padded;
+  descriptor.cgaLayout = std::move(cgaLayout);
   return descriptor;
 }
 

@@ -291,6 +291,7 @@ class LaunchRecorder {
     if (const Value layout = py::findAttribute(ev_, descriptor, "layout"); layout.present()) {
       argument.swizzle = py::toInt(ev_, py::attribute(ev_, layout, "swizzle_byte_width"), "the swizzle");
       argument.isFp4Padded = py::toBool(ev_, py::attribute(ev_, layout, "fp4_padded"));
+      argument.cgaLayout = toShape(ev_, {py::attribute(ev_, layout, "_steps_of_blocks")});
     }
     argument.view = viewOf(parameter, toTensor(ev_, whole));
     return argument;

@@ -36,7 +36,8 @@ Argument argumentOf(Follower& follower, const std::string& name, const Typed& ty
     Argument descriptor = Argument::ofText(
         Argument::Kind::Unknown,
         concat("tensordesc<", tk::name(typed.type), tile::print(typed.blockShape),
-               typed.swizzle ? concat(" swizzle=", *typed.swizzle) : "", typed.isFp4Padded ? " fp4_padded" : "", '>'));
+               typed.swizzle ? concat(" swizzle=", *typed.swizzle) : "", typed.isFp4Padded ? " fp4_padded" : "",
+               typed.cgaLayout.empty() ? "" : " cga=" + tile::print(typed.cgaLayout), '>'));
     descriptor.name = name;
     return descriptor;
   }

@@ -8,6 +8,7 @@
 #include "compiler/execute/footprint.h"
 #include "compiler/frontend/specialization.h"
 #include "compiler/ir/arithmetic.h"
+#include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
 
 namespace tk::host {
@@ -28,7 +29,7 @@ frontend::IntegerArgument integerOf(const repro::Argument& argument) {
 void appendKey(std::string& key, const Typed& typed) {
   append(key, static_cast<int>(typed.kind), name(typed.type), typed.divisibleBy16, typed.equalsOne,
          typed.expression.size(), ":", typed.expression, join(typed.fields, ","), typed.padsWithNan, typed.roundsToTf32,
-         typed.swizzle.value_or(-1), typed.isFp4Padded, "(");
+         typed.swizzle.value_or(-1), typed.isFp4Padded, tile::print(typed.cgaLayout), "(");
   for (const auto length : typed.blockShape) {
     append(key, length, "x");
   }
@@ -156,6 +157,9 @@ class ArgumentTyper {
     typed.roundsToTf32 = argument.roundsToTf32;
     typed.swizzle = argument.swizzle;
     typed.isFp4Padded = argument.isFp4Padded;
+    for (const int64_t step : argument.cgaLayout) {
+      typed.cgaLayout.push_back(static_cast<int32_t>(std::clamp<int64_t>(step, -1, INT32_MAX)));
+    }
     typed.divisibleBy16 = frontend::alignmentFacts(window.shape.back(), specializes_).divisibleBy16;
     return typed;
   }
@@ -276,6 +280,7 @@ Specialized specialize(SourceSet& files, const repro::Launch& launch) {
   request.name = kernel.name;
   request.line = kernel.loc.line;
   request.numWarps = integerOption(launch, "num_warps", request.numWarps);
+  request.numCtas = integerOption(launch, "num_ctas", request.numCtas);
   request.debug = integerOption(launch, "debug", 0) != 0;
   request.checksOverflow = integerOption(launch, "sanitize_overflow", 1) != 0;
   if (const repro::Argument* precision = findArgument(launch.options, "default_dot_input_precision")) {
@@ -294,7 +299,7 @@ Specialized specialize(SourceSet& files, const repro::Launch& launch) {
   for (const repro::Argument& capture : launch.kernel.captures) {
     request.captures.push_back({capture.name, Typed::constant(expressionOf(capture))});
   }
-  result.key = concat(request.file, ":", request.line, ":", request.numWarps, ":", request.debug,
+  result.key = concat(request.file, ":", request.line, ":", request.numWarps, ":", request.numCtas, ":", request.debug,
                       request.checksOverflow, request.dotPrecision);
   for (const auto* list : {&request.arguments, &request.captures}) {
     for (const frontend::NamedArgument& argument : *list) {

@@ -20,7 +20,7 @@ inline constexpr std::array<size_t, 5> kTensorShapeWords = {1, 1, 1, 2, 4};
 
 /// [rows, k] times [k, columns], where each line of an operand has 32 bytes.
 struct TensorProduct {
-  int32_t rows = 128;  ///< Or 64, which lie in one half of each quarter of the lanes.
+  int32_t rows = 128;  ///< In each block. 64 take half of each quarter's lanes, but all lanes in a pair of blocks.
   int32_t columns = 0;
   /// With scales, U8 is e2m1: two in a byte, or with one scale for each line, padded to one in a byte.
   DType a = DType::F16;

@@ -30,6 +30,9 @@ struct Register {
   int32_t name = -1;  ///< An index into Program::strings, or -1.
 };
 
+/// Where a shared address holds the number of its block within the cluster.
+inline constexpr int kBlockShift = 24;
+
 /// Only the placing of barriers speaks of Tensor memory as a space.
 enum class Space : uint8_t { Global, Shared, Tensor };
 /// Clock is the low half of a counter of time, so unlike the others it differs each time that it is read.
@@ -127,7 +130,9 @@ enum class Opcode : uint8_t {
   /// (address, descriptor): starts copying `index` (16 or 32) bytes to each lane. With `flag`, the descriptor has 32
   /// lines, which go to every quarter.
   TensorCopy,
-  TensorCommit,  ///< (mbarrier's address): one arrival, when this warp's products and copies have finished.
+  /// (mbarrier's address, set of the cluster's blocks?): one arrival, here or at that offset in each of those, when
+  /// this warp's products and copies have finished.
+  TensorCommit,
   /// Must come between a warp's loads or stores and the barrier that orders them. With `flag`, between a barrier or a
   /// MbarrierWait and the uses of tensor memory that it orders.
   TensorFence,
@@ -146,6 +151,7 @@ enum class Opcode : uint8_t {
   MbarrierWait,
   /// (shared address, 32-bit coordinates, mbarrier's address): starts copying a box of the tensor map `index` to
   /// the shared address plus `offset`. With five coordinates for two axes, it gathers a box from each of four rows.
+  /// With `flag`, a last operand is a set of the cluster's blocks, which each get the box and count its bytes.
   TmaBoxLoad,
   /// (shared address, coordinates): starts the reverse. It closes a group of stores, unless `flag` says that more
   /// follow.
@@ -179,6 +185,8 @@ struct Instr {
   DType resultType = DType::U32;
   Space space = Space::Global;
   bool flag = false;
+  /// MbarrierExpect, MbarrierArrive: the mbarrier may be another block's. TmaBoxLoad: the other's of a pair.
+  bool isRemote = false;
   MemoryAttrs memory = {};
   /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print,
   /// Branch, PublishShared and MbarrierArrive.
@@ -224,6 +232,9 @@ struct Program {
   int32_t sharedBytes = 0;
   int32_t labelCount = 0;
   bool isExplicit = false;  ///< The kernel orders its own asynchronous work, so a race is its fault and not ours.
+  /// Each TensorMatrix and TensorCopy works on the memories of two neighbouring blocks, and the first starts it. Each
+  /// has its own rows of a and of the sums, and half of b's columns.
+  bool pairsBlocks = false;
   std::vector<Partition> partitions;  ///< Empty without `warp_specialize`. Threads in none only join each BarrierAll.
 
   std::vector<Instr> code;

@@ -187,7 +187,9 @@ enum class Opcode : uint8_t {
   /// (views of a, b and the sums, I1 add to them?, views of a's [M, G] and b's [N, G] scales?): starts tcgen05.mma, on
   /// at most `pack` columns at a time. With scales, a U8 operand holds pairs of e2m1.
   TensorMma,
-  TensorCommit,  ///< (mbarrier): one arrival, when the partition's TensorCopy and TensorMma so far have finished.
+  /// (mbarrier): one arrival, when the partition's TensorCopy and TensorMma so far have finished. It also arrives in
+  /// each thread block whose number differs only in the bits of one of `dims`.
+  TensorCommit,
   /// -> results of the first region, which the kernel's warps run. Further warps run each other region at the same
   /// time; `dims` has their number and their registers. It stands in the function's body, once at most.
   Partition,
@@ -246,6 +248,8 @@ struct Op {
   bool padsWithNan = false;       ///< TmaLoad: outside the tensor, in place of zeros.
   bool isFp4Padded = false;       ///< TmaLoad: each 8 bytes, of 4-bit elements, take 16 in shared memory.
   bool inTensorMemory = false;    ///< Allocate, View
+  bool inPairs = false;           ///< tcgen05: the first of each two thread blocks acts for both.
+  bool multicasts = false;        ///< TmaLoad: of the blocks that hold the same part, the first loads for all.
 
   int32_t axis = 0;
   int32_t stages = 0;        ///< For: its own `num_stages`, or 0. SharedAlloc: how many tiles it holds.
@@ -256,6 +260,9 @@ struct Op {
   int32_t tensorMap = 0;     ///< TmaBoxLoad, TmaBoxStore: which of the kernel's.
   int32_t alignment = 0;     ///< Allocate: in bytes.
   int32_t swizzle = 0;       ///< TmaLoad, TmaStore, TmaAtomic: its width in bytes, or 0.
+  int32_t blocks = 0;   ///< How many thread blocks the launch gave a Gluon program, if the operation depends on it.
+  int32_t sharers = 0;  ///< Blocks whose numbers differ only in these bits all use the first one's mbarrier.
+  int32_t copies = 0;   ///< TmaLoad, TmaStore, TmaAtomic: the bits of a block's number that lead to the same part.
   Bits bits = 0;
   std::vector<int32_t> dims = {};
   /// Where a Gluon kernel says that the tiles lie: a Layout's registers, lanes and warps in a row. See stated_layout.h.

@@ -28,6 +28,9 @@ constexpr void forEachAttribute(Visit&& visit, Ops&... ops) {
   visit("map", ops.tensorMap...);
   visit("alignment", ops.alignment...);
   visit("swizzle", ops.swizzle...);
+  visit("blocks", ops.blocks...);
+  visit("sharers", ops.sharers...);
+  visit("copies", ops.copies...);
   visit("layout", ops.layout...);
 
   visit("atomic", ops.memory.atomic...);
@@ -59,6 +62,8 @@ constexpr void forEachAttribute(Visit&& visit, Ops&... ops) {
   visit("pads_with_nan", ops.padsWithNan...);
   visit("fp4_padded", ops.isFp4Padded...);
   visit("tensor_memory", ops.inTensorMemory...);
+  visit("in_pairs", ops.inPairs...);
+  visit("multicast", ops.multicasts...);
 }
 
 template <typename... Words>

@@ -19,6 +19,8 @@ int statedBlockBits(const tile::Op& op);
 /// Nothing unless the operation states one that fits the shape and the threads.
 std::optional<Layout> statedLayout(const tile::Op& op, const tile::Shape& shape, ThreadCounts counts);
 
+inline constexpr int kMostBlockBits = 4;
+
 /// In a SharedLayout, the offset of bit n of a thread block's number is this shifted by n.
 inline constexpr Index kInOtherBlock = Index{1} << 24;
 

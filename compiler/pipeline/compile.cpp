@@ -10,6 +10,7 @@
 #include "compiler/lower/lower.h"
 #include "compiler/pipeline/launch_work.h"
 #include "compiler/pipeline/named_passes.h"
+#include "compiler/schedule/form_cluster.h"
 #include "compiler/schedule/split_over_blocks.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
@@ -89,6 +90,7 @@ constexpr std::array kExplicitPasses = {
     Pass{"assign layouts", assignLayouts},
     Pass{"remove dead code", removeDeadCode},
     Pass{"split over blocks", splitOverBlocks},
+    Pass{"form cluster", formCluster},
 };
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
@@ -211,7 +213,8 @@ CompiledKernel compileExplicit(Compilation& compilation, const CompileOptions& o
   if (options.explain) {
     insight.values = namedValues(compilation);
   }
-  return {.launch = {.numWarps = compilation.counts.warps(), .numStages = 1},
+  const bool hasLargeCluster = program.clusterBlocks > compilation.target.mostClusterBlocks;
+  return {.launch = {.numWarps = compilation.counts.warps(), .numStages = 1, .hasLargeCluster = hasLargeCluster},
           .program = std::move(program),
           .layouts = options.printLayouts ? printLayouts(compilation) : "",
           .remarks = std::move(compilation.remarks),

@@ -26,6 +26,7 @@ struct LaunchRecord {
   Schedule schedule = {};
   LaunchConditions conditions = {};
   LaunchPlan plan = {};
+  bool hasLargeCluster = false;  ///< Of more blocks than CUDA calls portable, which a launcher must allow.
 };
 
 struct CompiledKernel {

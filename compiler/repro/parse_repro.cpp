@@ -428,6 +428,7 @@ class Reader {
       if (const Json* swizzle = json.find("swizzle")) {
         argument.swizzle = static_cast<int32_t>(std::clamp<int64_t>(swizzle->asInteger(), -1, INT32_MAX));
         argument.isFp4Padded = json.find("fp4Padded") != nullptr && json.at("fp4Padded").asBool();
+        argument.cgaLayout = json.find("cgaLayout") != nullptr ? readShape(json.at("cgaLayout")) : Shape();
       }
     } else if (const Json* address = json.find("address"); address != nullptr || json.find("buffer") != nullptr) {
       argument.kind = Kind::Tensor;

@@ -247,6 +247,9 @@ class Printer {
         if (argument.isFp4Padded) {
           json.set("fp4Padded", true);
         }
+        if (!argument.cgaLayout.empty()) {
+          json.set("cgaLayout", printShape(argument.cgaLayout));
+        }
         if (argument.swizzle) {
           json.set("swizzle", *argument.swizzle);
         }

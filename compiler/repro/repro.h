@@ -73,6 +73,7 @@ struct Argument {
   bool roundsToTf32 = false;                      ///< Of a Descriptor's loads.
   std::optional<int32_t> swizzle = std::nullopt;  ///< Of Gluon's Descriptor: its layout's `swizzle_byte_width`.
   bool isFp4Padded = false;                       ///< And its `fp4_padded`.
+  Shape cgaLayout = {};                           ///< And the lists of its `cga_layout`, end to end.
 
   static Argument of(Kind kind, DType dtype = DType::I64, Bits bits = 0);
   static Argument ofBool(bool value) { return of(Kind::Bool, DType::I1, value ? 1 : 0); }

@@ -1,7 +1,7 @@
 #include "compiler/schedule/split_over_blocks.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "compiler/layout/standard_layouts.h"
 #include "compiler/layout/stated_layout.h"
@@ -11,8 +11,6 @@ namespace tk {
 namespace {
 
 using namespace tile;
-
-constexpr int kMostBlockBits = 4;
 
 class BlockSplitter {
  public:
@@ -40,6 +38,10 @@ class BlockSplitter {
     walk(function_, function_.body, [&](OpId id) {
       check(function_[id]);
       shrinkAccess(id);
+      if (isTmaCopy(function_[id])) {
+        function_[id].copies = static_cast<int32_t>(copyBitsOf(function_[id].operands[1]));
+        wholeShapes_[id] = function_.type(function_[id].operands[1]).shape;
+      }
     });
     compilation_.counts.warpBits -= bits_;
     ValueTable<Layout> layouts(Layout::replicated(0, compilation_.counts));
@@ -68,7 +70,7 @@ class BlockSplitter {
 
   static void require(const Op& op, bool holds, std::string_view what) {
     if (!holds) {
-      fail(DiagnosticKind::Unsupported, op.loc, concat("Tilekern's thread blocks form no cluster, so it lacks ", what));
+      fail(DiagnosticKind::Unsupported, op.loc, concat("in a program of several thread blocks, Tilekern lacks ", what));
     }
   }
 
@@ -92,15 +94,41 @@ class BlockSplitter {
     } else if (op.code == Opcode::Atomic) {
       require(op, copiesOf(op) == 0 || uses_[op.results[0]] == 0, "an atomic whose result several blocks need");
     } else if (op.code == Opcode::Arange) {
-      const Index own = allBits(function_.type(op.results[0]).shape) & ~cutBits(op.results[0]);
-      require(op, (own & (own + 1)) == 0, "tiles whose layouts do not say how the blocks share them");
+      require(op, isCutIntoBoxes(op.results[0]), "tiles whose layouts do not say how the blocks share them");
+    } else if (isTmaCopy(op)) {
+      require(op, isCutIntoBoxes(op.operands[1]), "TMA for parts that are not boxes");
+      require(op, !picksRows(function_, op) || hasOwnRows(op), "x_offsets that are spread otherwise than their rows");
     }
-    require(op, op.code != Opcode::InlineAsm || op.isPure, "inline assembly with effects in a program of several");
-    constexpr std::array kLacking = {Opcode::TmaLoad, Opcode::TmaStore, Opcode::TmaAtomic, Opcode::Fork};
-    require(op, std::ranges::count(kLacking, op.code) == 0, "TMA and partitions in a program of several");
+    require(op, op.code != Opcode::InlineAsm || op.isPure, "inline assembly with effects");
+    require(op, op.code != Opcode::Fork, "partitions");
+  }
+
+  bool isCutIntoBoxes(ValueId tile) const {
+    const Shape& shape = function_.type(tile).shape;
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      const Index along = dimensionBits(shape, axis);
+      const Index own = along & ~cutBits(tile);
+      if ((own & (own + (along & -along))) != 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // How far along the axis each bit of a block's number leads.
+  static Basis stepsAlong(Basis blocks, const Shape& shape, int axis) {
+    const Index along = dimensionBits(shape, axis);
+    std::ranges::for_each(blocks, [&](Index& cut) { cut = (cut & along) / std::max<Index>(along & -along, 1); });
+    return blocks;
+  }
+
+  bool hasOwnRows(const Op& copy) const {
+    return stepsAlong(blocks_[copy.operands[1]], function_.type(copy.operands[1]).shape, 0) ==
+           blocks_[copy.operands[2]];
   }
 
   // Whether each block has the rows of a, and the columns of b, that its sums need; and likewise their scales.
+  // The two of a pair have the same columns of the sums, and each has one half of those of b.
   bool hasOwnOperands(const Op& product) const {
     const auto lineAt = [&](size_t operand, int axis, int bit) {
       const Index along = dimensionBits(function_.type(product.operands[operand]).shape, axis);
@@ -110,7 +138,10 @@ class BlockSplitter {
     for (int bit = 0; bit < bits_; ++bit) {
       for (const int side : {0, 1}) {
         const std::pair wanted(lineAt(2, side, bit).first, true);
-        if (lineAt(side, side, bit) != wanted || (product.operands.size() > 4 && lineAt(4 + side, 0, bit) != wanted)) {
+        const bool halves = product.inPairs && bit == 0 && side == 1;
+        if ((halves && (wanted.first != 0 || lineAt(2, 0, bit).first == 0)) ||
+            lineAt(side, side, bit) != (halves ? std::pair(halfOfOwnColumns(product.operands[2]), true) : wanted) ||
+            (product.operands.size() > 4 && lineAt(4 + side, 0, bit) != wanted)) {
           return false;
         }
       }
@@ -118,8 +149,13 @@ class BlockSplitter {
     return true;
   }
 
-  // The bits of a block's number that lead to copies of the operands.
-  Index copiesOf(const Op& op) const { return Layout{{}, {}, blocks_[op.operands[0]]}.copyBits(); }
+  Index halfOfOwnColumns(ValueId sums) const {
+    return std::bit_floor(dimensionBits(function_.type(sums).shape, 1) & ~cutBits(sums));
+  }
+
+  // The bits of a block's number that lead to copies.
+  Index copyBitsOf(ValueId tile) const { return Layout{{}, {}, blocks_[tile]}.copyBits(); }
+  Index copiesOf(const Op& op) const { return copyBitsOf(op.operands[0]); }
 
   void shrinkAccess(OpId id) {
     if (accessesGlobalMemory(function_[id])) {
@@ -159,17 +195,28 @@ class BlockSplitter {
       placement_.layouts.at(own) = placement_.layouts.at(operand) = placement_.layouts[op.results[0]];
       at.define(op.results[0], {.code = Opcode::Elementwise, .operands = {own, operand}, .scalarOp = how});
     };
-    const bool actsOnce = writesGlobalMemory(op) || op.code == Opcode::Print;
-    if ((op.code == Opcode::ProgramId || op.code == Opcode::NumPrograms) && op.axis == 0) {
-      redefine(ScalarOp::Shr, at.int32(bits_));
-    } else if (op.code == Opcode::Arange && cutBits(op.results[0]) != 0) {
+    const auto startOf = [&](const Basis& steps) {
       ValueId start = at.int32(0);
       for (int bit = 0; bit < bits_; ++bit) {
         const ValueId isSet = at.binary(ScalarOp::Shr, rankAnd(Index{1} << bit), at.int32(bit));
         start = at.binary(ScalarOp::Add, start,
-                          at.binary(ScalarOp::Mul, isSet, at.int32(static_cast<int32_t>(blocks_[op.results[0]][bit]))));
+                          at.binary(ScalarOp::Mul, isSet, at.int32(static_cast<int32_t>(steps[bit]))));
       }
-      redefine(ScalarOp::Add, at.splat(start, Shape(function_.type(op.results[0]).shape)));
+      return start;
+    };
+    const bool actsOnce = writesGlobalMemory(op) || op.code == Opcode::Print;
+    if ((op.code == Opcode::ProgramId || op.code == Opcode::NumPrograms) && op.axis == 0) {
+      redefine(ScalarOp::Shr, at.int32(bits_));
+    } else if (op.code == Opcode::Arange && cutBits(op.results[0]) != 0) {
+      redefine(ScalarOp::Add, at.splat(startOf(blocks_[op.results[0]]), Shape(function_.type(op.results[0]).shape)));
+    } else if (isTmaCopy(op)) {
+      const Shape& whole = wholeShapes_.at(id);
+      for (int axis = picksRows(function_, op) ? 1 : 0; axis < std::ssize(whole); ++axis) {
+        const ValueId start = startOf(stepsAlong(blocks_[op.operands[1]], whole, axis));
+        const ValueId corner = at.binary(ScalarOp::Add, op.operands[2 + axis], start);
+        function_[id].operands[2 + axis] = corner;
+      }
+      ops.push_back(id);
     } else if (actsOnce && copiesOf(op) != 0) {
       at.branch(at.binary(ScalarOp::Eq, rankAnd(copiesOf(op)), at.int32(0)), {id}, {});
     } else {
@@ -181,7 +228,8 @@ class BlockSplitter {
   Function& function_;
   Placement& placement_;
   int bits_;
-  ValueTable<Basis> blocks_;  // The index bit that each bit of a block's number sets.
+  ValueTable<Basis> blocks_;           // The index bit that each bit of a block's number sets.
+  std::map<OpId, Shape> wholeShapes_;  // Of TMA's copies.
   ValueTable<int> uses_ = countUses(function_, function_.body);
 };
 
@@ -198,6 +246,14 @@ void countBlocks(Compilation& compilation) {
            "all of a kernel's layouts must be for one number of thread blocks, 16 at most");
     }
     bits = op.layout.empty() ? bits : own;
+  });
+  walk(function, function.body, [&](OpId id) {
+    const Op& op = function[id];
+    if (op.blocks > 0 && op.blocks != 1 << bits.value_or(log2Floor(op.blocks))) {
+      fail(DiagnosticKind::Value, op.loc,
+           concat("num_ctas is ", op.blocks, ", but the kernel's layouts are for ", 1 << bits.value_or(0)));
+    }
+    bits = op.blocks > 0 ? log2Floor(op.blocks) : bits;
   });
   if (bits > 0) {
     compilation.counts.warpBits += *bits;

@@ -1,6 +1,5 @@
 // A Gluon program whose layouts have a `cga_layout` runs as several thread blocks, each with its part of every tile.
-// They share no memory and never wait for each other, so no hardware cluster is needed; what would take one is an
-// error.
+// Only TMA and the tensor cores move elements between them; anything else that would is an error.
 #pragma once
 
 #include "compiler/transforms/passes.h"

@@ -24,7 +24,7 @@ constexpr FeatureInfo kFeatures[] = {
     {Feature::DirectLds, "lds", "direct loads to LDS and its transposing reads", "tiles pass through registers"},
     {Feature::GluonForms, "gluon", "the forms of tcgen05 and TMA that only Gluon uses",
      "a Gluon kernel with tensor memory, gathers or scatters is an error",
-     setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Tma), false},
+     setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Tma, Feature::Cluster), false},
 };
 
 }  // namespace

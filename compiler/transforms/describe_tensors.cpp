@@ -24,7 +24,7 @@ class TensorReader {
   TensorMap read() {
     const Type& block = function_.type(copy_.operands[1]);
     const size_t rank = block.shape.size();
-    Shape box = boxOfBlock(block.shape, byteWidth(block.element), copy_.swizzle);
+    Shape box = boxOfBlock(partOfOneBlock(), byteWidth(block.element), copy_.swizzle);
     box[0] = picksRows(function_, copy_) ? 1 : box[0];
     TensorMap::Tensor tensor;
     tensor.format = {
@@ -50,6 +50,18 @@ class TensorReader {
   }
 
  private:
+  Shape partOfOneBlock() const {
+    const Shape& whole = function_.type(copy_.operands[1]).shape;
+    const Basis offsets = viewLayout(*function_.definedBy(copy_.operands[1], Opcode::View), whole).offsets;
+    Shape part = whole;
+    for (int axis = 0; axis < std::ssize(whole); ++axis) {
+      for (const Index bit : bitsOf(dimensionBits(whole, axis))) {
+        part[axis] >>= applyBasis(offsets, bit) >= kInOtherBlock ? 1 : 0;
+      }
+    }
+    return part;
+  }
+
   [[noreturn]] void refuse() const {
     fail(DiagnosticKind::Unsupported, copy_.loc,
          "Tilekern lacks TMA descriptors that are worked out while the kernel runs",

@@ -61,7 +61,7 @@ class CudaKernel final : public GpuKernel {
   void loadThroughJit(const CudaDriver& driver, const std::string& ptx);
   void readResources(const CudaDriver& driver);
   CUfunction findFunction(const CudaDriver& driver, CUmodule module) const;
-  void allowSharedMemory(const CudaDriver& driver, CUfunction function) const;
+  void raiseLimits(const CudaDriver& driver, CUfunction function) const;
   /// A function belongs to one context, so it is loaded again in any other that launches it.
   CUfunction functionIn(const CudaScope& driver) const;
   CUresult start(const CudaScope& driver, PlannedLaunch& launch, CUstream stream) const;
@@ -146,10 +146,14 @@ CUfunction CudaKernel::findFunction(const CudaDriver& driver, CUmodule module) c
   return function;
 }
 
-void CudaKernel::allowSharedMemory(const CudaDriver& driver, CUfunction function) const {
+void CudaKernel::raiseLimits(const CudaDriver& driver, CUfunction function) const {
   constexpr CUfunction_attribute kLimit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
   if (record_.sharedBytes > attributeOf(driver, function, kLimit)) {
     driver.check(driver.funcSetAttribute(function, kLimit, record_.sharedBytes), "raise the limit on shared memory");
+  }
+  if (record_.hasLargeCluster) {
+    driver.check(driver.funcSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+                 "allow a cluster of 16 thread blocks");
   }
 }
 
@@ -164,7 +168,7 @@ void CudaKernel::load(const std::string& ptx, const Target& target) {
   }
   function_ = findFunction(*driver, module_);
   readResources(*driver);
-  allowSharedMemory(*driver, function_);
+  raiseLimits(*driver, function_);
   // Code without `griddepcontrol` would never wait. It runs after the stream's last kernel, as is always allowed.
   record_.plan.attributes.dependent &= nvidia::hasDependentLaunch(target);
 }
@@ -181,7 +185,7 @@ CUfunction CudaKernel::functionIn(const CudaScope& driver) const {
     CUmodule module = nullptr;
     driver->check(driver->moduleLoadDataEx(&module, image_.c_str(), 0, nullptr, nullptr), "load " + origin_.name);
     CUfunction function = findFunction(*driver, module);
-    allowSharedMemory(*driver, function);
+    raiseLimits(*driver, function);
     known = function;
   }
   return known;

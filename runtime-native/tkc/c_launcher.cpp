@@ -54,7 +54,7 @@ $fallback  if (result != $success) {
     return result;
   }
   result = $getFunction(&kernel->function, kernel->module, "$entry");
-$allowShared$countRoom  if (result != $success) {
+$raiseLimits$countRoom  if (result != $success) {
     (void)$unloadModule(kernel->module);
   }
   return result;
@@ -78,6 +78,11 @@ constexpr std::string_view kFallback = R"(  if (result != $success) {
 
 constexpr std::string_view kAllowShared = R"(  if (result == $success) {
     result = cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, $shared);
+  }
+)";
+
+constexpr std::string_view kAllowCluster = R"(  if (result == $success) {
+    result = cuFuncSetAttribute(kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   }
 )";
 
@@ -318,7 +323,8 @@ std::string CLauncher::source(const Images& images) const {
                            ptx.empty() ? "" : imageOf(words["name"] + "_ptx", ptx));
   words["firstImage"] = binary.empty() ? "ptx" : "binary";
   words["fallback"] = binary.empty() || ptx.empty() ? "" : fill(kFallback, words);
-  words["allowShared"] = !ptx.empty() && compiled.record->sharedBytes > 0 ? fill(kAllowShared, words) : "";
+  words["raiseLimits"] = !ptx.empty() && compiled.record->sharedBytes > 0 ? fill(kAllowShared, words) : "";
+  words["raiseLimits"] += compiled.record->hasLargeCluster ? fill(kAllowCluster, words) : "";
   return fill(kDeclarations, words) + fill(kDefinitions, words);
 }
 

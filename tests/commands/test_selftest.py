@@ -117,10 +117,10 @@ def test_a_feature_that_fails_is_withheld(
 
 def test_gluons_own_forms_are_refused_if_they_fail(shell: Shell, gpu: FakeGpu, trials: Path) -> None:
     gpu.set(capability=100)
-    shell.environment.update(BROKEN="gluon crashes", TILEKERN_DISABLE="cluster")
+    shell.environment.update(BROKEN="gluon crashes")
     shell.tkrun(*PRODUCT).expect(0, "only Gluon uses failed")
     refused = shell.tkrun(KERNELS / "gluon_forms.py", "--call", "swap()")
-    refused.expect(1, "allocate_tensor_memory() is not supported", "has withheld cluster,gluon")
+    refused.expect(1, "allocate_tensor_memory() is not supported", "has withheld gluon")
 
 
 def test_a_kernel_compiled_for_the_chips_name_is_compiled_again(shell: Shell, blackwell: FakeGpu, trials: Path) -> None:
@@ -216,8 +216,14 @@ def test_the_whole_programs_pass(shell: Shell) -> None:
         (
             "gluon_forms",
             "sm_100a",
-            12,
+            16,
             ["gather4", "scatter4", "kind::i8", r"tcgen05\.cp", "16x64b", "16x128b", "16x256b", "16x32bx2"],
+        ),
+        (
+            "gluon_forms",
+            "sm_100a",
+            15,
+            [r"mma\.cta_group::2", r"multicast\S*group::2", r"commit\S*group::1\S*multicast"],
         ),
         ("tensor_memory", "sm_100a", 4, [r"tcgen05\.mma\S*kind::f16", r"tcgen05\.mma\S*kind::tf32"]),
         ("pipelines", "sm_120a", 2, ["setmaxnreg", r"tensor\.3d\.shared::cta\.global", r"tensor\.3d\.global"]),

@@ -72,9 +72,8 @@ def test_each_thread_block_has_its_own_tensor_memory(shell, arguments):
                 "[2], blackwell.mbarrier.MBarrierLayout([[0], [1]])",
             ),
             "",
-            "mbarriers that thread blocks share",
+            "not one that they share",
         ),
-        ("the product", ("sums,", "sums, multicast=True,"), "", "mbarriers of other thread blocks"),
     ],
 )
 def test_tensor_cores_reach_no_other_thread_block(shell, comment, change, arguments, message):

@@ -1,5 +1,5 @@
-// The thread blocks of a cluster. Each runs alone up to the next cluster barrier, in an order that changes every time,
-// so a missing barrier shows as a stale value.
+// The thread blocks of a cluster. Each runs alone until it must wait for the others, in an order that changes every
+// time, so a missing barrier shows as a stale value.
 #pragma once
 
 #include <memory>
@@ -17,8 +17,12 @@ class Cluster final : public RunningProgram {
  private:
   void reset() override;
   Turn resume() override;
+  /// With every block idle. False when all have ended.
+  bool passBarrier();
 
   std::vector<std::unique_ptr<ThreadBlock>> blocks_;
+  bool isExplicit_;
+  size_t round_ = 0;
 };
 
 }  // namespace tk::execute

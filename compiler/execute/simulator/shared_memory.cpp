@@ -7,13 +7,12 @@
 #include "compiler/support/text.h"
 
 namespace tk::execute {
-namespace {
 
-std::string actor(uint16_t thread, bool withOthers, uint32_t position) {
-  return concat("thread ", thread, withOthers ? " and others" : "", " (instruction ", position, ")");
+std::string SharedMemory::actor(uint16_t thread, bool withOthers, uint32_t position) const {
+  return concat("thread ", thread % program_.threads, withOthers ? " and others" : "",
+                thread >= program_.threads ? concat(" of the cluster's block ", (thread / program_.threads) - 1) : "",
+                " (instruction ", position, ")");
 }
-
-}  // namespace
 
 SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule, int lanes)
     : mbarriers(program.threads / lanes, program.sharedBytes),
@@ -23,11 +22,14 @@ SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& p
       granuleBits_(std::countr_zero(granule)),
       bytes_((program.sharedBytes + 15) / 16 * 16),
       partitions_(program.threads),
-      epochs_(std::max<size_t>(program.partitions.size(), 1)),
+      epochs_(partitionsOf(program)),
       shadow_((bytes_.size() >> granuleBits_) * epochs_.size()),
       publications_(program.threads) {
   for (size_t i = 0; i < program.partitions.size(); ++i) {
     std::fill_n(partitions_.begin() + program.partitions[i].firstThread, program.partitions[i].threads, i);
+  }
+  if (hasGuests(program)) {
+    partitions_.resize(partitions_.size() * (1 + program.clusterBlocks), static_cast<uint8_t>(epochs_.size() - 1));
   }
 }
 
@@ -77,7 +79,10 @@ void SharedMemory::checkOthers(const Access& access, bool writes, bool byGroup) 
     }
     if (!earlier.byProduct && earlier.epoch >= firstEpoch_ &&
         !mbarriers.follows(access.thread / lanes_, earlier.thread / lanes_, earlier.time)) {
-      failRace(access, writes, earlier, wrote, "in another partition, with no mbarrier between");
+      failRace(access, writes, earlier, wrote,
+               std::max(access.thread, earlier.thread) >= program_.threads
+                   ? "in another thread block, with no mbarrier or cluster barrier between"
+                   : "in another partition, with no mbarrier between");
     }
   };
   for (size_t other = 0; epochs_.size() > 1 && other < epochs_.size(); ++other) {

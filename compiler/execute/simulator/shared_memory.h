@@ -1,6 +1,7 @@
 // A program's shared memory, with shadow state that finds accesses that nothing orders.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,7 +17,8 @@ namespace tk::execute {
 /// Only a Gluon kernel reaches shared memory itself. In any other, all that this finds is a bug in the compiler.
 ///
 /// Within a partition, barriers order accesses. Each partition has its own shadow, and the mbarriers' clocks order its
-/// accesses against the others'.
+/// accesses against the others'. In a Gluon cluster, the threads of other blocks are guests, as Mbarriers numbers them,
+/// and count as one more partition.
 class SharedMemory {
  public:
   /// The address of offset 0.
@@ -31,6 +33,10 @@ class SharedMemory {
   };
 
   SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule, int lanes);
+  static bool hasGuests(const thread::Program& program) { return program.isExplicit && program.clusterBlocks > 1; }
+  static size_t partitionsOf(const thread::Program& program) {
+    return std::max<size_t>(program.partitions.size(), 1) + (hasGuests(program) ? 1 : 0);
+  }
   static uint64_t footprint(uint64_t bytes, uint32_t granule) { return bytes + bytes / granule * sizeof(Shadow); }
 
   void reset();
@@ -84,6 +90,7 @@ class SharedMemory {
   /// Also checks the access against copies that complete on an mbarrier.
   std::span<Shadow> shadowOf(const Access& access, bool byGroup = false);
   void checkMbarriers(const Access& access, std::string_view problem);
+  std::string actor(uint16_t thread, bool withOthers, uint32_t position) const;
   uint8_t* bytesOf(const Access& access) { return bytes_.data() + (access.address - kBase); }
   /// Whether it is a product that this warp does not know to have finished.
   bool mayRunOn(const Event& earlier, const Access& access) const {

@@ -48,7 +48,8 @@ std::optional<TensorMemory::Problem> TensorMemory::check(const Access& access, c
   }
   const std::vector<uint32_t>& fences = warps_[earlier.warp].fences;
   if (earlier.warp == access.warp ||
-      (earlier.fences < fences.size() && Mbarriers::timeOf(known, earlier.warp) >= fences[earlier.fences])) {
+      (earlier.fences < fences.size() &&
+       Mbarriers::timeOf(known, shared_.mbarriers.timeEntry(earlier.warp)) >= fences[earlier.fences])) {
     return std::nullopt;
   }
   return Problem{"follows another warp's access with no fenced barrier or mbarrier between", earlier.position};

@@ -47,6 +47,11 @@ class TensorMemory {
   void fenceAfterMeeting(uint32_t warp);
 
   void startProduct(uint32_t warp) { ++warps_[warp].products; }
+  /// The last product of a warp of the pair's first block works here too.
+  void shareProduct(uint32_t guest, const TensorMemory& first, uint32_t warp) {
+    warps_[guest].products = first.warps_[warp].products;
+    warps_[guest].known = first.warps_[warp].known;
+  }
   /// For the warp's last product.
   const uint8_t* read(uint32_t warp, const SharedMemory::Access& access);
   void commit(uint32_t warp, uint32_t mbarrier);

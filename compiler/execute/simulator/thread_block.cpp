@@ -11,7 +11,8 @@ ThreadBlock::ThreadBlock(Launch& launch, ThreadKernel& code)
     : RunningProgram(launch),
       kernel(code),
       shared(*this, code.program, code.sharedGranule, code.lanes),
-      tensor(shared, code.program.threads / code.lanes) {
+      tensor(shared, code.program.threads / code.lanes *
+                         (SharedMemory::hasGuests(code.program) ? 1 + code.program.clusterBlocks : 1)) {
   warps_.reserve(kernel.program.threads / kernel.lanes);
   for (int first = 0; first < kernel.program.threads; first += kernel.lanes) {
     warps_.emplace_back(*this, first);
@@ -47,8 +48,8 @@ Turn ThreadBlock::resume() {
       return stop(turnInLoop(), warp.loc());
     }
   }
-  if (isAtClusterBarrier()) {
-    return Turn::Waiting;
+  if (!hasEnded()) {
+    return stop(Turn::Waiting, warps_[0].loc());
   }
   ensure(!tensor.isAllocated(), "a program frees its tensor memory");
   return Turn::Finished;
@@ -60,12 +61,27 @@ bool ThreadBlock::isAtClusterBarrier() const {
          });
 }
 
-void ThreadBlock::passClusterBarrier() { passBarrier(warps_[0]); }
+bool ThreadBlock::hasEnded() const { return std::ranges::all_of(warps_, &Warp::hasEnded); }
+
+void ThreadBlock::passClusterBarrier() {
+  passBarrier(warps_[0]);
+  tensor.finishReads(0);
+}
+
+void ThreadBlock::failIfWaiting() const {
+  if (!hasEnded() && !isAtClusterBarrier()) {
+    failDeadlock();
+  }
+}
+
+ThreadBlock& ThreadBlock::neighbour(size_t number) const {
+  ensure(number < cluster.size() && !cluster[number]->warps_[0].hasEnded(), "a block outlives the uses of its memory");
+  return *cluster[number];
+}
 
 const uint8_t* ThreadBlock::readFromBlock(size_t number, SharedMemory::Access access) const {
-  ensure(number < cluster.size() && !cluster[number]->warps_[0].hasEnded(), "a block outlives the reads of its memory");
   access.forOthers = true;
-  return cluster[number]->shared.read(access);
+  return neighbour(number).shared.read(access);
 }
 
 Turn ThreadBlock::turnInLoop() {
@@ -130,15 +146,17 @@ void ThreadBlock::passBarrier(const Warp& waiting) {
   release(members);
 }
 
-void ThreadBlock::passPartitionBarriers() {
+std::vector<thread::Partition> ThreadBlock::partitions() const {
   const thread::Program& program = kernel.program;
-  const thread::Partition whole = {0, program.threads, 0};
-  const auto partitions = program.partitions.empty() ? std::span(&whole, 1) : std::span(program.partitions);
+  return program.partitions.empty() ? std::vector{thread::Partition{0, program.threads, 0}} : program.partitions;
+}
+
+void ThreadBlock::passPartitionBarriers() {
   if (std::ranges::all_of(warps_, [](const Warp& warp) { return warp.isAt(thread::Opcode::BarrierAll); })) {
     shared.passBarrier();
     return release(warps_);
   }
-  for (const thread::Partition& partition : partitions) {
+  for (const thread::Partition& partition : partitions()) {
     const auto members =
         std::span(warps_).subspan(partition.firstThread / kernel.lanes, partition.threads / kernel.lanes);
     const auto isWithFirst = [&](const Warp& warp) {
@@ -149,14 +167,14 @@ void ThreadBlock::passPartitionBarriers() {
       release(members);
     }
   }
-  if (ready_.empty() && !std::ranges::all_of(warps_, &Warp::hasEnded)) {
-    failDeadlock(partitions);
+  if (ready_.empty() && cluster.empty()) {
+    failIfWaiting();
   }
 }
 
-void ThreadBlock::failDeadlock(std::span<const thread::Partition> partitions) const {
+void ThreadBlock::failDeadlock() const {
   Diagnostic error = {DiagnosticKind::Fault};
-  for (const thread::Partition& partition : partitions) {
+  for (const thread::Partition& partition : partitions()) {
     const auto members =
         std::span(warps_).subspan(partition.firstThread / kernel.lanes, partition.threads / kernel.lanes);
     const auto waiting =

@@ -25,10 +25,17 @@ class ThreadBlock final : public RunningProgram {
   using RunningProgram::notePoll;
 
   /// What its shared addresses hold beyond those of the first block of its cluster.
-  uint32_t window() const { return cluster.empty() ? 0 : id()[0] % static_cast<uint32_t>(cluster.size()) << 24; }
+  uint32_t window() const { return rank() << thread::kBlockShift; }
+  uint32_t rank() const { return cluster.empty() ? 0 : id()[0] % static_cast<uint32_t>(cluster.size()); }
+  /// Whether its last turn ended with every warp waiting or at its end.
+  bool isIdle() const { return ready_.empty(); }
+  /// Fails if some warp waits for an mbarrier, which by now nothing can complete.
+  void failIfWaiting() const;
   /// Its turn ends there, and its Cluster lets it go on.
   bool isAtClusterBarrier() const;
   void passClusterBarrier();
+  /// A block of the cluster, whose memory is to be used.
+  ThreadBlock& neighbour(size_t number) const;
   const uint8_t* readFromBlock(size_t number, SharedMemory::Access access) const;
 
   ThreadKernel& kernel;
@@ -50,7 +57,9 @@ class ThreadBlock final : public RunningProgram {
   void passBarrier(const Warp& waiting);
   /// For a Gluon kernel: lets each partition go on that has met at a barrier, or else finds a deadlock.
   void passPartitionBarriers();
-  [[noreturn]] void failDeadlock(std::span<const thread::Partition> partitions) const;
+  std::vector<thread::Partition> partitions() const;
+  bool hasEnded() const;
+  [[noreturn]] void failDeadlock() const;
   void release(std::span<Warp> members);
 
   std::vector<Warp> warps_;

@@ -252,7 +252,7 @@ void ThreadKernel::launch(Grid grid, std::span<const Bits> arguments) {
   Launch launch = {device, grid, parameters, facts.hasWhileLoop};
   const uint64_t bytes =
       uint64_t{rowCount} * program.threads * sizeof(Bits) +
-      (SharedMemory::footprint(program.sharedBytes, sharedGranule) * std::max<size_t>(program.partitions.size(), 1));
+      (SharedMemory::footprint(program.sharedBytes, sharedGranule) * SharedMemory::partitionsOf(program));
   runGrid(launch, bytes * program.clusterBlocks, [&]() -> std::unique_ptr<RunningProgram> {
     if (program.clusterBlocks > 1) {
       return std::make_unique<Cluster>(launch, *this);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -78,6 +79,9 @@ class Warp {
   };
 
   uint32_t number() const { return static_cast<uint32_t>(firstThread_ / lanes_); }
+  /// The number of its first thread, and its own, as a block of the cluster sees them.
+  uint16_t firstThreadIn(const ThreadBlock& block) const;
+  uint32_t numberIn(const ThreadBlock& block) const { return static_cast<uint32_t>(firstThreadIn(block) / lanes_); }
   bool isProducer() const { return firstThread_ >= program_.threads - program_.producerThreads; }
 
   // warp.cpp
@@ -126,8 +130,12 @@ class Warp {
 
   // warp_mbarriers.cpp
   [[noreturn]] void failHere(std::string_view problem, std::string help = {}) const;
-  /// Of an address that must hold an mbarrier.
+  /// Of an address that must hold an mbarrier. Both have its block's number.
   uint32_t mbarrierAt(Bits address) const;
+  /// The one that the first operand names.
+  uint32_t namedMbarrier(int lane) const { return mbarrierAt(in(0)[lane] + instr_->offset); }
+  /// The numbers of the blocks that a multicast names in its last operand, or else this block's.
+  LaneMask destinations(bool multicasts) const;
   void arrive(uint32_t mbarrier, int32_t count);
   void arriveAfterCopies(int lane);
   void mbarrier();
@@ -137,6 +145,8 @@ class Warp {
   /// Whether the copy is a gather or a scatter.
   bool picksRows(const TensorMap::Format& format) const;
   void copyBox();
+  /// A store has no mbarrier.
+  void copyBoxOf(ThreadBlock& block, uint32_t mbarrier);
   void finishBoxStore(const TmaBoxStore& store);
   void waitForBoxes();
 
@@ -150,7 +160,7 @@ class Warp {
     DType type;
     uint32_t bytes = 32;  ///< Of each.
   };
-  void readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lines, Bits* elements);
+  void readDescribed(ThreadBlock& block, size_t operand, bool linesAreAdjacent, const Lines& lines, Bits* elements);
   void wgmma();
 
   // warp_tensor_memory.cpp
@@ -161,12 +171,16 @@ class Warp {
   void checkTensorMemory(const std::optional<TensorMemory::Problem>& problem) const;
   TensorPlace tensorPlace(size_t operand) const;
   /// Of a product that has this many rows. Gives the lane of each.
-  std::vector<uint32_t> noteRows(TensorPlace place, uint32_t rows, uint32_t columns, bool writes);
+  std::vector<uint32_t> noteRows(ThreadBlock& block, TensorPlace place, uint32_t rows, uint32_t columns, bool writes);
   void accessTensorMemory();
-  void readTensorScales(size_t operand, const Lines& lines, uint32_t count, Bits* scales);
-  void readTensorOperand(size_t operand, const Lines& lines, bool isPadded, Bits* elements);
-  void tensorMatrix();
-  void tensorCopy();
+  void readTensorScales(ThreadBlock& block, size_t operand, const Lines& lines, uint32_t count, Bits* scales);
+  void readTensorOperand(ThreadBlock& block, size_t operand, const Lines& lines, bool isPadded, Bits* elements);
+  /// Gives the blocks on whose memories it works.
+  std::vector<ThreadBlock*> startProduct();
+  /// The rows of one of those.
+  void tensorMatrix(ThreadBlock& block, std::span<ThreadBlock* const> group);
+  void tensorCopy(ThreadBlock& block);
+  void commitProducts();
   void useTensorMemory();
 
   // warp_observation.cpp

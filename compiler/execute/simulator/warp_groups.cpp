@@ -7,7 +7,8 @@
 
 namespace tk::execute {
 
-void Warp::readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lines, Bits* elements) {
+void Warp::readDescribed(ThreadBlock& block, size_t operand, bool linesAreAdjacent, const Lines& lines,
+                         Bits* elements) {
   constexpr uint32_t kChunk = MatrixDescriptor::kChunkBytes;
   const Bits* copies = in(operand);
   const bool isForTcgen05 = instr_->code != thread::Opcode::Wgmma;
@@ -19,8 +20,8 @@ void Warp::readDescribed(size_t operand, bool linesAreAdjacent, const Lines& lin
   const uint32_t perChunk = kChunk / size;
   const auto readChunk = [&](uint32_t address, uint32_t line, uint32_t k, size_t stride) {
     observeDescribed(thread::Space::Shared, false, address, kChunk);
-    const SharedMemory::Access access = {address, kChunk, position_, static_cast<uint16_t>(firstThread_), true};
-    const uint8_t* bytes = isForTcgen05 ? block_.tensor.read(number(), access) : groups_.read(access);
+    const SharedMemory::Access access = {address, kChunk, position_, firstThreadIn(block), true};
+    const uint8_t* bytes = isForTcgen05 ? block.tensor.read(numberIn(block), access) : groups_.read(access);
     Bits* first = elements + (line - lines.first) * lines.lineStride + k * lines.depthStride;
     for (uint32_t i = 0; i < perChunk; ++i, bytes += size) {
       first[i * stride] = readWord(bytes, size);
@@ -58,12 +59,12 @@ void Warp::wgmma() {
   }
   if (inWidth(sumWords) == 64) {
     const auto firstRow = static_cast<uint32_t>(firstThread_ / lanes_ % kGroupWarps * kRows);
-    readDescribed(sumWords, (instr_->offset & thread::RowsOfAAreAdjacent) != 0, {firstRow, kRows, k, 1, instr_->type},
-                  a);
+    readDescribed(block_, sumWords, (instr_->offset & thread::RowsOfAAreAdjacent) != 0,
+                  {firstRow, kRows, k, 1, instr_->type}, a);
   } else {
     collectFragment(sumWords, placement.a, instr_->type, a);
   }
-  readDescribed(instr_->operandCount - 1, (instr_->offset & thread::ColumnsOfBAreAdjacent) != 0,
+  readDescribed(block_, instr_->operandCount - 1, (instr_->offset & thread::ColumnsOfBAreAdjacent) != 0,
                 {0, static_cast<uint32_t>(n), 1, n, instr_->type}, b);
 
   kernel_.product.run({kRows, n, k, instr_->type, instr_->resultType, true}, sums, a, b, sums);

@@ -28,7 +28,18 @@ uint32_t Warp::mbarrierAt(Bits address) const {
   if (!block_.shared.mbarriers.lacks(offset)) {
     failHere("this mbarrier has not been initialised, or has been invalidated");
   }
+  ensure(instr_->isRemote || instr_->code == Opcode::TmaBoxLoad || instr_->code == Opcode::TensorCommit ||
+             offset >> thread::kBlockShift == block_.rank(),
+         "only some instructions reach another block's mbarrier");
   return offset;
+}
+
+uint16_t Warp::firstThreadIn(const ThreadBlock& block) const {
+  return static_cast<uint16_t>(firstThread_ + (&block == &block_ ? 0 : (1 + block_.rank()) * program_.threads));
+}
+
+LaneMask Warp::destinations(bool multicasts) const {
+  return multicasts ? in(instr_->operandCount - 1)[0] : LaneMask{1} << block_.rank();
 }
 
 LaneMask Warp::elected() const {
@@ -38,15 +49,13 @@ LaneMask Warp::elected() const {
 
 bool Warp::tryWait() {
   requireWholeWarp("a wait for an mbarrier");
-  const bool hasCome = block_.shared.mbarriers.tryWait(number(), mbarrierAt(sharedAccess(0, 0).address),
-                                                       static_cast<uint32_t>(in(1)[0]));
+  const bool hasCome = block_.shared.mbarriers.tryWait(number(), namedMbarrier(0), static_cast<uint32_t>(in(1)[0]));
   block_.tensor.finishReads(number());
   return hasCome;
 }
 
 std::string Warp::describeWait() const {
-  const auto [arrivals, bytes] =
-      block_.shared.mbarriers.lacks(mbarrierAt(sharedAccess(0, 0).address)).value_or(std::pair(0, 0));
+  const auto [arrivals, bytes] = block_.shared.mbarriers.lacks(namedMbarrier(0)).value_or(std::pair(0, 0));
   return concat("its phase of parity ", in(1)[0], " lacks ", arrivals, arrivals == 1 ? " arrival" : " arrivals",
                 " and ", bytes, " bytes");
 }
@@ -60,7 +69,7 @@ void Warp::arrive(uint32_t mbarrier, int32_t count) {
 }
 
 void Warp::arriveAfterCopies(int lane) {
-  const uint32_t mbarrier = mbarrierAt(sharedAccess(lane, 0).address);
+  const uint32_t mbarrier = namedMbarrier(lane);
   for (const Copy& copy : copies_[lane].unfinished) {
     if (!isProducer()) {
       block_.shared.finishCopy(copy.access);
@@ -80,20 +89,20 @@ void Warp::mbarrier() {
   forEachLane(
       code == Opcode::MbarrierExpect || (code == Opcode::MbarrierArrive && instr_->flag) ? elected() : guarded(),
       [&](int lane) {
-        const uint32_t address = sharedAccess(lane, 0).address;
         if (code == Opcode::MbarrierInit) {
+          const uint32_t address = sharedAccess(lane, 0).address;
           if (address - SharedMemory::kBase >= static_cast<uint32_t>(program_.sharedBytes)) {
             failHere("this mbarrier lies outside shared memory");
           }
-          mbarriers.initialise(address - SharedMemory::kBase, instr_->index);
+          mbarriers.initialise(address - SharedMemory::kBase + block_.window(), instr_->index);
         } else if (code == Opcode::MbarrierInvalidate) {
-          mbarriers.invalidate(mbarrierAt(address));
+          mbarriers.invalidate(namedMbarrier(lane));
         } else if (code == Opcode::MbarrierExpect) {
-          mbarriers.expect(mbarrierAt(address), instr_->index);
-          arrive(mbarrierAt(address), 1);
+          mbarriers.expect(namedMbarrier(lane), instr_->index);
+          arrive(namedMbarrier(lane), 1);
         } else if (code == Opcode::MbarrierArrive) {
           requireWholeWarp("an arrival at an mbarrier");
-          arrive(mbarrierAt(address), instr_->index);
+          arrive(namedMbarrier(lane), instr_->index);
         } else {
           arriveAfterCopies(lane);
         }
@@ -130,7 +139,7 @@ void Warp::checkBox(const TensorMap::Fields& map, uint32_t first) const {
 }
 
 bool Warp::picksRows(const TensorMap::Format& format) const {
-  return instr_->operandCount > format.rank + (instr_->code == Opcode::TmaBoxLoad ? 2 : 1);
+  return instr_->operandCount > format.rank + (instr_->code == Opcode::TmaBoxLoad ? 2 + (instr_->flag ? 1 : 0) : 1);
 }
 
 std::pair<Bits, uint32_t> Warp::locateInBox(const TensorMap::Fields& map, uint32_t offset) const {
@@ -150,12 +159,30 @@ std::pair<Bits, uint32_t> Warp::locateInBox(const TensorMap::Fields& map, uint32
   return {address, static_cast<uint32_t>(bytes)};
 }
 
-// The box's rows follow one another in shared memory. Bits 7 and up of each address then flip bits 4 and up.
+// A multicast counts its bytes at the same offset in each block. With `isRemote`, that is the block of each pair that
+// the mbarrier's is of its own.
 void Warp::copyBox() {
+  if (instr_->code != Opcode::TmaBoxLoad) {
+    return copyBoxOf(block_, 0);
+  }
+  const auto named = static_cast<uint32_t>(in(instr_->operandCount - (instr_->flag ? 2 : 1))[0]);
+  const uint32_t pairBit = instr_->isRemote ? 1U << thread::kBlockShift : 0;
+  ensure((((named ^ block_.window()) & ~pairBit) >> thread::kBlockShift) == 0,
+         "a box's mbarrier is its block's or its pair's");
+  forEachLane(destinations(instr_->flag), [&](int number) {
+    ThreadBlock& block = instr_->flag ? block_.neighbour(number) : block_;
+    block.tensor.finishReads(numberIn(block));
+    copyBoxOf(block, mbarrierAt(named ^ ((block_.window() ^ block.window()) & ~pairBit)));
+  });
+}
+
+// The box's rows follow one another in shared memory. Bits 7 and up of each address then flip bits 4 and up.
+void Warp::copyBoxOf(ThreadBlock& block, uint32_t mbarrier) {
   const TensorMap::Fields& map = kernel_.tensorMaps.at(instr_->index);
   const TensorMap::Format& format = map.format;
   const int lane = std::countr_zero(elected());
   SharedMemory::Access access = sharedAccess(lane, kChunkBytes);
+  access.thread = firstThreadIn(block);
   access.forOthers = true;
   const uint32_t first = access.address;
   checkBox(map, first);
@@ -163,7 +190,6 @@ void Warp::copyBox() {
       std::reduce(format.box.begin(), format.box.begin() + format.rank,
                   (picksRows(format) ? kPickedRows : 1) * byteWidth(format.element), std::multiplies());
   const bool loads = instr_->code == Opcode::TmaBoxLoad;
-  const uint32_t mbarrier = loads ? mbarrierAt(in(instr_->operandCount - 1)[lane] - block_.window()) : 0;
   const uint32_t flipped = std::max<uint32_t>(format.swizzleBytes, kChunkBytes) - kChunkBytes;
   for (uint32_t done = 0; done < bytes; done += kChunkBytes) {
     const auto [address, within] = locateInBox(map, done);
@@ -182,7 +208,7 @@ void Warp::copyBox() {
       boxStores_.push_back({access, block_.shared.startGroupRead(access), global, inside, boxGroups_});
       continue;
     }
-    uint8_t* target = block_.shared.fill(access, mbarrier, false);
+    uint8_t* target = block.shared.fill(access, mbarrier, false);
     for (uint32_t byte = 0; inside < kChunkBytes && byte < kChunkBytes; byte += sizeof(Bits)) {
       writeWord(target + byte, sizeof(Bits), format.padsWithNan ? kNanPadding : 0);
     }

@@ -70,7 +70,8 @@ Warp::TensorPlace Warp::tensorPlace(size_t operand) const {
           static_cast<uint32_t>(truncateBits(addresses[0], kLaneShift))};
 }
 
-std::vector<uint32_t> Warp::noteRows(TensorPlace place, uint32_t rows, uint32_t columns, bool writes) {
+std::vector<uint32_t> Warp::noteRows(ThreadBlock& block, TensorPlace place, uint32_t rows, uint32_t columns,
+                                     bool writes) {
   if (place.lane != 0 && (place.lane != kBand || rows == kLanes)) {
     checkTensorMemory({{"starts at a lane that the instruction cannot start at"}});
   }
@@ -78,7 +79,8 @@ std::vector<uint32_t> Warp::noteRows(TensorPlace place, uint32_t rows, uint32_t 
   for (uint32_t row = 0; row < rows; ++row) {
     lanes[row] = rows == kLanes ? row : place.lane + (row / kBand * kQuarter) + (row % kBand);
     if (row % kBand == 0) {
-      checkTensorMemory(block_.tensor.note({number(), position_, writes, true}, lanes[row], place.column, columns));
+      checkTensorMemory(
+          block.tensor.note({numberIn(block), position_, writes, true}, lanes[row], place.column, columns));
     }
   }
   return lanes;
@@ -120,37 +122,36 @@ void Warp::accessTensorMemory() {
 }
 
 // Each quarter of the sums takes its scales from its own lanes.
-void Warp::readTensorScales(size_t operand, const Lines& lines, uint32_t count, Bits* scales) {
+void Warp::readTensorScales(ThreadBlock& block, size_t operand, const Lines& lines, uint32_t count, Bits* scales) {
   const TensorPlace place = tensorPlace(operand);
   ensure(instr_->sourceOffset % count == 0 && instr_->sourceOffset + count <= 4,
          "an instruction's scales share a word");
-  noteRows(place, kLanes, (lines.count + kQuarter - 1) / kQuarter, false);
+  noteRows(block, place, kLanes, (lines.count + kQuarter - 1) / kQuarter, false);
   for (uint32_t line = 0; line < lines.count; ++line) {
-    const uint32_t word = block_.tensor.at(line % kQuarter, place.column + (line / kQuarter));
+    const uint32_t word = block.tensor.at(line % kQuarter, place.column + (line / kQuarter));
     for (uint32_t lane = line % kQuarter; lane < kLanes; lane += kQuarter) {
-      if (block_.tensor.at(lane, place.column + (line / kQuarter)) != word) {
+      if (block.tensor.at(lane, place.column + (line / kQuarter)) != word) {
         checkTensorMemory({{"takes scales that differ between the quarters of the lanes"}});
       }
     }
-    for (uint32_t block = 0; block < count; ++block) {
-      scales[(line * lines.lineStride) + (block * lines.depthStride)] =
-          word >> 8 * (instr_->sourceOffset + block) & 0xFF;
+    for (uint32_t i = 0; i < count; ++i) {
+      scales[(line * lines.lineStride) + (i * lines.depthStride)] = word >> 8 * (instr_->sourceOffset + i) & 0xFF;
     }
   }
 }
 
 // A padded e2m1 lies in bits 2 to 5 of a byte in tensor memory. In shared memory, 16 fill half of each 16 bytes.
-void Warp::readTensorOperand(size_t operand, const Lines& lines, bool isPadded, Bits* elements) {
+void Warp::readTensorOperand(ThreadBlock& block, size_t operand, const Lines& lines, bool isPadded, Bits* elements) {
   const int width = bitWidth(lines.type);
   if (inWidth(operand) == 32) {
     const TensorPlace place = tensorPlace(operand);
     if (place.lane != tensorPlace(0).lane) {
       checkTensorMemory({{"has a and its sums in different lanes"}});
     }
-    for (const uint32_t lane : noteRows(place, lines.count, kLineBytes / 4, false)) {
+    for (const uint32_t lane : noteRows(block, place, lines.count, kLineBytes / 4, false)) {
       for (uint32_t bit = 0; bit < 8 * kLineBytes; bit += width) {
         *elements++ =
-            truncateBits(block_.tensor.at(lane, place.column + (bit / 32)) >> bit % 32, width) >> (isPadded ? 2 : 0);
+            truncateBits(block.tensor.at(lane, place.column + (bit / 32)) >> bit % 32, width) >> (isPadded ? 2 : 0);
       }
     }
     return;
@@ -158,7 +159,7 @@ void Warp::readTensorOperand(size_t operand, const Lines& lines, bool isPadded, 
   const bool isTransposed =
       (instr_->offset & (operand == 1 ? thread::RowsOfAAreAdjacent : thread::ColumnsOfBAreAdjacent)) != 0;
   ensure(!isTransposed || (width < 32 && !isPadded), "tcgen05.mma can transpose this operand");
-  readDescribed(operand, isTransposed, lines, elements);
+  readDescribed(block, operand, isTransposed, lines, elements);
   for (uint32_t line = 0; isPadded && line < lines.count; ++line) {
     Bits* first = elements + (line * lines.lineStride);
     for (size_t k = kLineBytes; k-- > 0;) {
@@ -167,7 +168,19 @@ void Warp::readTensorOperand(size_t operand, const Lines& lines, bool isPadded, 
   }
 }
 
-void Warp::tensorMatrix() {
+std::vector<ThreadBlock*> Warp::startProduct() {
+  block_.tensor.startProduct(number());
+  if (!program_.pairsBlocks) {
+    return {&block_};
+  }
+  ensure(block_.rank() % 2 == 0, "the first block of a pair starts its products");
+  ThreadBlock& second = block_.neighbour(block_.rank() + 1);
+  second.tensor.shareProduct(numberIn(second), block_.tensor, number());
+  return {&block_, &second};
+}
+
+// In a pair, 64 rows have the second half of their columns 64 lanes further on.
+void Warp::tensorMatrix(ThreadBlock& block, std::span<ThreadBlock* const> group) {
   const thread::TensorProduct& product = program_.tensorProducts.at(instr_->index);
   const auto m = static_cast<uint32_t>(product.rows);
   const auto n = static_cast<uint32_t>(product.columns);
@@ -176,15 +189,20 @@ void Warp::tensorMatrix() {
   ensure((m == kLanes || (m == kLanes / 2 && count == 0)) && n >= 8 && n <= 256 && n % 8 == 0 &&
              (instr_->offset == 0 || count < 2),
          "a product in tensor memory has a shape and majors that tcgen05.mma has");
-  TensorMemory& tensor = block_.tensor;
+  TensorMemory& tensor = block.tensor;
   const TensorPlace place = tensorPlace(0);
-  tensor.startProduct(number());
-  const std::vector<uint32_t> lanes = noteRows(place, m, n, true);
+  const uint32_t folds = group.size() > 1 && m < kLanes ? 2 : 1;
+  const uint32_t width = n / folds;
+  const std::vector<uint32_t> lanes = noteRows(block, place, m * folds, width, true);
   Bits* a = stage(((k + count) * (m + n)) + (size_t{m} * n));
   Bits* b = a + (m * k);
   Bits* sums = b + (k * n);
-  readTensorOperand(1, {0, m, k, 1, product.a}, count == 1 && product.a == DType::U8, a);
-  readTensorOperand(2, {0, n, 1, n, product.b}, count == 1 && product.b == DType::U8, b);
+  readTensorOperand(block, 1, {0, m, k, 1, product.a}, count == 1 && product.a == DType::U8, a);
+  const auto share = static_cast<uint32_t>(n / group.size());
+  for (size_t i = 0; i < group.size(); ++i) {
+    readTensorOperand(*group[i], 2, {0, share, 1, n, product.b}, count == 1 && product.b == DType::U8, b + (i * share));
+  }
+  const auto sumsOf = [&](size_t line) { return sums + (line % m * n) + (line / m * width); };
   ProductShape shape = {m, n, k, product.a, product.sums, true};
   if (product.a != product.b || (count == 1 && product.a == DType::U8)) {
     shape.input = isFloat(product.sums) ? DType::F16 : DType::I16;
@@ -192,40 +210,48 @@ void Warp::tensorMatrix() {
     widen({b, sums}, product.b, shape.input);
   }
   const Bits kept = instr_->flag && guarded() != 0 ? truncateBits(~Bits{0}, bitWidth(product.sums)) : 0;
-  for (size_t row = 0; row < m; ++row) {
-    const uint32_t* words = &tensor.at(lanes[row], place.column);
-    std::transform(words, words + n, sums + (row * n), [&](uint32_t word) { return word & kept; });
+  for (size_t line = 0; line < lanes.size(); ++line) {
+    const uint32_t* words = &tensor.at(lanes[line], place.column);
+    std::transform(words, words + width, sumsOf(line), [&](uint32_t word) { return word & kept; });
   }
   if (count > 0) {
     Bits* aScales = sums + (size_t{m} * n);
     Bits* bScales = aScales + (size_t{m} * count);
-    readTensorScales(3, {0, m, count, 1, product.scale}, count, aScales);
-    readTensorScales(4, {0, n, 1, n, product.scale}, count, bScales);
+    readTensorScales(block, 3, {0, m, count, 1, product.scale}, count, aScales);
+    readTensorScales(block, 4, {0, n, 1, n, product.scale}, count, bScales);
     kernel_.product.runScaled(shape, {product.scale, count, aScales, bScales}, sums, a, b);
   } else {
     kernel_.product.run(shape, sums, a, b, sums);
   }
-  for (size_t row = 0; row < m; ++row) {
-    std::transform(sums + (row * n), sums + ((row + 1) * n), &tensor.at(lanes[row], place.column),
+  for (size_t line = 0; line < lanes.size(); ++line) {
+    std::transform(sumsOf(line), sumsOf(line) + width, &tensor.at(lanes[line], place.column),
                    [](Bits sum) { return static_cast<uint32_t>(sum); });
   }
   block_.charge(m * k * n);
 }
 
-void Warp::tensorCopy() {
+void Warp::tensorCopy(ThreadBlock& block) {
   const auto bytes = static_cast<uint32_t>(instr_->index);
   const uint32_t lines = instr_->flag ? kQuarter : kLanes;
   const uint32_t columns = bytes / 4;
   ensure(bytes == kLineBytes / 2 || (bytes == kLineBytes && !instr_->flag), "tcgen05.cp has this shape");
   const TensorPlace place = tensorPlace(0);
-  block_.tensor.startProduct(number());
   Bits* words = stage(size_t{lines} * columns);
-  readDescribed(1, false, {0, lines, columns, 1, DType::U32, bytes}, words);
-  for (const uint32_t lane : noteRows(place, kLanes, columns, true)) {
+  readDescribed(block, 1, false, {0, lines, columns, 1, DType::U32, bytes}, words);
+  for (const uint32_t lane : noteRows(block, place, kLanes, columns, true)) {
     const Bits* line = words + (size_t{lane % lines} * columns);
-    std::transform(line, line + columns, &block_.tensor.at(lane, place.column),
+    std::transform(line, line + columns, &block.tensor.at(lane, place.column),
                    [](Bits word) { return static_cast<uint32_t>(word); });
   }
+}
+
+void Warp::commitProducts() {
+  const Bits offset = in(0)[0] + instr_->offset - block_.window();
+  forEachLane(destinations(instr_->operandCount > 1), [&](int block) {
+    const uint32_t mbarrier = mbarrierAt(offset + (static_cast<Bits>(block) << thread::kBlockShift));
+    block_.tensor.commit(number(), mbarrier);
+    arrive(mbarrier, 1);
+  });
 }
 
 void Warp::useTensorMemory() {
@@ -240,12 +266,15 @@ void Warp::useTensorMemory() {
     case Opcode::TensorFree:
       return checkTensorMemory(tensor.free(number(), tensorPlace(0).column, instr_->index));
     case Opcode::TensorMatrix:
-      return tensorMatrix();
-    case Opcode::TensorCopy:
-      return tensorCopy();
+    case Opcode::TensorCopy: {
+      const std::vector<ThreadBlock*> group = startProduct();
+      for (ThreadBlock* block : group) {
+        instr_->code == Opcode::TensorCopy ? tensorCopy(*block) : tensorMatrix(*block, group);
+      }
+      return;
+    }
     case Opcode::TensorCommit:
-      tensor.commit(number(), mbarrierAt(sharedAccess(0, 0).address));
-      return arrive(mbarrierAt(sharedAccess(0, 0).address), 1);
+      return commitProducts();
     case Opcode::TensorFence:
       return instr_->flag ? tensor.fenceAfterMeeting(number()) : tensor.fenceBeforeMeeting(number());
     default:

@@ -26,10 +26,9 @@ Value load(Call& call) {
 
 Value arrive(Call& call) {
   Emitter& em = hardwareEmitter(call, call.ev.target.producer.warps > 0);
-  em.emitAll({.code = Opcode::MbarrierAfterCopies,
-              .operands = {toMbarrier(em, call[0])},
-              .bits = toFlag(call.ev, call[1], true) ? 1U : 0U},
-             {});
+  tile::Op op = {.code = Opcode::MbarrierAfterCopies, .bits = toFlag(call.ev, call[1], true) ? 1U : 0U};
+  addUnsharedMbarrier(em, op, call[0]);
+  em.emitAll(std::move(op), {});
   return Value::none();
 }
 

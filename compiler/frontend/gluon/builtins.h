@@ -20,6 +20,7 @@ py::BuiltinTable loadToSharedBuiltins();
 py::BuiltinTable asyncCopyBuiltins();
 py::BuiltinTable mbarrierBuiltins();
 py::BuiltinTable fenceBuiltins();
+py::BuiltinTable clusterBuiltins();
 py::BuiltinTable tmaBuiltins();
 py::BuiltinTable tmaRowBuiltins();
 py::BuiltinTable tensorMemoryBuiltins();
@@ -47,6 +48,12 @@ int32_t toCount(py::Call& call, py::Value value, std::string_view what, int32_t 
 /// Fails if an option that Tilekern lacks is set.
 void refuseOption(py::Call& call, py::Value value, std::string_view name);
 
+/// The launch's `num_ctas`.
+int32_t launchedBlocks(Emitter& em);
+/// The same, for something that needs several.
+int32_t clusterBlocks(Emitter& em, std::string_view what);
+py::Value clusterBarrier(py::Call& call);
+
 bool isSharedMemory(py::Value value);
 /// Emits the View of a shared memory descriptor.
 ValueId toView(Emitter& em, py::Value descriptor, std::string_view what);
@@ -54,7 +61,12 @@ ValueId toView(Emitter& em, py::Value descriptor, std::string_view what);
 py::Value startCopy(py::Call& call, py::Value pointers, py::Value mask, MemoryAttrs memory);
 py::Value commitCopies(py::Call& call);
 py::Value waitForCopies(py::Call& call);
-ValueId toMbarrier(Emitter& em, py::Value descriptor);
+/// Makes it the operation's next operand, and notes which thread blocks share it.
+void addMbarrier(Emitter& em, tile::Op& op, py::Value descriptor);
+/// For an arrival that cannot leave its thread block.
+void addUnsharedMbarrier(Emitter& em, tile::Op& op, py::Value descriptor);
+/// The bits of a thread block's number that lead to the same part of this shared memory.
+int32_t copyBitsOf(Emitter& em, py::Value descriptor);
 py::Value allocateShared(py::Call& call, const Type& element, const Shape& shape, py::Value layout);
 
 bool isTensorMemory(py::Value value);

@@ -17,8 +17,6 @@ using py::Value;
 
 namespace {
 
-constexpr size_t kMostBlockBits = 4;
-
 bool isPowerOfTwo(int32_t number) { return number > 0 && std::has_single_bit(static_cast<uint32_t>(number)); }
 
 }  // namespace

@@ -12,11 +12,16 @@ constexpr int32_t kMostCount = (1 << 20) - 1;  // Of arrivals, and of bytes.
 Value onMbarrier(Call& call, Opcode code, int32_t count, Value pred = {}, Value phase = {}) {
   Emitter& em = hardwareEmitter(call, call.ev.target.producer.warps > 0);
   underPredicate(em, pred, [&] {
-    ValueIds operands = {toMbarrier(em, call[0])};
-    if (phase.present()) {
-      operands.push_back(cast(em, toIntegerScalar(em, phase, "phase"), {DType::I32}));
+    tile::Op op = {.code = code, .bits = static_cast<Bits>(count)};
+    addMbarrier(em, op, call[0]);
+    if (code == Opcode::MbarrierInit) {
+      op.bits <<= std::popcount(static_cast<uint32_t>(op.sharers));  // The count is for each block.
+      toCount(call, Value::integer(op.bits), "the count of all thread blocks", 1, kMostCount);
     }
-    em.emitAll({.code = code, .operands = std::move(operands), .bits = static_cast<Bits>(count)}, {});
+    if (phase.present()) {
+      op.operands.push_back(cast(em, toIntegerScalar(em, phase, "phase"), {DType::I32}));
+    }
+    em.emitAll(std::move(op), {});
   });
   return Value::none();
 }
@@ -47,15 +52,20 @@ Value wait(Call& call) {
 }
 
 Value allocate(Call& call) {
-  hardwareEmitter(call, call.ev.target.producer.warps > 0);
-  refuseOption(call, call[1], "two_ctas");
-  const Shape shape = call[0].given() ? Shape{toCount(call, call[0], "batch", 1, kMostCount), 1} : Shape{1};
-  return allocateShared(call, {DType::I64}, shape, makeLayout(call.ev, "MBarrierLayout", {}));
+  Emitter& em = hardwareEmitter(call, call.ev.target.producer.warps > 0);
+  const bool inPairs = toFlag(call.ev, call[1]);
+  const int32_t count = inPairs ? clusterBlocks(em, "two_ctas") / 2 : launchedBlocks(em);
+  py::Values steps(inPairs ? 1 : 0, listOf(call.ev, {0}));
+  for (int32_t step = 1; step < count; step *= 2) {
+    steps.push_back(listOf(call.ev, {step}));
+  }
+  const Shape shape = call[0].given() ? Shape{toCount(call, call[0], "batch", 1, kMostCount), count} : Shape{count};
+  return allocateShared(call, {DType::I64}, shape, makeLayout(call.ev, "MBarrierLayout", {call.ev.list(steps)}));
 }
 
 Value fence(Call& call) {
-  refuseOption(call, call[0], "cluster");
-  hardwareEmitter(call, call.ev.target.producer.warps > 0).emitAll({.code = Opcode::ProxyFence}, {});
+  hardwareEmitter(call, call.ev.target.producer.warps > 0)
+      .emitAll({.code = Opcode::ProxyFence, .bits = toFlag(call.ev, call[0]) ? 1U : 0U}, {});
   return Value::none();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "compiler/frontend/gluon/builtins.h"
 #include "compiler/frontend/kernel/type_object.h"
@@ -205,9 +206,14 @@ Value permute(Call& call) {
   std::ranges::transform(order, geometry.tile.shape.begin(), [&](int32_t axis) { return from[axis]; });
   Value layout;
   if (const LayoutReader old(call.ev, self.type().layout); old.is("NVMMASharedLayout") && order == Integers{1, 0}) {
-    layout = makeLayout(call.ev, "NVMMASharedLayout",
-                        {old.field("swizzle_byte_width"), old.field("element_bitwidth"), old.field("rank"),
-                         Value::boolean(!py::toBool(call.ev, old.field("transposed"))), old.field("fp4_padded")});
+    py::Values turned;
+    for (const Integers& steps : old.bases("cga_layout", 2)) {
+      turned.push_back(listOf(call.ev, {steps[1], steps[0]}));
+    }
+    layout = makeLayout(
+        call.ev, "NVMMASharedLayout",
+        {old.field("swizzle_byte_width"), old.field("element_bitwidth"), old.field("rank"),
+         Value::boolean(!py::toBool(call.ev, old.field("transposed"))), old.field("fp4_padded"), call.ev.list(turned)});
   }
   return rearranged(em, self, std::move(geometry), layout);
 }
@@ -321,7 +327,7 @@ ValueId toView(Emitter& em, Value descriptor, std::string_view what) {
   return em.emit(std::move(view), geometry.tile);
 }
 
-ValueId toMbarrier(Emitter& em, Value descriptor) {
+void addMbarrier(Emitter& em, tile::Op& op, Value descriptor) {
   const Geometry& geometry = toDescriptor(em.ev, descriptor, "an mbarrier").type().geometry;
   if (const Type type = geometry.tile.withShape(geometry.shape());
       geometry.stages > 1 || geometry.ownElements() != 1 || byteWidth(type.element) != 8) {
@@ -329,11 +335,30 @@ ValueId toMbarrier(Emitter& em, Value descriptor) {
                geometry.stages > 1 ? "choose one with .index()" : "");
   }
   const LayoutReader layout(em.ev, toDescriptor(em.ev, descriptor, "an mbarrier").type().layout);
-  if (layout.is("SwizzledSharedLayout") &&
-      std::ranges::count(layout.bases("cga_layout", layout.integer("rank")), Integers{0}) > 0) {
-    em.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks mbarriers that thread blocks share");
+  if (layout.is("SwizzledSharedLayout")) {
+    const std::vector<Integers> steps = layout.bases("cga_layout", layout.integer("rank"));
+    for (size_t bit = 0; bit < steps.size() && std::cmp_less(bit, kMostBlockBits); ++bit) {
+      op.sharers |= steps[bit] == Integers{0} ? 1 << bit : 0;
+    }
+    if (op.sharers != 0) {
+      op.blocks = clusterBlocks(em, "an mbarrier that thread blocks share");
+      layout.require(std::ssize(steps) == log2Floor(op.blocks), concat("is not for ", op.blocks, " thread blocks"));
+    }
   }
-  return toView(em, descriptor, "an mbarrier");
+  op.blocks = launchedBlocks(em) > 1 ? launchedBlocks(em) : 0;
+  op.operands.push_back(toView(em, descriptor, "an mbarrier"));
+}
+
+void addUnsharedMbarrier(Emitter& em, tile::Op& op, Value descriptor) {
+  addMbarrier(em, op, descriptor);
+  if (op.sharers != 0) {
+    em.ev.fail(DiagnosticKind::Value, "this needs an mbarrier of each thread block's own, not one that they share");
+  }
+}
+
+int32_t copyBitsOf(Emitter& em, Value descriptor) {
+  const Basis& offsets = toDescriptor(em.ev, descriptor, "each of these").type().geometry.placement.offsets;
+  return (launchedBlocks(em) - 1) & ~static_cast<int32_t>(unionOf(offsets) / kInOtherBlock);
 }
 
 Value allocateShared(Call& call, const Type& element, const Shape& shape, Value layout) {

@@ -1,6 +1,6 @@
 // Gluon's operations on Blackwell's tensor cores. Lowering checks their shapes, types and layouts.
-//
-// With one thread block to a program, `multicast` and `descs` change nothing.
+#include <algorithm>
+
 #include "compiler/frontend/gluon/builtins.h"
 #include "compiler/ir/tile_print.h"
 #include "compiler/support/text.h"
@@ -13,20 +13,35 @@ using py::Value;
 
 Emitter& tensorEmitter(Call& call) { return hardwareEmitter(call, call.ev.target.tensorMemory.columns > 0); }
 
-void refuseMulticast(Call& call, const py::Values& memories) {
+/// For each shared memory that several thread blocks hold alike, the bits in which their numbers differ.
+Integers groupsOf(Emitter& em, const py::Values& memories) {
+  Integers groups;
   for (const Value memory : memories) {
-    const Value layout = py::attribute(call.ev, memory, "layout");
-    const Value steps = py::findAttribute(call.ev, layout, "cga_layout");
-    if (py::toBool(call.ev, steps.present() ? steps : py::attribute(call.ev, layout, "block_bases"))) {
-      call.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks arrivals at the mbarriers of other thread blocks");
+    if (const int32_t bits = isTensorMemory(memory) ? 0 : copyBitsOf(em, memory); bits != 0) {
+      groups.push_back(bits);
     }
   }
+  return groups;
 }
 
-Value commit(Emitter& em, Value mbarrier, Value pred) {
-  underPredicate(em, pred,
-                 [&] { em.emitAll({.code = Opcode::TensorCommit, .operands = {toMbarrier(em, mbarrier)}}, {}); });
+Value commit(Emitter& em, Value mbarrier, Value pred, const py::Values& memories) {
+  underPredicate(em, pred, [&] {
+    tile::Op op = {.code = Opcode::TensorCommit, .dims = groupsOf(em, memories)};
+    addUnsharedMbarrier(em, op, mbarrier);
+    em.emitAll(std::move(op), {});
+  });
   return Value::none();
+}
+
+/// How many commits reach each block's mbarrier.
+Value countCommits(Call& call) {
+  const Integers groups = toFlag(call.ev, call[1]) ? groupsOf(emitterOf(call), itemsOf(call[0])) : Integers();
+  int32_t count = 1;
+  const int32_t step = toFlag(call.ev, call[2]) ? 2 : 1;
+  for (int32_t block = step; !groups.empty() && block < launchedBlocks(emitterOf(call)); block += step) {
+    count += std::ranges::any_of(groups, [&](int32_t bits) { return (block & ~bits) == 0; }) ? 1 : 0;
+  }
+  return Value::integer(count);
 }
 
 Value copy(Call& call) {
@@ -78,14 +93,15 @@ Value multiply(Call& call) {
                                 toView(em, call[1], "b"), toTensorView(em, call[2], "acc"),
                                 toCondition(em, option(0), "use_acc")}};
     const LayoutReader sums(call.ev, py::attribute(call.ev, call[2], "layout"));
-    refuseMulticast(call, toFlag(call.ev, option(2)) ? py::Values{call[2]} : py::Values());
+    op.inPairs = sums.is("TensorMemoryLayout") && py::toBool(call.ev, sums.field("two_ctas"));
+    op.blocks = op.inPairs ? clusterBlocks(em, "two_ctas") : 0;
     op.pack = sums.is("TensorMemoryLayout") ? sums.integers("block")[1] : 0;
     if (isScaled) {
       addScales(call, op);
     }
     em.emitAll(std::move(op), {});
     for (size_t i = 0; i < mbarriers.size(); ++i) {
-      commit(em, mbarriers[i], conditions[i]);
+      commit(em, mbarriers[i], conditions[i], toFlag(call.ev, option(2)) ? py::Values{call[0], call[1]} : py::Values());
     }
   });
   return Value::none();
@@ -99,10 +115,9 @@ constexpr py::Builtin kTable[] = {
     {"tcgen05_copy", "src, dst", copy},
     {"tcgen05_commit", "barrier, pred=, descs=",
      [](Call& call) {
-       refuseMulticast(call, call[2].given() ? itemsOf(call[2]) : py::Values());
-       return commit(tensorEmitter(call), call[0], call[1]);
+       return commit(tensorEmitter(call), call[0], call[1], call[2].given() ? itemsOf(call[2]) : py::Values());
      }},
-    {"tcgen05_mma_barrier_count", "smems, multicast, two_ctas=", [](Call&) { return Value::integer(1); }},
+    {"tcgen05_mma_barrier_count", "smems, multicast, two_ctas=", countCommits},
 };
 
 }  // namespace

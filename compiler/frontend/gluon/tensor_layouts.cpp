@@ -48,7 +48,8 @@ class Dealer {
   std::array<Index, 2> left_;
 };
 
-// A block of 64 rows takes half of each quarter's lanes, and the next block the other half. Gives the bytes of a block.
+// A block of 64 rows takes half of each quarter's lanes, and the next block the other half. With `two_ctas`, it takes
+// 64 lanes for each half of its columns. Gives the bytes of a block.
 Index dealBlock(const LayoutReader& layout, const Type& tile, Dealer& dealer) {
   const Integers block = layout.lengths("block", 2);
   const Index stride = layout.integer("col_stride") * byteWidth(tile.element) *
@@ -59,6 +60,13 @@ Index dealBlock(const LayoutReader& layout, const Type& tile, Dealer& dealer) {
       std::has_single_bit(stride) && stride <= kColumnBytes,
       concat("needs a col_stride that is a power of two, and spans at most 32 bits of ", longName(tile.element)));
   const Index bytes = std::min(stride * std::min(block[1], tile.shape[1]), kLaneBytes);
+  if (block[0] != kTensorLanes && py::toBool(layout.ev, layout.field("two_ctas"))) {
+    layout.require(bytes > stride, "needs blocks of 2 columns or more");
+    dealer.deal(1, (bytes / 2) - stride);
+    dealer.deal(1, inLane(64));
+    dealer.deal(0, inLane(63));
+    return bytes / 2;
+  }
   dealer.deal(1, bytes - stride);
   dealer.deal(0, inLane(block[0] == kTensorLanes ? 127 : 127 - 16));
   if (block[0] != kTensorLanes) {
@@ -104,9 +112,6 @@ TensorLayout placeInColumns(py::Evaluator& ev, Value object, const Type& tile) {
         concat("tensor memory needs a TensorMemoryLayout or a TensorMemoryScalesLayout, not a ", py::typeName(object)));
   }
   const LayoutReader layout(ev, object);
-  if (!isForScales && py::toBool(ev, layout.field("two_ctas"))) {
-    ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks two-CTA tcgen05");
-  }
   if (tile.rank() != 2 || bitWidth(tile.element) < 8 || bitWidth(tile.element) > 32) {
     ev.fail(tile.rank() != 2 ? DiagnosticKind::Shape : DiagnosticKind::Type,
             concat("tensor memory holds matrices of 8-bit to 32-bit elements, not ", print(tile)));

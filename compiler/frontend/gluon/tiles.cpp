@@ -78,8 +78,8 @@ Value distributedType(Call& call) {
 }
 
 Value barrier(Call& call) {
-  refuseOption(call, call[0], "cluster");
-  return py::call(call.ev, findLanguageName(call.ev, "debug_barrier"), {});
+  return toFlag(call.ev, call[0]) ? clusterBarrier(call)
+                                  : py::call(call.ev, findLanguageName(call.ev, "debug_barrier"), {});
 }
 
 constexpr py::Builtin kTable[] = {
@@ -97,7 +97,7 @@ constexpr py::Builtin kTable[] = {
     {"barrier", "cluster=", barrier},
     {"thread_barrier", "", barrier},
     {"num_warps", "", [](Call& call) { return Value::integer(emitterOf(call).warps); }},
-    {"num_ctas", "", [](Call&) { return Value::integer(1); }},
+    {"num_ctas", "", [](Call& call) { return Value::integer(launchedBlocks(emitterOf(call))); }},
 };
 
 }  // namespace

@@ -30,12 +30,10 @@ class TmaDescriptor final : public py::Object {
                    "cannot be a descriptor's, which needs an NVMMASharedLayout that is not transposed");
     reader.require(reader.integer("element_bitwidth") == 8 * byteWidth(block.element),
                    concat("is not for ", longName(block.element)));
-    if (py::toBool(em.ev, reader.field("cga_layout"))) {
-      em.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks descriptors whose blocks are spread over a cluster");
-    }
     // The layout of one row is that of the rows that a gather brings together.
-    placeInShared(em.ev, layout,
-                  block.rank() == 2 && block.shape[0] == 1 ? Shape{kFewestRows, block.shape[1]} : block.shape);
+    placeInShared(
+        em.ev, layout,
+        block.rank() == 2 && block.shape[0] == 1 ? Shape{kFewestRows << kMostBlockBits, block.shape[1]} : block.shape);
     swizzle = reader.integer("swizzle_byte_width");
     isFp4Padded = py::toBool(em.ev, reader.field("fp4_padded"));
     reader.require(!isFp4Padded || swizzle == 128, "needs a swizzle of 128 bytes for TMA, since it is fp4_padded");
@@ -51,7 +49,8 @@ class TmaDescriptor final : public py::Object {
       return name == "type" ? Value(this) : layout;
     }
     if (name == "nbytes_per_cta") {
-      return Value::integer(bytesOf(blockType(emitterOf(ev), plain.parts)));
+      const Type block = blockType(emitterOf(ev), plain.parts);
+      return Value::integer(bytesOf(block.withShape(LayoutReader(ev, layout).spread(block.shape).part)));
     }
     return std::ranges::count(attributeNames(), name) > 0 ? plain.attribute(ev, name) : Value();
   }
@@ -121,7 +120,10 @@ void emitCopy(Call& call, tile::Op op, Value memory, Value mbarrier = {}, ValueI
   std::ranges::transform(parts[Lengths].items(), std::back_inserter(op.operands), idOf);
   std::ranges::transform(parts[Strides].items(), std::back_inserter(op.operands), idOf);
   if (mbarrier.present()) {
-    op.operands.push_back(toMbarrier(em, mbarrier));
+    addMbarrier(em, op, mbarrier);
+    if (op.sharers > 1 || (op.sharers == 1 && call.ev.target.tensorMemory.columns == 0)) {
+      call.ev.fail(DiagnosticKind::Value, "TMA needs each thread block's own mbarrier, or with tcgen05 that of a pair");
+    }
     op.padsWithNan = parts[Padding].text() == "nan";
   } else {
     checkWritable(em, op.operands[0]);
@@ -130,6 +132,8 @@ void emitCopy(Call& call, tile::Op op, Value memory, Value mbarrier = {}, ValueI
       op.code == Opcode::TmaAtomic && std::ranges::count(types, block.element) == 0) {
     call.ev.fail(DiagnosticKind::Type, concat(call.builtin.name, "() does not apply to ", longName(block.element)));
   }
+  op.blocks = launchedBlocks(em) > 1 ? launchedBlocks(em) : 0;
+  op.multicasts = op.multicasts && copyBitsOf(em, memory) != 0;
   op.swizzle = descriptor->swizzle;
   op.isFp4Padded = descriptor->isFp4Padded;
   if (op.isFp4Padded && (op.code != Opcode::TmaLoad || !call.ev.target.tma.padsFp4)) {
@@ -139,11 +143,11 @@ void emitCopy(Call& call, tile::Op op, Value memory, Value mbarrier = {}, ValueI
   em.emitAll(std::move(op), {});
 }
 
-/// With one thread block to a program, `multicast` changes nothing.
 Value load(Call& call) {
   refuseOption(call, call[6], "cache_policy");
-  underPredicate(hardwareEmitter(call, call.ev.target.tma.exists), call[4],
-                 [&] { emitCopy(call, {.code = Opcode::TmaLoad}, call[3], call[2]); });
+  underPredicate(hardwareEmitter(call, call.ev.target.tma.exists), call[4], [&] {
+    emitCopy(call, {.code = Opcode::TmaLoad, .multicasts = toFlag(call.ev, call[5])}, call[3], call[2]);
+  });
   return Value::none();
 }
 
@@ -176,7 +180,7 @@ Value moveRows(Call& call) {
       call.ev, "SliceLayout",
       {Value::integer(0), makeLayout(call.ev, "BlockedLayout",
                                      {pair(1, 4), pair(call.ev.target.warpSize, 1), pair(1, em.warps), pair(1, 0)})});
-  tile::Op op = {.code = code};
+  tile::Op op = {.code = code, .multicasts = loads && toFlag(call.ev, call[6])};
   stateLayout(em, op, em.layout(rows).present() ? em.layout(rows) : inEveryThread, em.shape(rows));
   underPredicate(em, loads ? call[5] : Value(),
                  [&] { emitCopy(call, op, call[loads ? 4 : 3], loads ? call[3] : Value(), rows); });
@@ -224,9 +228,16 @@ Value hostDescriptor(Emitter& em, const py::Values& parts, const Argument& argum
     em.ev.fail(DiagnosticKind::Unsupported, "Tilekern lacks round_f32_to_tf32 in Gluon's descriptors");
   }
   const Value plain = frontend::hostDescriptor(em, parts, argument.blockShape, {.padsWithNan = argument.padsWithNan});
+  py::Values steps;
+  for (auto first = argument.cgaLayout.begin(); first != argument.cgaLayout.end();) {
+    const auto last = first + std::min(std::ssize(argument.blockShape), argument.cgaLayout.end() - first);
+    steps.push_back(listOf(em.ev, Integers(first, last)));
+    first = last;
+  }
   const py::Values fields = {
       Value::integer(argument.swizzle.value_or(0)), Value::integer(py::Integer{8} * byteWidth(argument.type)),
-      Value::integer(argument.blockShape.size()), Value::boolean(false), Value::boolean(argument.isFp4Padded)};
+      Value::integer(argument.blockShape.size()),   Value::boolean(false),
+      Value::boolean(argument.isFp4Padded),         em.ev.list(steps)};
   return em.ev.make<TmaDescriptor>(em, plain, makeLayout(em.ev, "NVMMASharedLayout", fields));
 }
 

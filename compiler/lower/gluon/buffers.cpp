@@ -125,7 +125,7 @@ void lowerGluonOp(Lowering& lowering, const Op& op) {
                      lowering.placement.buffers[op.operands[0]], accessView(lowering, op.operands[0], {}));
       return;
     case Opcode::ProxyFence:
-      builder.emit({.code = thread::Opcode::PublishShared});
+      builder.emit({.code = thread::Opcode::PublishShared, .flag = op.bits != 0});  // With `cluster`, for all memory.
       return;
     case Opcode::TmaLoad:
     case Opcode::TmaStore:

@@ -35,13 +35,22 @@ void lowerMbarrierOp(Lowering& lowering, const tile::Op& op);
 void lowerTmaCopy(Lowering& lowering, const tile::Op& op);
 void lowerWgmma(Lowering& lowering, const tile::Op& op);
 
+// blocks.cpp
+/// Whether this thread block's number has none of these bits.
+Reg isFirstBlockOf(Lowering& lowering, Index bits);
+void inFirstBlockOf(Lowering& lowering, Index bits, const std::function<void()>& body);
+/// The same place in the first of the blocks whose numbers differ only in these bits.
+Reg addressInFirstBlock(Lowering& lowering, Index bits, Reg address);
+/// A bit for each of those blocks.
+Reg setOfBlocks(Lowering& lowering, Index bits);
+
 // tensor_memory.cpp
 void lowerTcgen05(Lowering& lowering, const tile::Op& op);
 TensorLayout tensorLayoutOf(const Lowering& lowering, tile::ValueId view);
 /// Of an element of a view in tensor memory.
 Reg tensorAddressOf(Lowering& lowering, tile::ValueId view, Index element);
 /// Runs `start` in the first warp, after the partition's loads and stores of tensor memory.
-void onTensorCores(Lowering& lowering, const std::function<void()>& start);
+void onTensorCores(Lowering& lowering, const tile::Op& op, const std::function<void()>& start);
 
 // tensor_copy.cpp, tensor_mma.cpp
 void lowerTensorCopy(Lowering& lowering, const tile::Op& op);

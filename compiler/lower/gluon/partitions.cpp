@@ -204,6 +204,10 @@ void inWarpsWithout(Lowering& lowering, Index copies, const std::function<void()
 void lowerPartitions(Lowering& first, const Compilation& compilation, thread::Program& program) {
   GluonState state(compilation.function);
   first.gluon = &state;
+  const tile::Function& function = compilation.function;
+  program.clusterBlocks = findOps(function, tile::Opcode::ClusterBarrier).empty() ? 1 : program.programParts;
+  program.pairsBlocks = std::ranges::any_of(findOps(function, tile::Opcode::TensorMma),
+                                            [&](tile::OpId id) { return function[id].inPairs; });
   if (compilation.workers.empty()) {
     lowerWithBuffers(first);
   } else {

@@ -25,7 +25,7 @@ void lowerTensorCopy(Lowering& lowering, const tile::Op& op) {
     const Bits fields = lowering.target.tensorMemory.generalDescriptor(
         found->widthBytes, static_cast<int32_t>(found->leading), static_cast<int32_t>(found->stride));
     const DescribedOperand operand(lowering, source, std::move(*found), fields, lowering.builder.constant(0));
-    return onTensorCores(lowering, [&] {
+    return onTensorCores(lowering, op, [&] {
       const Index within = unionOf(lines) | unionOf(depth);
       for (const Index corner : enumerate(without(preimage(memory.places, bitsOf(unionOf(memory.places))), within))) {
         lowering.builder.emit(

@@ -21,7 +21,28 @@ void fenced(Lowering& lowering, const std::function<void()>& body) {
   lowering.builder.emit({.code = Opcode::TensorFence});
 }
 
+// The two blocks of a pair take and free their columns together, so both must be running, and have finished with them.
+void meetPair(Lowering& lowering, const tile::Op& op) {
+  if (op.inPairs) {
+    lowering.builder.emit({.code = Opcode::ClusterBarrier});
+  }
+}
+
+void lowerCommit(Lowering& lowering, const tile::Op& op) {
+  const Reg mbarrier = accessView(lowering, op.operands[0], {.isWaitedFor = true, .releases = true});
+  const Index pair = op.inPairs ? 1 : 0;
+  Reg blocks = op.inPairs && op.dims.empty() ? setOfBlocks(lowering, pair) : Reg::None;
+  for (const int32_t bits : op.dims) {
+    const Reg group = setOfBlocks(lowering, static_cast<Index>(bits) | pair);
+    blocks = blocks == Reg::None ? group : lowering.builder.binary(ScalarOp::Or, blocks, group);
+  }
+  inFirstBlockOf(lowering, pair, [&] {
+    inFirstWarps(lowering, 1, [&] { emitOnMbarrier(lowering, {.code = Opcode::TensorCommit}, mbarrier, blocks); });
+  });
+}
+
 void lowerAllocate(Lowering& lowering, const tile::Op& op) {
+  meetPair(lowering, op);
   const int32_t slot = lowering.shared.scratch(kColumnBytes);
   const int32_t end = slot + static_cast<int32_t>(kColumnBytes);
   lowering.announce({.begin = slot, .end = end, .writes = true});
@@ -138,9 +159,9 @@ Reg tensorAddressOf(Lowering& lowering, tile::ValueId view, Index element) {
   return lowering.builder.binary(ScalarOp::Add, lowering[view][0], tensorAddress(place));
 }
 
-void onTensorCores(Lowering& lowering, const std::function<void()>& start) {
+void onTensorCores(Lowering& lowering, const tile::Op& op, const std::function<void()>& start) {
   lowering.announce({.space = thread::Space::Tensor, .end = 1, .writes = true, .isWaitedFor = true});
-  inFirstWarps(lowering, 1, [&] { fenced(lowering, start); });
+  inFirstBlockOf(lowering, op.inPairs ? 1 : 0, [&] { inFirstWarps(lowering, 1, [&] { fenced(lowering, start); }); });
 }
 
 void lowerTcgen05(Lowering& lowering, const tile::Op& op) {
@@ -148,6 +169,7 @@ void lowerTcgen05(Lowering& lowering, const tile::Op& op) {
     case tile::Opcode::TensorAllocate:
       return lowerAllocate(lowering, op);
     case tile::Opcode::TensorFree:
+      meetPair(lowering, op);
       return freeColumns(lowering, static_cast<int32_t>(op.bits), lowering[op.operands[0]][0]);
     case tile::Opcode::TensorLoad:
       lowering[op.results[0]] = Transfer(lowering, op, op.results[0]).load();
@@ -158,10 +180,8 @@ void lowerTcgen05(Lowering& lowering, const tile::Op& op) {
       return lowerTensorCopy(lowering, op);
     case tile::Opcode::TensorMma:
       return lowerTensorMma(lowering, op);
-    default: {
-      const Reg mbarrier = accessView(lowering, op.operands[0], {.isWaitedFor = true, .releases = true});
-      inFirstWarps(lowering, 1, [&] { emitOnMbarrier(lowering, {.code = Opcode::TensorCommit}, mbarrier); });
-    }
+    default:
+      return lowerCommit(lowering, op);
   }
 }
 

@@ -14,6 +14,7 @@ namespace {
 enum Operand : uint8_t { A, B, Sums, Adds, AScales, BScales };
 
 constexpr int32_t kFewestColumns = 8;
+constexpr int32_t kFewestColumnsOfPair = 32;
 constexpr int32_t kLinesPerColumn = 32;  // Of scales.
 
 bool multiplies(DType a, DType b, DType sums) {
@@ -36,21 +37,21 @@ class TensorMma {
     checkShapes();
     isScaled() ? chooseScales() : checkTypes();
     chooseRows();
-    chooseColumns();
+    op.inPairs ? takeAllColumns() : chooseColumns();
   }
 
   void lower() const {
     const std::optional<DescribedOperand> a = isAInColumns() ? std::nullopt : std::optional(operand(A, product_.rows));
-    const DescribedOperand b = operand(B, product_.columns);
+    const DescribedOperand b = operand(B, product_.columns / blocks());
     thread::Instr instr = {.code = thread::Opcode::TensorMatrix,
                            .index = lowering_.builder.intern(product_),
                            .offset = (a && a->linesAreAdjacent() ? thread::RowsOfAAreAdjacent : 0) |
                                      (b.linesAreAdjacent() ? thread::ColumnsOfBAreAdjacent : 0)};
     const Reg adds = lowering_[op_.operands[Adds]][0];
     const std::optional<Bits> known = lowering_.builder.constantValue(adds);
-    onTensorCores(lowering_, [&] {
+    onTensorCores(lowering_, op_, [&] {
       for (int32_t row = 0; row < length(A, 0); row += product_.rows) {
-        for (int32_t column = 0; column < length(B, 1); column += product_.columns) {
+        for (int32_t column = 0; column < length(Sums, 1); column += product_.columns) {
           for (int32_t step = 0; step < steps(); ++step) {
             const Index inA = (row * length(A, 1)) + (step * depth(A));
             Regs operands = {address(Sums, row, column), a ? a->descriptor(inA) : addressOfA(inA, row, column),
@@ -76,6 +77,7 @@ class TensorMma {
   Basis placesAlong(Operand which, int axis, int32_t count) const {
     return SharedLayout{offsets(which)}.offsetsOf(firstBits(type(which).shape, axis, count));
   }
+  int32_t blocks() const { return op_.inPairs ? 2 : 1; }
   bool isScaled() const { return op_.operands.size() > AScales; }
   bool isAInColumns() const {
     return lowering_.function.definedBy(op_.operands[A], tile::Opcode::View)->inTensorMemory;
@@ -98,7 +100,7 @@ class TensorMma {
 
   void checkShapes() const {
     if (type(A).rank() != 2 || type(B).rank() != 2 || k(A) != k(B) ||
-        type(Sums).shape != tile::Shape{length(A, 0), length(B, 1)}) {
+        type(Sums).shape != tile::Shape{length(A, 0), length(B, 1) * blocks()}) {
       refuse(DiagnosticKind::Shape,
              concat("cannot add ", print(type(A)), " times ", print(type(B)), " to ", print(type(Sums))));
     }
@@ -117,9 +119,9 @@ class TensorMma {
   void chooseScales() {
     const int32_t blocks = length(AScales, 1);
     if (type(AScales).shape != tile::Shape{length(A, 0), blocks} ||
-        type(BScales).shape != tile::Shape{length(B, 1), blocks}) {
+        type(BScales).shape != tile::Shape{length(Sums, 1), blocks}) {
       refuse(DiagnosticKind::Shape,
-             concat("needs scales of [", length(A, 0), ", G] and [", length(B, 1), ", G], not ",
+             concat("needs scales of [", length(A, 0), ", G] and [", length(Sums, 1), ", G], not ",
                     tile::print(type(AScales).shape), " and ", tile::print(type(BScales).shape)));
     }
     const bool isPacked = holdsPairs(A) && holdsPairs(B) && (unionOf(offsets(B)) >> kFp4PaddingBit & 1) != 0;
@@ -138,15 +140,15 @@ class TensorMma {
     product_.scales = (isPacked ? 2 : 1) * kTensorDepthBytes / block;
   }
 
-  // 64 rows take half of each quarter's lanes.
+  // 64 rows take half of each quarter's lanes, or in a pair of blocks, 64 lanes for each half of the columns.
   void chooseRows() {
     if (steps() == 0 || length(B, 1) < kFewestColumns) {
       refuse(DiagnosticKind::Shape,
              concat("needs at least ", kFewestColumns, " columns, and ", depth(A), " of a's elements along K"));
     }
-    product_.rows =
-        sums_.indexAt(inLane(16)) == 16 * static_cast<Index>(length(Sums, 1)) ? kTensorLanes : kTensorLanes / 2;
-    const Basis lanes = bitsOf(inLane(product_.rows == kTensorLanes ? 127 : 127 - 16));
+    const Index telling = op_.inPairs ? 64 : 16;
+    product_.rows = sums_.indexAt(inLane(telling)) == telling * length(Sums, 1) ? kTensorLanes : kTensorLanes / 2;
+    const Basis lanes = bitsOf(inLane(product_.rows == kTensorLanes ? 127 : 127 - telling));
     if (placesAlong(Sums, 0, product_.rows) != lanes ||
         placesAlong(Sums, 1, kFewestColumns) != bitsOf(7 * kColumnBytes) ||
         (isScaled() && product_.rows != kTensorLanes)) {
@@ -159,6 +161,25 @@ class TensorMma {
       refuse(DiagnosticKind::Value, "cannot read the operand a as it lies in tensor memory",
              "its blocks need as many rows as the accumulator's, 32 bytes of each, and a col_stride of 1; beside "
              "float8, e2m1 must be fp4_padded");
+    }
+  }
+
+  // Each block of a pair brings half of an instruction's columns, so a second instruction would shuffle them.
+  void takeAllColumns() {
+    const int32_t columns = product_.columns = length(Sums, 1);
+    const bool folds = product_.rows != kTensorLanes;
+    const Basis places =
+        concatenate(bitsOf(((folds ? columns / 2 : columns) - 1) * kColumnBytes), Basis(folds ? 1 : 0, inLane(64)));
+    if (columns < kFewestColumnsOfPair || columns > kMostColumnsOfProduct || placesAlong(Sums, 1, columns) != places) {
+      refuse(DiagnosticKind::Shape, concat("with two_ctas needs ", kFewestColumnsOfPair, " to ", kMostColumnsOfProduct,
+                                           " columns in each thread block, in one block of the accumulator's layout"));
+    }
+    if (folds && isAInColumns()) {
+      refuse(DiagnosticKind::Unsupported, "with two_ctas and blocks of 64 rows needs a in shared memory");
+    }
+    if (isScaled()) {
+      checkScales(AScales, product_.rows);
+      checkScales(BScales, columns);
     }
   }
 

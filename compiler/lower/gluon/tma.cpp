@@ -108,11 +108,15 @@ class TmaCopy {
     const auto [address, constant] = builder_.splitOffset(base);
     operands.insert(operands.begin(), address);
     if (loads_) {
-      operands.push_back(mbarrier_);
+      operands.push_back(addressInFirstBlock(lowering_, op_.sharers, mbarrier_));
+    }
+    if (op_.multicasts) {
+      operands.push_back(setOfBlocks(lowering_, op_.copies));
     }
     builder_.emit({.code = loads_ ? Opcode::TmaBoxLoad
                                   : (op_.code == tile::Opcode::TmaStore ? Opcode::TmaBoxStore : Opcode::BoxAtomic),
-                   .flag = !loads_,
+                   .flag = !loads_ || op_.multicasts,
+                   .isRemote = op_.sharers != 0,
                    .memory = op_.memory,
                    .index = op_.tensorMap,
                    .offset = static_cast<int32_t>(constant + bytesTo(corner))},
@@ -135,7 +139,8 @@ class TmaCopy {
 // Every warp closes a group for each store, so that `store_wait` counts alike in all.
 void lowerTmaCopy(Lowering& lowering, const tile::Op& op) {
   const TmaCopy copy(lowering, op);
-  picksRows(lowering.function, op) ? copy.copyRows() : copy.copyBoxes();
+  inFirstBlockOf(lowering, op.code != tile::Opcode::TmaLoad || op.multicasts ? op.copies : 0,
+                 [&] { picksRows(lowering.function, op) ? copy.copyRows() : copy.copyBoxes(); });
   if (op.code != tile::Opcode::TmaLoad) {
     lowering.builder.emit({.code = Opcode::TmaBoxCommit});
   }

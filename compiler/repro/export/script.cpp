@@ -15,6 +15,16 @@
 namespace tk::repro {
 namespace {
 
+std::string cgaLayoutCode(const Argument& descriptor) {
+  const size_t rank = descriptor.block.size();
+  std::vector<std::string> lists;
+  for (size_t first = 0; rank > 0 && first + rank <= descriptor.cgaLayout.size(); first += rank) {
+    const std::span<const int64_t> steps = std::span(descriptor.cgaLayout).subspan(first, rank);
+    lists.push_back(describe(Shape(steps.begin(), steps.end())));
+  }
+  return lists.empty() ? "" : concat(", cga_layout=[", join(lists, ", "), "]");
+}
+
 using Kind = Argument::Kind;
 
 /// The functions of helpers.py that the code calls, indented to stand within a function.
@@ -232,7 +242,7 @@ class ScriptWriter {
                       argument.swizzle
                           ? concat(", triton.experimental.gluon.language.NVMMASharedLayout(", *argument.swizzle, ", ",
                                    8 * byteWidth(argument.view.dtype), ", ", argument.block.size(),
-                                   argument.isFp4Padded ? ", fp4_padded=True)" : ")")
+                                   argument.isFp4Padded ? ", fp4_padded=True" : "", cgaLayoutCode(argument), ")")
                           : "",
                       argument.text == "nan" ? ", padding=\"nan\"" : "",
                       argument.roundsToTf32 ? ", round_f32_to_tf32=True)" : ")");

@@ -37,6 +37,8 @@ void emitWgmma(PtxWriter& out, const thread::Instr& instr);
 void emitTensorMemory(PtxWriter& out, const thread::Instr& instr);
 /// By one lane of the warp, which is always the same.
 void emitOnce(PtxWriter& out, std::string_view instruction);
+/// The last operand of a multicast, with its comma.
+std::string blockSetOperand(PtxWriter& out, thread::Reg blocks);
 void emitTmaBoxWait(PtxWriter& out, const thread::Instr& instr);
 void emitMbarrier(PtxWriter& out, const thread::Instr& instr);
 void emitTmaBoxCopy(PtxWriter& out, const thread::Instr& instr);

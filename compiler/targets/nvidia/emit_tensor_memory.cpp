@@ -12,6 +12,8 @@ using thread::Opcode;
 
 using thread::TensorProduct;
 
+int32_t groupOf(const PtxWriter& out) { return out.program.pairsBlocks ? 2 : 1; }
+
 uint32_t formatOf(DType input, const TensorProduct& product) {
   constexpr uint32_t kTf32 = 2;
   constexpr uint32_t kPaddedE2m1 = 5;
@@ -22,12 +24,12 @@ uint32_t formatOf(DType input, const TensorProduct& product) {
 }
 
 // The PTX ISA's "Instruction descriptor".
-uint32_t instructionDescriptor(const Instr& instr, const TensorProduct& product) {
+uint32_t instructionDescriptor(const Instr& instr, const TensorProduct& product, int32_t blocks) {
   const auto majors = static_cast<uint32_t>(instr.offset);
   const auto byte = static_cast<uint32_t>(instr.sourceOffset);
   const uint32_t common = formatOf(product.a, product) << 7 | formatOf(product.b, product) << 10 | majors << 15 |
                           static_cast<uint32_t>(product.columns) / 8 << 17 |
-                          static_cast<uint32_t>(product.rows) / 16 << 24;
+                          static_cast<uint32_t>(product.rows * blocks) / 16 << 24;
   if (product.scales > 0) {
     return common | byte << 4 | (product.scale == DType::U8 ? 1U : 0U) << 23 | byte << 29;
   }
@@ -60,9 +62,9 @@ void emitProduct(PtxWriter& out, const Instr& instr, std::span<const Operand> in
   const TensorProduct& product = out.program.tensorProducts.at(instr.index);
   const bool describesA = out.program[out.program.operands(instr)[1]].width == 64;
   out.requireVersion(product.scales == 4 ? 87 : 86);
-  emitOnce(out, concat("tcgen05.mma.cta_group::1.kind::", spelledFor(out.target, kindOf(product)), ' ',
+  emitOnce(out, concat("tcgen05.mma.cta_group::", groupOf(out), ".kind::", spelledFor(out.target, kindOf(product)), ' ',
                        Address{in[0], 0}, ", ", describesA ? concat(in[1]) : concat(Address{in[1], 0}), ", ", in[2],
-                       ", ", instructionDescriptor(instr, product),
+                       ", ", instructionDescriptor(instr, product, groupOf(out)),
                        product.scales > 0 ? concat(", ", Address{in[3], 0}, ", ", Address{in[4], 0}) : "", ", ",
                        instr.guard != thread::Reg::None ? concat(out.inRegister(instr.guard))
                        : instr.flag                     ? "1"
@@ -100,21 +102,23 @@ void emitTensorMemory(PtxWriter& out, const Instr& instr) {
   const std::vector<Operand> in = out.inRegisters(out.program.operands(instr));
   switch (instr.code) {
     case Opcode::TensorAllocate:
-      out.line("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 ", Address{in[0], 0}, ", ", instr.index);
-      return out.line("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned");
+      out.line("tcgen05.alloc.cta_group::", groupOf(out), ".sync.aligned.shared::cta.b32 ", Address{in[0], 0}, ", ",
+               instr.index);
+      return out.line("tcgen05.relinquish_alloc_permit.cta_group::", groupOf(out), ".sync.aligned");
     case Opcode::TensorFree:
-      return out.line("tcgen05.dealloc.cta_group::1.sync.aligned.b32 ", in[0], ", ", instr.index);
+      return out.line("tcgen05.dealloc.cta_group::", groupOf(out), ".sync.aligned.b32 ", in[0], ", ", instr.index);
     case Opcode::TensorLoad:
     case Opcode::TensorStore:
       return emitAccess(out, instr, in);
     case Opcode::TensorMatrix:
       return emitProduct(out, instr, in);
     case Opcode::TensorCopy:
-      return emitOnce(out, concat("tcgen05.cp.cta_group::1.", instr.flag ? 32 : 128, 'x', 8 * instr.index,
-                                  instr.flag ? "b.warpx4 " : "b ", Address{in[0], 0}, ", ", in[1]));
+      return emitOnce(out, concat("tcgen05.cp.cta_group::", groupOf(out), ".", instr.flag ? 32 : 128, 'x',
+                                  8 * instr.index, instr.flag ? "b.warpx4 " : "b ", Address{in[0], 0}, ", ", in[1]));
     case Opcode::TensorCommit:
-      return emitOnce(out, concat("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 ",
-                                  Address{in[0], instr.offset}));
+      return emitOnce(out, concat("tcgen05.commit.cta_group::", groupOf(out), ".mbarrier::arrive::one.shared::cluster",
+                                  in.size() > 1 ? ".multicast::cluster.b64 " : ".b64 ", Address{in[0], instr.offset},
+                                  in.size() > 1 ? blockSetOperand(out, out.program.operands(instr)[1]) : ""));
     default:
       return out.line(instr.flag ? "tcgen05.fence::after_thread_sync" : "tcgen05.fence::before_thread_sync");
   }

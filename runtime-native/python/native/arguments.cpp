@@ -265,6 +265,9 @@ void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerpri
     key.addWord('R', descriptor.roundsToTf32);
     key.addWord('S', descriptor.swizzle.value_or(-1));
     key.addWord('4', descriptor.isFp4Padded);
+    for (const int32_t step : descriptor.cgaLayout) {
+      key.addWord('G', step);
+    }
     for (const int32_t length : descriptor.blockShape) {
       key.addWord('x', length);
     }
@@ -272,7 +275,8 @@ void Packer::classify(const Parameter& parameter, nb::handle argument, Fingerpri
       appendType(types,
                  concat("tensordesc<", name(descriptor.type), tile::print(descriptor.blockShape),
                         descriptor.swizzle ? concat(" swizzle=", *descriptor.swizzle) : "",
-                        descriptor.isFp4Padded ? " fp4_padded" : "", '>'),
+                        descriptor.isFp4Padded ? " fp4_padded" : "",
+                        descriptor.cgaLayout.empty() ? "" : " cga=" + tile::print(descriptor.cgaLayout), '>'),
                  concat(fact, descriptor.roundsToTf32 ? "R" : "").c_str());
     }
   } else {
@@ -354,6 +358,11 @@ Argument Packer::packDescriptor(std::string_view parameter, nb::handle descripto
   if (const nb::object layout = nb::getattr(descriptor, "layout", nb::none()); !layout.is_none()) {
     type.swizzle = static_cast<int32_t>(integer(nb::getattr(layout, "swizzle_byte_width"), DType::I32));
     type.isFp4Padded = static_cast<bool>(nb::bool_(nb::getattr(layout, "fp4_padded")));
+    for (const nb::handle steps : nb::getattr(layout, "cga_layout")) {
+      for (const nb::handle step : steps) {
+        type.cgaLayout.push_back(static_cast<int32_t>(integer(step, DType::I32)));
+      }
+    }
   }
   return type;
 }
@@ -441,7 +450,8 @@ bool Packer::packAs(const Argument& wanted, const Parameter& parameter, nb::hand
       const Argument given = packDescriptor(name, argument, {});
       if (given.type != wanted.type || given.blockShape != wanted.blockShape ||
           given.padsWithNan != wanted.padsWithNan || given.roundsToTf32 != wanted.roundsToTf32 ||
-          given.swizzle != wanted.swizzle || given.isFp4Padded != wanted.isFp4Padded) {
+          given.swizzle != wanted.swizzle || given.isFp4Padded != wanted.isFp4Padded ||
+          given.cgaLayout != wanted.cgaLayout) {
         refuse(PyExc_TypeError, name,
                "differs in type, block shape, layout, padding or rounding from the kernel's descriptor");
       }

@@ -107,6 +107,7 @@ Kernel::Kernel(Session& session, nb::handle jitFunction, const std::string& name
   options.attributes = {.cooperative = flag("launch_cooperative_grid"), .dependent = flag("launch_pdl")};
   isForAnotherGpu_ = flag("arch");
   frontend::KernelRequest request = {.name = name, .arguments = arguments, .numWarps = options.numWarps};
+  request.numCtas = nb::cast<int32_t>(chosen.attr("num_ctas"));
   request.debug = flag("debug");
   request.strict = flag("strict");
   request.checksOverflow = flag("sanitize_overflow");

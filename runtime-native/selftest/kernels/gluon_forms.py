@@ -19,8 +19,10 @@ def integers(*shape: int, dtype: torch.dtype = torch.float32, low: int = -3, hig
     return torch.randint(low, high, shape, device=DEVICE).to(dtype)
 
 
-def described(tensor: torch.Tensor, block: Any, swizzle: int, padded: bool = False) -> TensorDescriptor:
-    layout = gl.NVMMASharedLayout(swizzle, 8 * tensor.element_size(), len(block), fp4_padded=padded)
+def described(
+    tensor: torch.Tensor, block: Any, swizzle: int, padded: bool = False, cuts: Any = None
+) -> TensorDescriptor:
+    layout = gl.NVMMASharedLayout(swizzle, 8 * tensor.element_size(), len(block), fp4_padded=padded, cga_layout=cuts)
     return TensorDescriptor.from_tensor(tensor, block, layout)
 
 
@@ -350,10 +352,75 @@ def extremes() -> None:
     torch.testing.assert_close(out, x * x.abs().amax(1, keepdim=True) + x * x - x.amin(1, keepdim=True))
 
 
+@gluon.jit
+def multicast_kernel(source: tma.tensor_descriptor, total: tma.tensor_descriptor, STEPS: gl.constexpr) -> None:
+    shape: gl.constexpr = source.block_type.shape
+    layout: gl.constexpr = gl.BlockedLayout([1, 4], [8, 4], [4, 1], [1, 0], source.layout.cga_layout)
+    memory = gl.allocate_shared_memory(source.dtype, shape, source.layout)
+    landed = mbarrier.allocate_mbarrier()
+    mbarrier.init(landed, count=1)
+    row = gl.program_id(0) * shape[0]
+    sums = gl.zeros(shape, source.dtype, layout)
+    for step in range(STEPS):
+        mbarrier.expect(landed, source.nbytes_per_cta)
+        tma.async_load(source, [row, step * shape[1]], landed, memory, multicast=True)  # load for all
+        mbarrier.wait(landed, step % 2)  # wait for the part
+        sums += memory.load(layout)  # read the part
+        gl.barrier(cluster=True)  # all have read
+    mbarrier.invalidate(landed)
+    memory.store(sums)
+    bw.fence_async_shared()
+    tma.async_atomic_add(total, [row, 0], memory)
+    tma.store_wait(0)
+
+
+def multicast(cuts: Any = ((0, 0), (1, 0))) -> None:
+    x, total = integers(128, 192), integers(128, 64)
+    wanted = total + x[:, :64] + x[:, 64:128] + x[:, 128:]
+    source, target = described(x, [64, 64], 64, cuts=cuts), described(total, [64, 64], 64, cuts=cuts)
+    multicast_kernel[(2,)](source, target, 3, num_ctas=2 ** len(cuts))
+    torch.testing.assert_close(total, wanted)
+
+
+@gluon.jit
+def cluster_product_kernel(
+    a: tma.tensor_descriptor, b: tma.tensor_descriptor, out: gl.tensor, LAYOUT: gl.constexpr, STEPS: gl.constexpr
+) -> None:
+    left = gl.allocate_shared_memory(a.dtype, a.block_type.shape, a.layout)
+    right = gl.allocate_shared_memory(b.dtype, b.block_type.shape, b.layout)
+    sums = bw.allocate_tensor_memory(gl.float32, [left.shape[0], right.shape[1]], LAYOUT)
+    landed = mbarrier.allocate_mbarrier(two_ctas=LAYOUT.two_ctas)
+    used = mbarrier.allocate_mbarrier()
+    mbarrier.init(landed, count=1)
+    mbarrier.init(used, count=bw.tcgen05_mma_barrier_count([left, right], True, LAYOUT.two_ctas))  # count the users
+    for step in range(STEPS):
+        mbarrier.expect(landed, a.nbytes_per_cta + b.nbytes_per_cta)
+        tma.async_load(a, [0, step * left.shape[1]], landed, left, multicast=True)  # bring a
+        tma.async_load(b, [step * left.shape[1], 0], landed, right, multicast=True)  # bring b
+        mbarrier.wait(landed, step % 2)  # wait for both halves
+        bw.tcgen05_mma(left, right, sums, use_acc=step > 0, multicast=True, mbarriers=[used])  # multiply together
+        mbarrier.wait(used, step % 2, deps=[left, right])  # wait for all users
+    gl.store(tile(out, sums.shape, sums.get_reg_layout()), sums.load())
+
+
+def cluster_product(rows: int = 128, pairs: bool = True, across: int = 1) -> None:
+    """Two blocks of `rows` lie one above the other, and `across` of those side by side."""
+    beside = [[0, 1]] if across > 1 else []
+    halves = [[0, 1]] + [[0, 2]] * len(beside) if pairs else [[0, 0], *beside]
+    x, y = integers(2 * rows, 96, dtype=torch.float16), integers(96, 64 * across, dtype=torch.float16)
+    a = described(x, [2 * rows, 32], 64, cuts=[[1, 0]] + [[0, 0]] * len(beside))
+    b = described(y, [32, 64 * across], 64, cuts=halves)
+    out = torch.empty((2 * rows, 64 * across), device=DEVICE)
+    layout = bw.TensorMemoryLayout([rows, 64], 1, cga_layout=[[1, 0], *beside], two_ctas=pairs)
+    cluster_product_kernel[(1,)](a, b, out, layout, 3, num_ctas=2 * across)
+    torch.testing.assert_close(out, x.float() @ y.float())
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     chip = triton.runtime.driver.active.get_current_target().arch
     gather()
+    multicast()
     if chip < 120:
         swap("32x32b_splitn", warps=8)
         swap("16x64b", dtype="float16", stride=2)
@@ -365,5 +432,8 @@ if __name__ == "__main__":
         scaled(("e5m2", "e2m1"), copies=True)
         roles()
         move_rows()
+        cluster_product(64)
+        cluster_product(across=2)
+        cluster_product(pairs=False)
     if chip < 120 and chip != 103:
         product(("int8", "int8", "int32"), (128, 32, 128), turned=(False, True))

@@ -69,7 +69,7 @@ def tensor_kernel(a, b, scales, out, layout: gl.constexpr):
     done = gl.allocate_shared_memory(gl.int64, [4], blackwell.mbarrier.MBarrierLayout([[1], [2]]))  # the mbarrier
     blackwell.mbarrier.init(done, 1)
     if scales is None:
-        blackwell.tcgen05_mma(left, right, sums, mbarriers=[done])  # the product
+        blackwell.tcgen05_mma(left, right, sums, mbarriers=[done])
     else:
         of_a = in_columns(scales, blackwell.TensorMemoryScalesLayout(ROWS), [256, 4])
         of_b = in_columns(scales + 1024, blackwell.TensorMemoryScalesLayout([[1, 0], [0, 0]]), [256, 4])  # the scales

@@ -82,7 +82,7 @@ def dots_in(ptx: str, instruction: str = "mma") -> set[tuple[Product, ...]]:
         if name.startswith(f"tcgen05.{instruction}."):
             sums, a, b, descriptor, *scales = values[:-1] if instruction == "mma" else (values[0], 0, values[1], 0)
             first = first if products else [sums, a, b, *scales]
-            kind = re.sub(r"scale_vec::\dX", lambda found: BLOCKS[found[0]], name.partition("cta_group::1.")[2])
+            kind = re.sub(r"scale_vec::\dX", lambda found: BLOCKS[found[0]], name.partition("cta_group::")[2])
             columns = tuple(place - origin for place, origin in zip(scales, first[3:]))
             described = _operand(b, first[2])
             assert isinstance(described, Matrix)

@@ -61,7 +61,7 @@ def exception_for(step: str, diagnostic: Diagnostic, cause: BaseException | None
         return InternalError(text)
     if kind == "unavailable":
         return DeviceError(text)
-    if kind == "limit" and step in ("compile", "load"):
+    if kind == "limit" and (step in ("compile", "load") or "bytes of shared memory" in diagnostic.message):
         return _out_of_resources(diagnostic)
     if step == "launch" and kind != "input" and not diagnostic.message.startswith("the grid"):
         fault = KernelFault(text)

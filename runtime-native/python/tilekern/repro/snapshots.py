@@ -214,7 +214,8 @@ class Snapshot:
         swizzle = {"swizzle": descriptor.layout.swizzle_byte_width} if hasattr(descriptor, "layout") else {}
         padding = getattr(descriptor, "padding", "zero")
         pairs = {"fp4Padded": True} if swizzle and descriptor.layout.fp4_padded else {}
-        return {"descriptor": view, "block": block, "padding": padding, **rounding, **swizzle, **pairs}
+        steps = {"cgaLayout": descriptor.layout._steps_of_blocks} if swizzle and descriptor.layout.cga_layout else {}
+        return {"descriptor": view, "block": block, "padding": padding, **rounding, **swizzle, **pairs, **steps}
 
     def _follow_addresses(self) -> None:
         """Integers that point into live tensors become relocations, and those tensors join the snapshot."""

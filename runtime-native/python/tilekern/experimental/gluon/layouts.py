@@ -33,13 +33,18 @@ class Layout:
     def _expression(self) -> str:
         return self._spelling("triton.experimental.gluon.language.")
 
+    @property
+    def _steps_of_blocks(self) -> list[int]:
+        return [step for steps in getattr(self, "cga_layout", []) for step in steps]
+
     def check_for_tma(self, bits: int, rank: int) -> None:
-        """A launch passes on only a descriptor's swizzle and padding, since the rest follows from its blocks."""
+        """A launch passes on only what does not follow from a descriptor's blocks."""
         swizzle, is_padded = getattr(self, "swizzle_byte_width", 0), getattr(self, "fp4_padded", False)
-        if self != NVMMASharedLayout(swizzle, bits, rank, False, is_padded):
+        cuts = [steps for steps in getattr(self, "cga_layout", []) if len(steps) == rank]
+        if self != NVMMASharedLayout(swizzle, bits, rank, False, is_padded, cuts):
             raise ValueError(
                 f"this descriptor needs an NVMMASharedLayout of rank {rank} for {bits} bits, not {self!r}; "
-                "Tilekern lacks those that are transposed or spread over a cluster"
+                "Tilekern lacks those that are transposed"
             )
 
     def __repr__(self) -> str:
@@ -159,6 +164,8 @@ class NVMMASharedLayout(SharedLayout):
     ) -> NVMMASharedLayout:
         """With the widest swizzle that a row fills. A pattern takes eight rows."""
         lengths, bits = _plain(block_shape), _plain(dtype).primitive_bitwidth
+        for steps in _plain(cga_layout) or []:
+            lengths = [length // 2 if step else length for length, step in zip(lengths, steps)]
         row = lengths.pop(0 if transposed else -1) * bits // (4 if fp4_padded else 8)
         rows = 1
         for length in lengths:
