@@ -185,7 +185,7 @@ struct Instr {
   DType resultType = DType::U32;
   Space space = Space::Global;
   bool flag = false;
-  /// MbarrierExpect, MbarrierArrive: the mbarrier may be another block's. TmaBoxLoad: the other's of a pair.
+  /// Load, MbarrierExpect, MbarrierArrive: the address may be another block's. TmaBoxLoad: the other's of a pair.
   bool isRemote = false;
   MemoryAttrs memory = {};
   /// A 1-bit register: the instruction acts only where it is true. For Load, Store, Atomic, CopyStart, Trap, Print,

@@ -116,7 +116,7 @@ enum class Opcode : uint8_t {
   Stop,
 
   // ---- Made by passes only, so the interpreter never sees them
-  ConvertLayout,  ///< (tile): the same tile in the result's layout.
+  ConvertLayout,  ///< (tile): the same tile in the result's layout. For `dims`, see split_over_blocks.h.
   /// (value) -> shares of it: of the threads whose numbers differ only in `bits`, the first has all and the others
   /// zero.
   Disperse,
@@ -261,7 +261,7 @@ struct Op {
   int32_t alignment = 0;     ///< Allocate: in bytes.
   int32_t swizzle = 0;       ///< TmaLoad, TmaStore, TmaAtomic: its width in bytes, or 0.
   int32_t blocks = 0;   ///< How many thread blocks the launch gave a Gluon program, if the operation depends on it.
-  int32_t sharers = 0;  ///< Blocks whose numbers differ only in these bits all use the first one's mbarrier.
+  int32_t sharers = 0;  ///< Blocks whose numbers differ only in these bits share an mbarrier, or a Reduce.
   int32_t copies = 0;   ///< TmaLoad, TmaStore, TmaAtomic: the bits of a block's number that lead to the same part.
   Bits bits = 0;
   std::vector<int32_t> dims = {};

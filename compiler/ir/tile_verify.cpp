@@ -412,7 +412,8 @@ class Verifier {
       case Opcode::Disperse:
       case Opcode::Collect:
         counts(1, 1, 1);
-        require(in(0) == out(), "a change of layout keeps the type");
+        require(in(0) == (op_->dims.empty() ? out() : out().withShape(in(0).shape)),
+                "a change of layout keeps the type");
         return;
       case Opcode::ClusterReduce:
         counts(1, 1, 1);

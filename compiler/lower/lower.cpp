@@ -180,8 +180,7 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::ClusterReduce:
       return lowerClusterReduce(lowering, op);
     case Opcode::ClusterBarrier:
-      builder.emit({.code = thread::Opcode::ClusterBarrier});
-      return;
+      return meetCluster(lowering);
     case Opcode::Scan:
       return lowerScan(lowering, op);
     case Opcode::For:
@@ -204,6 +203,9 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::Stop:
       internalError("only the interpreter takes a kernel that is built for the debugger");
     case Opcode::ConvertLayout:
+      if (!op.dims.empty()) {
+        return lowerConversionAcrossBlocks(lowering, op);
+      }
       lowering[op.results[0]] = convertLayout(lowering, {lowering.tileOf(op.operands[0])},
                                               lowering.layout(op.operands[0]), lowering.layout(op.results[0]))[0]
                                     .regs;

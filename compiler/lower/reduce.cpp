@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/gluon/gluon.h"
 
 namespace tk::lower {
 namespace {
@@ -286,9 +286,16 @@ Tiles reduce(Totals totals, Combine combineHalves) {
 void lowerReduce(Lowering& lowering, const tile::Op& op) {
   Totals totals(lowering, op);
   totals.axis &= op.keepsShares ? unionOf(totals.layout.registers) : totals.axis;
-  setResults(lowering, op, reduce(std::move(totals), [&](Tiles left, const Tiles& right) {
-               return combine(lowering, op, std::move(left), right);
-             }));
+  Tiles results = reduce(std::move(totals),
+                         [&](Tiles left, const Tiles& right) { return combine(lowering, op, std::move(left), right); });
+  if (op.sharers != 0) {
+    const std::vector<Tiles> parts = collectFromBlocks(lowering, results, lowering.layout(op.results[0]), op.sharers);
+    results = parts[0];
+    for (const Tiles& part : std::span(parts).subspan(1)) {
+      results = combine(lowering, op, std::move(results), part);
+    }
+  }
+  setResults(lowering, op, std::move(results));
 }
 
 void lowerDisperse(Lowering& lowering, const tile::Op& op) {

@@ -90,7 +90,6 @@ constexpr std::array kExplicitPasses = {
     Pass{"assign layouts", assignLayouts},
     Pass{"remove dead code", removeDeadCode},
     Pass{"split over blocks", splitOverBlocks},
-    Pass{"form cluster", formCluster},
 };
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
@@ -204,6 +203,7 @@ CompiledKernel compileExplicit(Compilation& compilation, const CompileOptions& o
   compilation.schedule = {};
   compilation.registers.entry = options.maxRegisters;
   runPasses(kExplicitPasses, compilation, options, insight);
+  formCluster(compilation);
   checkTileSizes(compilation);
   std::ranges::for_each(compilation.workers, [](const auto& worker) { checkTileSizes(*worker); });
   thread::Program program = lowerToThreads(compilation, options.explain ? &insight : nullptr);

@@ -4,7 +4,9 @@
 #include "compiler/schedule/form_cluster.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "compiler/schedule/split_over_blocks.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -16,6 +18,12 @@ using namespace tile;
 using Doings = uint32_t;
 constexpr Doings kSetUp = 1;     // Made memory or an mbarrier ready.
 constexpr Doings kAccessed = 2;  // Written an operand of the tensor cores, or read their sums.
+
+// Whether all threads of the cluster wait for each other in it.
+bool meets(const Op& op) {
+  return op.code == Opcode::ClusterBarrier || (op.code == Opcode::ConvertLayout && !op.dims.empty()) ||
+         (op.code == Opcode::Reduce && op.sharers != 0);
+}
 
 Doings doneBy(const Op& op) {
   if (op.code == Opcode::Allocate || op.code == Opcode::TensorAllocate || op.code == Opcode::MbarrierInit) {
@@ -41,12 +49,20 @@ Doings awaitedBy(const Op& op) {
   }
 }
 
-// Barriers go as far out as they can, so that a loop has one only for what it does itself.
+// Barriers go as far out as they can, so that a loop has one only for what it does itself. Partitions have none.
 Doings placeMeetings(Function& function, RegionId region, Doings pending) {
   std::vector<OpId> ops;
+  bool isForked = false;
   for (const OpId id : std::vector(function[region].ops)) {
     const Op op = function[id];
-    Doings awaited = awaitedBy(op);
+    if (isForked) {
+      ops.push_back(id);
+      isForked = op.code != Opcode::Rejoin;
+      pending = kSetUp | kAccessed;
+      continue;
+    }
+    isForked = op.code == Opcode::Fork;
+    Doings awaited = isForked ? kSetUp | kAccessed : awaitedBy(op);
     for (const RegionId inner : op.regions) {
       walk(function, inner, [&](OpId within) { awaited |= awaitedBy(function[within]); });
     }
@@ -55,7 +71,7 @@ Doings placeMeetings(Function& function, RegionId region, Doings pending) {
       pending = 0;
     }
     ops.push_back(id);
-    pending = op.code == Opcode::ClusterBarrier ? 0 : pending | doneBy(op);
+    pending = meets(op) ? 0 : pending | doneBy(op);
     for (bool repeats = true; repeats;) {
       const Doings before = pending;
       for (const RegionId inner : op.regions) {
@@ -69,45 +85,73 @@ Doings placeMeetings(Function& function, RegionId region, Doings pending) {
 }
 
 // The hardware takes one size of group for all the tcgen05 instructions of a kernel.
-void pairTensorCores(Function& function) {
-  const std::vector<OpId> products = findOps(function, Opcode::TensorMma);
-  const bool inPairs = !products.empty() && function[products[0]].inPairs;
-  walk(function, function.body, [&](OpId id) {
-    Op& op = function[id];
-    if (op.code == Opcode::TensorMma && op.inPairs != inPairs) {
+void pairTensorCores(Compilation& compilation) {
+  std::optional<bool> inPairs;
+  forEachOpOfPartitions(compilation, [&](const Op& op) {
+    if (op.code == Opcode::TensorMma && std::exchange(inPairs, op.inPairs) == !op.inPairs) {
       fail(DiagnosticKind::Value, op.loc, "either all of a kernel's accumulators have two_ctas, or none has");
     }
-    op.inPairs = inPairs && isTcgen05(op);
   });
+  forEachOpOfPartitions(compilation, [&](Op& op) { op.inPairs = inPairs == true && isTcgen05(op); });
+}
+
+// The warps of further partitions join each of the first one's cluster barriers, so the number of those must be fixed.
+void checkPartitions(const Compilation& side, bool isForked, bool reaches) {
+  const Function& function = side.function;
+  for (const OpId outer : function[function.body].ops) {
+    isForked = (isForked || function[outer].code == Opcode::Fork) && function[outer].code != Opcode::Rejoin;
+    const auto check = [&](OpId id) {
+      if (meets(function[id]) && (isForked || id != outer)) {
+        fail(DiagnosticKind::Unsupported, function[id].loc,
+             "this needs a cluster barrier, which Tilekern lacks within warp_specialize, and in a loop or branch "
+             "beside it");
+      }
+      if (function[id].code == Opcode::MbarrierInit && isForked && reaches) {
+        fail(DiagnosticKind::Value, function[id].loc,
+             "where thread blocks reach each other's mbarriers, all must be initialised before warp_specialize");
+      }
+    };
+    check(outer);
+    std::ranges::for_each(function[outer].regions, [&](RegionId inner) { walk(function, inner, check); });
+  }
+  std::ranges::for_each(side.workers, [&](const auto& worker) { checkPartitions(*worker, true, reaches); });
+}
+
+void addMeetings(Function& function, Loc loc) {
+  placeMeetings(function, function.body, 0);
+  std::vector<OpId> ops = function[function.body].ops;
+  // A pair meets anyway as it frees its tensor memory, which comes last.
+  if (!function[ops.back()].inPairs || function[ops.back()].code != Opcode::TensorFree) {
+    Inserter(function, ops, loc).add({.code = Opcode::ClusterBarrier}, {});
+  }
+  function[function.body].ops = std::move(ops);
 }
 
 }  // namespace
 
 void formCluster(Compilation& compilation) {
-  Function& function = compilation.function;
-  pairTensorCores(function);
+  pairTensorCores(compilation);
   std::optional<Loc> first;
   bool reaches = false;
-  walk(function, function.body, [&](OpId id) {
-    const Op& op = function[id];
+  forEachOpOfPartitions(compilation, [&](const Op& op) {
     reaches = reaches || awaitedBy(op) != 0;
-    first = !first && (reaches || op.code == Opcode::ClusterBarrier) ? op.loc : first;
+    first = !first && (reaches || meets(op)) ? op.loc : first;
   });
-  if (first && compilation.target.mostClusterBlocks == 1) {
+  if (!first) {
+    return;
+  }
+  if (compilation.target.mostClusterBlocks == 1) {
     fail(DiagnosticKind::Unsupported, *first,
          concat("this needs a cluster of thread blocks, which is not supported on ", compilation.target.name));
   }
-  if (!reaches) {
-    return;
+  compilation.schedule.cluster = 1;
+  if (reaches) {
+    addMeetings(compilation.function, *first);
+    compilation.placement.accesses.resize(compilation.function.ops.size());
   }
-  placeMeetings(function, function.body, 0);
-  std::vector<OpId> ops = function[function.body].ops;
-  // A pair meets anyway as it frees its tensor memory, which comes last.
-  if (!function[ops.back()].inPairs || function[ops.back()].code != Opcode::TensorFree) {
-    Inserter(function, ops, *first).add({.code = Opcode::ClusterBarrier}, {});
+  if (!compilation.workers.empty()) {
+    checkPartitions(compilation, false, reaches);
   }
-  function[function.body].ops = std::move(ops);
-  compilation.placement.accesses.resize(function.ops.size());
 }
 
 }  // namespace tk

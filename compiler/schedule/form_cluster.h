@@ -5,7 +5,7 @@
 
 namespace tk {
 
-/// After `splitOverBlocks`. Leaves a ClusterBarrier in exactly the programs that need a cluster.
+/// For all partitions together, after `splitOverBlocks`. Sets `schedule.cluster` if the program needs one.
 void formCluster(Compilation& compilation);
 
 }  // namespace tk

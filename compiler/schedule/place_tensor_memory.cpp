@@ -88,8 +88,8 @@ void rewrite(Function& function, RegionId region, ValueId base, const std::map<V
 }
 
 // A copy takes no predicate, so a pipelined kernel may end with some that it neither needs nor waits for. They must not
-// land in columns that another program has been given. A partition's mbarrier is allocated `outside` it, where it can
-// fill a gap.
+// land in columns that another program has been given. A partition's mbarrier is made `outside` it, where it can
+// fill a gap, and where the thread blocks can meet.
 void awaitCopies(Function& function, RegionId region, std::vector<OpId>* outside = nullptr) {
   std::optional<Loc> last;
   const auto look = [&](OpId id) { last = function[id].code == Opcode::TensorCopy ? function[id].loc : last; };
@@ -106,10 +106,11 @@ void awaitCopies(Function& function, RegionId region, std::vector<OpId>* outside
     return;
   }
   Inserter at(function, ops, *last);
-  const ValueId address = Inserter(function, outside != nullptr ? *outside : ops, *last)
-                              .make({.code = Opcode::Allocate, .alignment = sizeof(Bits), .bits = sizeof(Bits)}, {});
-  const ValueId mbarrier = at.make({.code = Opcode::View, .operands = {address}}, {DType::I64});
-  at.add({.code = Opcode::MbarrierInit, .operands = {mbarrier}, .bits = 1}, {});
+  Inserter early(function, outside != nullptr ? *outside : ops, *last);
+  const ValueId address = early.make({.code = Opcode::Allocate, .alignment = sizeof(Bits), .bits = sizeof(Bits)}, {});
+  const Op view = {.code = Opcode::View, .operands = {address}};
+  early.add({.code = Opcode::MbarrierInit, .operands = {early.make(view, {DType::I64})}, .bits = 1}, {});
+  const ValueId mbarrier = at.make(view, {DType::I64});
   at.add({.code = Opcode::TensorCommit, .operands = {mbarrier}}, {});
   at.add({.code = Opcode::MbarrierWait, .operands = {mbarrier, at.int32(0)}}, {});
   at.add({.code = Opcode::MbarrierInvalidate, .operands = {mbarrier}}, {});

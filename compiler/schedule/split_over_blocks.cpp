@@ -35,8 +35,10 @@ class BlockSplitter {
     if (bits_ == 0) {
       return;  // Only shared memory could have been spread.
     }
+    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) { reachOwnMemory(id, ops, tiles); });
     walk(function_, function_.body, [&](OpId id) {
       check(function_[id]);
+      noteExchange(function_[id]);
       shrinkAccess(id);
       if (isTmaCopy(function_[id])) {
         function_[id].copies = static_cast<int32_t>(copyBitsOf(function_[id].operands[1]));
@@ -74,18 +76,73 @@ class BlockSplitter {
     }
   }
 
+  // A tile that is spread otherwise than its shared memory is converted on the way.
+  void reachOwnMemory(OpId id, std::vector<OpId>& ops, std::vector<ValueId>& tiles) {
+    Op op = function_[id];
+    const bool loads = op.code == Opcode::SharedLoad;
+    const ValueId tile = loads ? op.results[0] : op.operandOrNone(2);
+    if ((!loads && op.code != Opcode::SharedWrite) || blocks_[op.operands[0]] == blocks_[tile]) {
+      return ops.push_back(id);
+    }
+    const Basis blocks = blocks_[op.operands[0]];
+    Layout layout = placement_.layouts[tile];
+    layout.registers =
+        concatenate(without(layout.registers, unionOf(blocks)), bitsOf(cutBits(tile) & ~unionOf(blocks)));
+    for (Basis* threads : {&layout.lanes, &layout.warps}) {
+      std::ranges::for_each(*threads, [&](Index& bit) { bit &= ~unionOf(blocks); });
+    }
+    std::ranges::copy(blocks, layout.warps.end() - bits_);
+    Inserter at(function_, ops, op.loc);
+    const ValueId own = at.make(loads ? Op{.code = Opcode::SharedLoad, .operands = op.operands}
+                                      : Op{.code = Opcode::ConvertLayout, .operands = {tile}},
+                                Type(function_.type(tile)));
+    placement_.layouts.at(own) = std::move(layout);
+    blocks_.at(own) = blocks;
+    tiles.push_back(own);
+    if (loads) {
+      at.define(tile, {.code = Opcode::ConvertLayout, .operands = {own}});
+    } else {
+      function_[id].operands[2] = own;
+      ops.push_back(id);
+    }
+  }
+
+  void noteExchange(Op& op) const {
+    if (op.code == Opcode::Reduce) {
+      const Basis steps = stepsAlong(blocks_[op.operands[0]], function_.type(op.operands[0]).shape, op.axis);
+      for (int bit = 0; bit < bits_; ++bit) {
+        op.sharers |= steps[bit] != 0 ? 1 << bit : 0;
+      }
+    }
+    if (op.code != Opcode::ConvertLayout || blocks_[op.operands[0]] == blocks_[op.results[0]]) {
+      return;
+    }
+    const ValueId from = op.operands[0];
+    const ValueId to = op.results[0];
+    const auto sourceOf = [&](Index bit) {
+      return applyBasis(movesOf(from), bit) + (preimage(blocks_[from], {bit})[0] * kInOtherBlock);
+    };
+    for (const Index bit : bitsOf(allBits(function_.type(to).shape) & ~cutBits(to))) {
+      op.dims.push_back(static_cast<int32_t>(sourceOf(bit)));
+    }
+    for (int bit = 0; bit < bits_; ++bit) {  // Of copies, a block reads the nearest.
+      op.dims.push_back(
+          static_cast<int32_t>(sourceOf(blocks_[to][bit]) + (blocks_[from][bit] == 0 ? kInOtherBlock << bit : 0)));
+    }
+  }
+
   void check(const Op& op) const {
     constexpr std::string_view kMoves = "moving elements from one block to another, as this would";
     const auto isCut = [&](ValueId value) {
       return (cutBits(value) & dimensionBits(function_.type(value).shape, op.axis)) != 0;
     };
-    if (op.code == Opcode::ConvertLayout || op.code == Opcode::SharedLoad || op.code == Opcode::TensorLoad) {
+    if (op.code == Opcode::TensorLoad) {
       require(op, blocks_[op.operands[0]] == blocks_[op.results[0]], kMoves);
     } else if (op.code == Opcode::TensorStore || op.code == Opcode::TensorCopy) {
       require(op, blocks_[op.operands[0]] == blocks_[op.operands[1]], kMoves);
     } else if (fillsBuffer(op)) {
       require(op, blocks_[op.operands[0]] == blocks_[op.operands[2]], kMoves);
-    } else if (op.code == Opcode::Reduce || op.code == Opcode::Scan) {
+    } else if (op.code == Opcode::Scan) {
       require(op, !isCut(op.operands[0]), kMoves);
     } else if (op.code == Opcode::Gather) {
       require(op, (cutBits(op.operands[0]) | cutBits(op.operands[1])) == 0, kMoves);
@@ -100,7 +157,6 @@ class BlockSplitter {
       require(op, !picksRows(function_, op) || hasOwnRows(op), "x_offsets that are spread otherwise than their rows");
     }
     require(op, op.code != Opcode::InlineAsm || op.isPure, "inline assembly with effects");
-    require(op, op.code != Opcode::Fork, "partitions");
   }
 
   bool isCutIntoBoxes(ValueId tile) const {
@@ -235,11 +291,18 @@ class BlockSplitter {
 
 }  // namespace
 
+void forEachOpOfPartitions(Compilation& first, const std::function<void(Op&)>& visit) {
+  walk(first.function, first.function.body, [&](OpId id) { visit(first.function[id]); });
+  std::ranges::for_each(first.workers, [&](const auto& worker) { forEachOpOfPartitions(*worker, visit); });
+}
+
 void countBlocks(Compilation& compilation) {
+  if (compilation.schedule.split > 0) {
+    return;  // A further partition, which was counted with the first.
+  }
   const Function& function = compilation.function;
   std::optional<int> bits;
-  walk(function, function.body, [&](OpId id) {
-    const Op& op = function[id];
+  forEachOpOfPartitions(compilation, [&](const Op& op) {
     const int own = statedBlockBits(op);
     if (!op.layout.empty() && (own != bits.value_or(own) || own > kMostBlockBits)) {
       fail(DiagnosticKind::Value, op.loc,
@@ -247,28 +310,26 @@ void countBlocks(Compilation& compilation) {
     }
     bits = op.layout.empty() ? bits : own;
   });
-  walk(function, function.body, [&](OpId id) {
-    const Op& op = function[id];
+  forEachOpOfPartitions(compilation, [&](const Op& op) {
     if (op.blocks > 0 && op.blocks != 1 << bits.value_or(log2Floor(op.blocks))) {
       fail(DiagnosticKind::Value, op.loc,
            concat("num_ctas is ", op.blocks, ", but the kernel's layouts are for ", 1 << bits.value_or(0)));
     }
     bits = op.blocks > 0 ? log2Floor(op.blocks) : bits;
   });
-  if (bits > 0) {
-    compilation.counts.warpBits += *bits;
-    compilation.schedule.split = 1 << *bits;
-    compilation.stageLimit = 0;  // No operand waits in shared memory of our own.
-  }
+  const auto count = [&](Compilation& side) {
+    side.counts.warpBits += bits.value_or(0);
+    side.schedule.split = 1 << bits.value_or(0);
+    side.stageLimit = bits > 0 ? 0 : side.stageLimit;  // No operand waits in shared memory of our own.
+  };
+  count(compilation);
+  std::ranges::for_each(compilation.workers, [&](const auto& worker) { count(*worker); });
   if (bits > 0 && !compilation.mayChangeGrid) {
     compilation.remark(function.loc,
                        concat("a launcher must start ", 1 << *bits, " thread blocks along x for each program"));
   }
 }
 
-void splitOverBlocks(Compilation& compilation) {
-  compilation.schedule.split = std::max(compilation.schedule.split, 1);
-  BlockSplitter(compilation).run();
-}
+void splitOverBlocks(Compilation& compilation) { BlockSplitter(compilation).run(); }
 
 }  // namespace tk

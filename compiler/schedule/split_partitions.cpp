@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/layout/stated_layout.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
@@ -139,12 +138,6 @@ void splitPartitions(Compilation& compilation) {
          "Tilekern lacks a second warp_specialize in one kernel");
   }
   if (!partitions.empty()) {
-    walk(compilation.function, compilation.function.body, [&](OpId id) {
-      if (statedBlockBits(compilation.function[id]) > 0) {
-        fail(DiagnosticKind::Unsupported, compilation.function[id].loc,
-             "Tilekern lacks warp_specialize in a program of several thread blocks");
-      }
-    });
     Splitter(compilation, partitions[0]).run();
   }
 }

@@ -14,6 +14,7 @@ from tests.gluon.test_tiles import gluon
 from tests.kernels.harness.tcgen05 import accesses_in
 from tests.pypi import installed
 
+MOVES = INPUTS / "clusters.py"
 COPIES = ["multicast()", "multicast([[0, 1], [1, 0]])", "multicast([[0, 1], [0, 0], [1, 0], [0, 0]])"]
 PAIR, FOUR, APART = "cluster_product()", "cluster_product(across=2)", "cluster_product(pairs=False)"
 PRODUCTS = [PAIR, FOUR, APART, "cluster_product(64)", "cluster_product(64, across=2)", "cluster_product(64, False, 2)"]
@@ -39,14 +40,16 @@ def forms_in(ptx):
 
 
 @pytest.mark.slow
-def test_the_instructions_are_tritons(shell, tmp_path):
+@pytest.mark.parametrize(("source", "calls"), [(SOURCE, PRODUCTS), (MOVES, ["pair(False)", "pair(True)"])])
+def test_the_instructions_are_tritons(shell, tmp_path, source, calls):
     environment = os.environ | {"PYTHONPATH": str(installed("triton==3.9.0")), "TRITON_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-B", INPUTS / "tritons_ptx.py", SOURCE, *PRODUCTS]
+    command = [sys.executable, "-B", INPUTS / "tritons_ptx.py", source, *calls]
     codes = json.loads(subprocess.check_output(command, env=environment))
-    assert list(codes) == PRODUCTS
+    assert list(codes) == calls
     for call, theirs in codes.items():
-        ours = ptx_of(shell, call)
+        ours = shell.tkc(source, "--call", call, "--target", "sm_100a").expect(0).stdout
         assert in_any_order(ours, "mma") == in_any_order(theirs, "mma") != set(), call
+        assert in_any_order(ours, "cp") == in_any_order(theirs, "cp"), call
         assert accesses_in(ours) == accesses_in(theirs), call
         assert forms_in(ours) == forms_in(theirs), call
 
@@ -83,6 +86,48 @@ def test_a_multicast_must_wait_for_the_products_of_every_block(shell, call, load
     source = SOURCE.read_text().replace(COUNT, "1").replace("multicast=True, mbarriers", "mbarriers")
     outcome = shell.tkrun(shell.write("main.py", source), "--call", call, *SIM)
     outcome.expect(1, "race on shared memory", *places(SOURCE, [load]))
+
+
+@pytest.mark.parametrize(
+    ("call", "target"),
+    [
+        ("move()", "sm_90a"),
+        ("move('int8', True)", "sm_90a"),
+        ("move('int64', to=[[0, 0], [0, 0]])", "sm_90a"),
+        ("move('float16', start=[[0, 0], [1, 0]], to=[[0, 2], [0, 1]])", "sm_120a"),
+        ("softmax()", "sm_90a"),
+        ("softmax(16)", "sm_100a"),
+        ("extremes()", "sm_90a"),
+        ("ring()", "sm_90a"),
+        ("roles()", "sm_100a"),
+        ("pair(False)", "sm_100a"),
+        ("pair(True)", "sm_100a"),
+    ],
+)
+def test_moves_between_blocks_and_partitions(shell, ptxas, call, target):
+    assert shell.tkrun(MOVES, "--call", call, "--device", f"sim:{target}").expect(0).verdict == MATCHES
+    ptx = shell.tkc(MOVES, "--call", call, "--target", target).expect(0).stdout
+    subprocess.run([ptxas, f"-arch={target}", shell.write("k.ptx", ptx)], cwd=shell.folder, check=True)
+
+
+@pytest.mark.parametrize(
+    ("comment", "change", "message", "shown"),
+    [
+        ("wait for both readers", None, "race on shared memory", ["bring to both"]),
+        ("release", None, "lacks 2 arrivals", ["wait for both readers"]),
+        ("release", ("mbarrier.arrive(free)", "gl.barrier(cluster=True)"), "within warp_specialize", ["release"]),
+        ("tell the loader", ("arrive(read)", "init(read, 1)"), "before warp_specialize", ["tell the loader"]),
+    ],
+)
+def test_a_fault_among_the_partitions_of_several_blocks(shell, comment, change, message, shown):
+    outcome = shell.tkrun(planted(shell, MOVES, comment, change), "--call", "ring()", "--device", "sim:sm_90a")
+    outcome.expect(1, message, *places(MOVES, shown))
+
+
+def test_a_scan_across_blocks_is_an_error_at_its_line(shell):
+    source = gluon("gl.store(p + gl.arange(0, 256, HALVES), gl.cumsum(gl.load(p + gl.arange(0, 256, HALVES)), 0))")
+    outcome = shell.tkc(shell.write("k.py", source), "--sig", "*fp32:16,i32", "--target", "sm_90a")
+    outcome.expect(1, "moving elements from one block to another", f"k.py:{len(source.splitlines())}:")
 
 
 def test_blocks_that_share_nothing_form_no_cluster(shell):

@@ -122,10 +122,10 @@ def test_scaled_mfma_from_shared_memory(shell, side):
         "gl.store(p + gl.arange(0, 256, COPIES), gl.convert_layout(gl.load(p + gl.arange(0, 256, HALVES)), COPIES))",
     ],
 )
-def test_thread_blocks_exchange_nothing(shell, line):
+def test_thread_blocks_exchange_nothing_without_a_cluster(shell, line):
     source = gluon(line)
-    error = shell.tkc(shell.write("k.py", source), "--sig", "*fp32:16,i32").expect(1).stderr
-    assert f"k.py:{len(source.splitlines())}:" in error and "moving elements from one block to another" in error
+    error = shell.tkc(shell.write("k.py", source), "--sig", "*fp32:16,i32", "--target", "sm_80").expect(1).stderr
+    assert f"k.py:{len(source.splitlines())}:" in error and "needs a cluster of thread blocks" in error
 
 
 @pytest.mark.parametrize(("file", "target"), [("placements.jsonl", "sm_90a"), ("placements_amd.jsonl", "gfx942")])

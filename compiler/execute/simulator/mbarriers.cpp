@@ -154,7 +154,7 @@ std::string_view Mbarriers::noteAccess(uint32_t warp, uint32_t address, uint32_t
     if (byGroup && fill.byThread && timeOf(common_->published[timeEntry(warp)], fill.entry) < fill.phases) {
       return "follows a copy that was not published";
     }
-    if (warp < warps_) {  // A guest reads only through products, which the shadow keeps track of.
+    if (warp < warps_) {  // The shadow keeps track of a guest's reads.
       accesses_[(size_t{chunk} * warps_) + warp] = now(warp);
     }
   }

@@ -57,14 +57,16 @@ Turn ThreadBlock::resume() {
 
 bool ThreadBlock::isAtClusterBarrier() const {
   return ready_.empty() && std::ranges::all_of(warps_, [&](const Warp& warp) {
-           return warp.isAt(thread::Opcode::ClusterBarrier) && warp.position() == warps_[0].position();
+           return warp.isAt(thread::Opcode::ClusterBarrier) &&
+                  (warp.position() == warps_[0].position() || !kernel.program.partitions.empty());
          });
 }
 
 bool ThreadBlock::hasEnded() const { return std::ranges::all_of(warps_, &Warp::hasEnded); }
 
 void ThreadBlock::passClusterBarrier() {
-  passBarrier(warps_[0]);
+  shared.passBarrier();
+  release(warps_);
   tensor.finishReads(0);
 }
 

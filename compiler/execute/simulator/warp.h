@@ -105,6 +105,7 @@ class Warp {
 
   // warp_accesses.cpp
   SharedMemory::Access sharedAccess(int lane, int size) const;
+  const uint8_t* readShared(int lane, int size) const;
   uint8_t* locateGlobal(Bits address, int size, int alignment, int lane) const;
   [[noreturn]] void failGlobal(Bits address, int size, int alignment, int lane) const;
   void load();

@@ -34,6 +34,17 @@ SharedMemory::Access Warp::sharedAccess(int lane, int size) const {
           static_cast<uint16_t>(firstThread_ + lane)};
 }
 
+inline const uint8_t* Warp::readShared(int lane, int size) const {
+  SharedMemory::Access access = sharedAccess(lane, size);
+  if (!instr_->isRemote) {
+    return instr_->flag ? block_.readFromBlock(instr_->index, access) : block_.shared.read(access);
+  }
+  ThreadBlock& owner = block_.neighbour((access.address + block_.window()) >> thread::kBlockShift);
+  access.address += block_.window() - owner.window();
+  access.thread = static_cast<uint16_t>(firstThreadIn(owner) + lane);
+  return owner.shared.read(access);
+}
+
 inline uint8_t* Warp::locateGlobal(Bits address, int size, int alignment, int lane) const {
   uint8_t* place = block_.memory().find(address, size);
   if (place == nullptr || (address & (alignment - 1)) != 0) {
@@ -79,8 +90,7 @@ void Warp::load() {
   const Bits* addresses = in(0);
   forEachLane(lanes, [&](int lane) {
     const uint8_t* place = instr_->space == Space::Shared
-                               ? (instr_->flag ? block_.readFromBlock(instr_->index, sharedAccess(lane, size.whole))
-                                               : block_.shared.read(sharedAccess(lane, size.whole)))
+                               ? readShared(lane, size.whole)
                                : locateGlobal(addresses[lane] + instr_->offset, size.whole, size.whole, lane);
     for (int i = 0; i < size.words; ++i, place += size.word) {
       words[i * lanes_ + lane] = readWord(place, size.word);

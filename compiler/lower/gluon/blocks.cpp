@@ -11,6 +11,13 @@ Reg bitsOfBlockNumber(Lowering& lowering, Index bits) {
 
 }  // namespace
 
+void meetCluster(Lowering& lowering) {
+  lowering.builder.emit({.code = thread::Opcode::ClusterBarrier});
+  if (lowering.gluon != nullptr) {
+    ++lowering.gluon->meetings;
+  }
+}
+
 Reg isFirstBlockOf(Lowering& lowering, Index bits) {
   return lowering.builder.binary(ScalarOp::Eq, bitsOfBlockNumber(lowering, bits), Bits{0});
 }

@@ -143,6 +143,8 @@ void lowerGluonOp(Lowering& lowering, const Op& op) {
     case Opcode::AfterWait:
       return lowerAfterWait(lowering, op);
     case Opcode::Fork:
+      lowering.gluon->meetingsAtFork = lowering.gluon->meetings;
+      [[fallthrough]];
     case Opcode::Rejoin:
       builder.emit({.code = thread::Opcode::BarrierAll});
       lowering.gluon->forkedSteps[op.code == Opcode::Fork ? 0 : 1] =

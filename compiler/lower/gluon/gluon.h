@@ -17,6 +17,8 @@ struct GluonState {
   std::map<tile::ValueId, int32_t> offsets = {};  ///< Of each allocation that has been placed.
   std::set<tile::ValueId> inherited = {};         ///< The first partition's, which others never release.
   std::array<int32_t, 2> forkedSteps = {};        ///< The allocator's, at the Fork and at the Rejoin.
+  int32_t meetings = 0;                           ///< The cluster barriers so far.
+  int32_t meetingsAtFork = 0;
 };
 
 // buffers.cpp
@@ -36,6 +38,8 @@ void lowerTmaCopy(Lowering& lowering, const tile::Op& op);
 void lowerWgmma(Lowering& lowering, const tile::Op& op);
 
 // blocks.cpp
+/// Emits a cluster barrier, and in a Gluon kernel counts it.
+void meetCluster(Lowering& lowering);
 /// Whether this thread block's number has none of these bits.
 Reg isFirstBlockOf(Lowering& lowering, Index bits);
 void inFirstBlockOf(Lowering& lowering, Index bits, const std::function<void()>& body);
@@ -43,6 +47,12 @@ void inFirstBlockOf(Lowering& lowering, Index bits, const std::function<void()>&
 Reg addressInFirstBlock(Lowering& lowering, Index bits, Reg address);
 /// A bit for each of those blocks.
 Reg setOfBlocks(Lowering& lowering, Index bits);
+
+// exchange.cpp
+void lowerConversionAcrossBlocks(Lowering& lowering, const tile::Op& op);
+/// The tiles of each block whose number differs from this one's only in `bits`, in the order of those numbers.
+std::vector<std::vector<Tile>> collectFromBlocks(Lowering& lowering, const std::vector<Tile>& tiles,
+                                                 const Layout& layout, Index bits);
 
 // tensor_memory.cpp
 void lowerTcgen05(Lowering& lowering, const tile::Op& op);

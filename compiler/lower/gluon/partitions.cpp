@@ -119,11 +119,28 @@ class Partitioner {
     return top;
   }
 
+  // A cluster's barrier counts every thread, so the further warps join those outside their partitions.
+  void joinMeetings(int32_t count) {
+    for (; count > 0; --count) {
+      builder_.emit({.code = Opcode::ClusterBarrier});
+    }
+  }
+
+  void awaitFork() {
+    joinMeetings(first_.gluon->meetingsAtFork);
+    builder_.emit({.code = Opcode::BarrierAll});
+  }
+
+  void rejoin() {
+    builder_.emit({.code = Opcode::BarrierAll});
+    joinMeetings(first_.gluon->meetings - first_.gluon->meetingsAtFork);
+  }
+
   void lowerPartition(Lowering& lowering, int32_t label) {
     program_.partitions.push_back({lowering.firstThread, lowering.threads, label});
     builder_.label(label);
     if (&lowering != &first_) {
-      builder_.emit({.code = Opcode::BarrierAll});
+      awaitFork();
     }
     lowerWithBuffers(lowering);
   }
@@ -144,8 +161,8 @@ class Partitioner {
       builder_.label(next);
     }
     if (team.taken < team.warps) {
-      builder_.emit({.code = Opcode::BarrierAll});
-      builder_.emit({.code = Opcode::BarrierAll});
+      awaitFork();
+      rejoin();
       builder_.branch(done);
     }
     builder_.closeBlock();
@@ -169,7 +186,7 @@ class Partitioner {
     builder_.openBlock(false);
     lowerPartition(lowering, builder_.newLabel());
     builder_.setLoc(loc());
-    builder_.emit({.code = Opcode::BarrierAll});
+    rejoin();
     builder_.closeBlock();
     first_.memoryUses = std::move(lowering.memoryUses);
     program_.sharedBytes = lowering.shared.peak();
@@ -205,8 +222,8 @@ void lowerPartitions(Lowering& first, const Compilation& compilation, thread::Pr
   GluonState state(compilation.function);
   first.gluon = &state;
   const tile::Function& function = compilation.function;
-  program.clusterBlocks = findOps(function, tile::Opcode::ClusterBarrier).empty() ? 1 : program.programParts;
-  program.pairsBlocks = std::ranges::any_of(findOps(function, tile::Opcode::TensorMma),
+  program.clusterBlocks = compilation.schedule.cluster > 0 ? program.programParts : 1;
+  program.pairsBlocks = std::ranges::any_of(findOps(function, tile::Opcode::TensorAllocate),
                                             [&](tile::OpId id) { return function[id].inPairs; });
   if (compilation.workers.empty()) {
     lowerWithBuffers(first);

@@ -24,7 +24,7 @@ void fenced(Lowering& lowering, const std::function<void()>& body) {
 // The two blocks of a pair take and free their columns together, so both must be running, and have finished with them.
 void meetPair(Lowering& lowering, const tile::Op& op) {
   if (op.inPairs) {
-    lowering.builder.emit({.code = Opcode::ClusterBarrier});
+    meetCluster(lowering);
   }
 }
 

@@ -23,7 +23,7 @@ std::string qualifiers(PtxWriter& out, const Instr& instr, std::span<const Reg> 
     policy = memory.eviction == Eviction::First ? ".L1::evict_first" : ".L1::evict_last";
     out.requireVersion(74);
   }
-  const std::string_view shared = instr.flag ? ".shared::cluster" : ".shared";
+  const std::string_view shared = instr.flag || instr.isRemote ? ".shared::cluster" : ".shared";
   return concat(memory.isVolatile ? ".volatile" : "", instr.space == thread::Space::Global ? ".global" : shared,
                 memory.isVolatile ? "" : policy, words.size() > 1 ? concat(".v", words.size()) : "", ".b",
                 out.program[words[0]].width, memory.isReadOnly && out.target.capability >= 70 ? ".nc " : " ");
