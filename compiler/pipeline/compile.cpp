@@ -35,6 +35,7 @@ constexpr std::array kEarlyPasses = {
     Pass{"widen atomics", widenAtomics},
     Pass{"remove dead code", removeDeadCode},  // So that simplify sees true use counts.
     Pass{"simplify", simplify},
+    Pass{"count loops", countLoops},
     Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
     Pass{"apply ranges", applyRanges},    // Before anything asks about alignment, which needs signs.
     Pass{"narrow integers", narrowIntegers},

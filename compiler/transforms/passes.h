@@ -87,6 +87,7 @@ void expandScaledDots(Compilation& compilation);
 void swapDotOperands(Compilation& compilation);
 void widenFloat8Dots(Compilation& compilation);
 void widenAtomics(Compilation& compilation);
+void countLoops(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
 void applyRanges(Compilation& compilation);
 void narrowIntegers(Compilation& compilation);

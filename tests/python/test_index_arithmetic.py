@@ -1,4 +1,4 @@
-"""Cheaper forms of divisions and comparisons give the values of the plain ones."""
+"""Cheaper forms of divisions, comparisons, addresses and loops give the values of the plain ones."""
 
 import itertools
 
@@ -83,3 +83,37 @@ def test_an_axis_of_one_program_leaves_accesses_aligned():
         kernel = columns[(2, programs)](x, out, binding_hints=True)
         assert ("ld.global.v4" in kernel.asm["ptx"]) == (programs == 1)
         assert torch.equal(out[:1024], x[:1024]) and out[4097 + 1023] == (1024 if programs == 2 else 0)
+
+
+@triton.jit
+def walk(out, first, bound, step, WAY: tl.constexpr):
+    i, total = first, 0
+    if WAY == "<":
+        while i < bound:
+            total, i = total * 3 + i, i + step
+    elif WAY == "<=":
+        while bound >= i:
+            total, i = total * 3 + i, i + step
+    elif WAY == ">=":
+        while i >= bound - 1:
+            total, i = total * 3 + i, i - step
+    tl.store(out + tl.arange(0, 2), tl.join(total, i))
+
+
+@pytest.mark.parametrize(
+    ("way", "first", "bound", "step", "indices", "last"),
+    [
+        ("<", 2, 9, 3, [2, 5, 8], 11),
+        ("<", 9, 9, 3, [], 9),
+        ("<=", 3, 9, 3, [3, 6, 9], 12),
+        (">=", 9, 4, 3, [9, 6, 3], 0),
+        # These wrap, and go on.
+        ("<", 2**30 + 9, 2**31 - 2**29, 2**30 + 2**29, [2**30 + 9, 9 - 2**30 - 2**29, 9], 2**30 + 2**29 + 9),
+        ("<", 5 - 2**31, 7, -4, [5 - 2**31, 1 - 2**31], 2**31 - 3),
+    ],
+)
+def test_a_while_loop_that_counts(way, first, bound, step, indices, last):
+    out = torch.zeros(2, dtype=torch.int32)
+    walk[(1,)](out, first, bound, step, way)
+    total = torch.tensor(sum(index * 3**age for age, index in enumerate(reversed(indices)))).int()
+    assert out.tolist() == [total, last]
