@@ -1,7 +1,6 @@
 """How fast each compiler's kernels run, each in its best config."""
 
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +11,11 @@ import triton.testing
 
 from tests.benchmark.workloads import Launch, Workload
 
-ROUNDS = 5
+ROUNDS = 3
+# With no rest between them, so that large dots reach the power limit as they do in training.
+ROUND_MS = 200
 FINALISTS = 2
 CLOSE_BEHIND = 1.06
-REST_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,6 @@ class Candidate:
 
 def _median_ms(candidate: Candidate, total_ms: int) -> float:
     """do_bench times each run with device events, after overwriting the L2 cache."""
-    time.sleep(REST_SECONDS)  # Or the power that the last kernel drew would set the clock for this one.
     return float(triton.testing.do_bench(candidate.run, warmup=total_ms // 4, rep=total_ms, return_mode="median"))
 
 
@@ -73,7 +72,7 @@ class Comparison:
         if self.workload.vendor:
             groups.append([Candidate("", partial(self.workload.vendor, *self.theirs.inputs))])
         # Taking turns shares out any drift of the clock and the temperature.
-        rounds = [{each: _median_ms(each, 24) for group in groups for each in group} for _ in range(ROUNDS)]
+        rounds = [{each: _median_ms(each, ROUND_MS) for group in groups for each in group} for _ in range(ROUNDS)]
         medians = {each: statistics.median(one[each] for one in rounds) for each in rounds[0]}
         sides = [min(group, key=medians.__getitem__) for group in groups]
         times = [medians[side] for side in sides]
