@@ -53,7 +53,13 @@ def main(batch: int = 4, length: int = 2048, steps: int = 10) -> None:
     model.eval()
     with torch.no_grad():
         cache = model(tokens[:, : length // 4], use_cache=True).past_key_values
-        report("decode step", lambda: model(tokens[:, :1], past_key_values=cache).logits.float().std(), 10 * steps)
+
+        def decode() -> torch.Tensor:
+            logits = model(tokens[:, :1], past_key_values=cache).logits
+            cache.crop(-1)  # cuDNN plans its attention anew for each length.
+            return logits.float().std()
+
+        report("decode step", decode, 10 * steps)
 
 
 if __name__ == "__main__":

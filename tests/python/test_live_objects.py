@@ -69,6 +69,8 @@ def test_an_unchanged_program_compiles_once(monkeypatch):
     first = everything[(1,)](out)
     monkeypatch.setattr(THIS, "OFFSET", tl.constexpr(1))
     monkeypatch.setattr(THIS, "TABLE", {"rows": [1, 2]})
+    monkeypatch.setattr(tl, "store", tl.store)
+    constant[(1,)](out, 8128)  # Compiling another kernel changes nothing either.
     assert everything[(1,)](out) is first and out[0] == 1211
 
 

@@ -235,6 +235,8 @@ class ModuleEmitter {
         return append(out_.body, "$L", instr.index, ":\n");
       case Opcode::Branch:
         return out_.guarded(instr, "bra $L", instr.index);
+      case Opcode::LoadTransposed:
+        internalError("an instruction of AMD's reached PTX");
       case Opcode::Access:
         internalError("barrier placement left an access marker");
     }

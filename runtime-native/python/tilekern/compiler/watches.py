@@ -64,8 +64,9 @@ language_edits = {"count": 0}
 class WatchedModule(ModuleType):
     def __setattr__(self, name: str, value: Any) -> None:
         is_first_use = name not in vars(self) and expression_of(value) is not None
+        is_same = name == "__class__" or vars(self).get(name, Never) is value
         super().__setattr__(name, value)
-        language_edits["count"] += not (is_first_use or isinstance(value, ModuleType))
+        language_edits["count"] += not (is_first_use or is_same or isinstance(value, ModuleType))
 
     def __delattr__(self, name: str) -> None:
         super().__delattr__(name)
