@@ -23,7 +23,12 @@ bool watchesOthers(const Function& function) {
   return watches;
 }
 
-bool hasBarrier(const Function& function) { return !findOps(function, Opcode::Barrier).empty(); }
+// Of the cluster's barriers, only those that a Gluon kernel asks for say how many blocks it has.
+bool hasBarrier(const Function& function) {
+  return !findOps(function, Opcode::Barrier).empty() ||
+         std::ranges::any_of(findOps(function, Opcode::ClusterBarrier),
+                             [&](OpId id) { return function[id].blocks > 0; });
+}
 
 }  // namespace
 

@@ -59,6 +59,16 @@ def test_each_thread_block_has_its_own_tensor_memory(shell, arguments):
     assert shell.tkrun(*launch, "--device", "sim:sm_100a").expect(0).verdict == MATCHES
 
 
+def test_an_mbarrier_whose_layout_is_for_other_blocks_is_each_ones_own(shell):
+    """As under Triton 3.6."""
+    change = (
+        "[4], blackwell.mbarrier.MBarrierLayout([[1], [2]])",
+        "[1], blackwell.mbarrier.MBarrierLayout([[0], [1], [2]])",
+    )
+    path = planted(shell, INPUTS / "blocks.py", "the mbarrier", change)
+    assert shell.tkrun(path, "--call", "tensor_matmul()", "--device", "sim:sm_100a").expect(0).verdict == MATCHES
+
+
 @pytest.mark.parametrize(
     ("comment", "change", "arguments", "message"),
     [

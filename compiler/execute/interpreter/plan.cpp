@@ -173,6 +173,7 @@ class Planner {
         return;
       }
       case Opcode::Barrier:
+      case Opcode::ClusterBarrier:  // A Gluon program runs whole here.
         return;
       default:
         break;

@@ -87,7 +87,8 @@ void checkScalarCode(Emitter& em, RegionId region) {
   for (const tile::OpId id : em.function[region].ops) {
     const tile::Op& op = em.function[id];
     const auto isTile = [&](ValueId value) { return em.rank(value) != 0; };
-    const bool hasEffect = (op.code >= Opcode::Load && op.code <= Opcode::Atomic) || op.code == Opcode::Barrier;
+    const bool hasEffect = (op.code >= Opcode::Load && op.code <= Opcode::Atomic) || op.code == Opcode::Barrier ||
+                           op.code == Opcode::ClusterBarrier;
     if (hasEffect || std::any_of(op.operands.begin(), op.operands.end(), isTile) ||
         std::any_of(op.results.begin(), op.results.end(), isTile)) {
       em.ev.loc = op.loc;

@@ -340,9 +340,9 @@ void addMbarrier(Emitter& em, tile::Op& op, Value descriptor) {
     for (size_t bit = 0; bit < steps.size() && std::cmp_less(bit, kMostBlockBits); ++bit) {
       op.sharers |= steps[bit] == Integers{0} ? 1 << bit : 0;
     }
-    if (op.sharers != 0) {
-      op.blocks = clusterBlocks(em, "an mbarrier that thread blocks share");
-      layout.require(std::ssize(steps) == log2Floor(op.blocks), concat("is not for ", op.blocks, " thread blocks"));
+    // Triton 3.6 ignores the layout, so one for another number of blocks shares nothing.
+    if (op.sharers != 0 && std::ssize(steps) != log2Floor(clusterBlocks(em, "an mbarrier that thread blocks share"))) {
+      op.sharers = 0;
     }
   }
   op.blocks = launchedBlocks(em) > 1 ? launchedBlocks(em) : 0;

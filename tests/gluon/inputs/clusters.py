@@ -209,3 +209,17 @@ def pair(is_scaled):
     out = torch.empty(256, 128, device=DEVICE)
     pair_kernel[(1,)](a.to(kind), b.to(kind), scales, out, num_ctas=2)
     torch.testing.assert_close(out, (a * factors[:256]) @ (b * factors[256:]).T)
+
+
+@gluon.jit
+def mirror_kernel(first, again, out):
+    offsets = gl.arange(0, 256, gl.BlockedLayout([1], [32], [4], [0], [[1]]))
+    gl.store(first + offsets, offsets)
+    hopper.cluster.barrier()
+    gl.store(out + offsets, gl.load(again + 255 - offsets))
+
+
+def mirror():
+    x, out = torch.zeros(256, dtype=torch.int32, device=DEVICE), torch.zeros(256, dtype=torch.int32, device=DEVICE)
+    mirror_kernel[(1,)](x, x, out, num_ctas=2)
+    torch.testing.assert_close(out, 255 - torch.arange(256, dtype=torch.int32, device=DEVICE))
