@@ -94,7 +94,7 @@ class Exchange {
       Regs elements = unpackWords(
           builder_, builder_.emit(load, {&address, 1}, groups.members.size() * 8 * size / word, word), 8 * size);
       for (Reg& element : type == DType::I1 ? std::span(elements) : std::span<Reg>()) {
-        element = builder_.binary(ScalarOp::Ne, element, Bits{0});
+        element = convertScalar(lowering_, element, DType::U8, DType::I1);
       }
       groups.scatter(elements, first, tile);
     }

@@ -300,6 +300,10 @@ void emitScalar(PtxWriter& out, const Instr& instr) {
     emitConvert(out, instr, result);
   } else if (instr.op == ScalarOp::Select) {
     emitSelect(out, instr, result);
+  } else if (bitWidth(instr.type) == 8 &&
+             out.target.backend->scalarSupport(out.target, instr.op, instr.type).way == ScalarSupport::Way::Widened) {
+    // The simulator's bytes have nothing above them, so it would not show this.
+    internalError("a byte was not widened for an operation that reads its whole register");
   } else if (const Reg negated = negatedInteger(out, instr); negated != Reg::None) {
     emitNegation(out, result, negated, bitWidth(instr.type));
   } else if (instr.op == ScalarOp::Shl || instr.op == ScalarOp::Shr) {
