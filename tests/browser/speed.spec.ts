@@ -65,7 +65,7 @@ testWithGpu("a GPU's times stand beside the prediction, until the source changes
     json.run?.launches.forEach(({ timing }) => timing && Object.assign(timing, { clock: "device", median_ms: 8 }));
     await route.fulfill({ json });
   });
-  await playground.paste(read("../../examples/matmul.py").replace("BAND=8", 'BAND=8, schedule="producer=1"'));
+  await playground.paste(read("../../examples/matmul.py").replace("BAND=8", 'BAND=8, schedule="producer=1 split=1"'));
   await playground.press("Speed");
   await playground.menu("Config").selectOption("2");
   const report = reportOf(page);

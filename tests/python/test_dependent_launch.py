@@ -72,7 +72,8 @@ def test_every_role_waits_before_it_reads(simulator, wait, stages, warps):
 def test_a_wait_does_not_cost_the_producer(simulator):
     a, c = torch.ones(SIDE, SIDE, dtype=torch.float16), torch.zeros(SIDE, SIDE)
     plain, waiting = (
-        product.warmup(a, a, c, SIDE, wait, grid=(2, 2), num_warps=8).asm["ptx"] for wait in (None, "before")
+        product.warmup(a, a, c, SIDE, wait, grid=(2, 2), num_warps=8, schedule="split=1").asm["ptx"]
+        for wait in (None, "before")
     )
     assert "cp.async.bulk.tensor" in plain and "cp.async.bulk.tensor" in waiting
 
