@@ -65,6 +65,11 @@ class Pool:
                 pass
             for worker, message in listen(self._workers):
                 self._on_preparing(worker, message)
+        # Stopping a worker loses all that it has prepared, so it gets a little longer.
+        grace = min(self._end, time.monotonic() + STARTUP_SECONDS)
+        while self._doing.keys() & self._ready.values() and time.monotonic() < grace:
+            for worker, message in listen(self._workers):
+                self._on_preparing(worker, message)
         for worker in list(self._doing):
             worker.stop()
             self._queue.append(self._doing.pop(worker))
