@@ -7,15 +7,25 @@ namespace tk::differential {
 namespace {
 
 void writeWhile(Generator& g, int64_t trips, const std::function<void(const std::string&)>& body) {
-  const std::string counter = g.draft.assign("k", "0");
-  std::string condition = concat(counter, " < ", (g.random.oneIn(2) ? fixed(g, trips) : anyCount(g, trips)).text);
+  const std::string step = std::to_string(g.random.pick({1, 1, 2, 3}));
+  const std::string count = (g.random.oneIn(2) ? fixed(g, trips) : anyCount(g, trips)).text;
+  const bool rises = g.random.oneIn(2);
+  const std::string span = concat("tl.cast(", count, ", tl.int32) * ", step);
+  const std::string end = rises ? span : g.draft.assign("start", span);  // The body may change what `count` reads.
+  const std::string counter = g.draft.assign("k", rises ? "0" : end);
+  const bool includesBound = g.random.oneIn(2);
+  const std::string low = concat(rises ? counter : "0", includesBound && !rises ? " + 1" : "");
+  const std::string high = concat(rises ? end : counter, includesBound && rises ? " - 1" : "");
+  const std::string_view orEqual = includesBound ? "= " : " ";
+  std::string condition = g.random.oneIn(2) ? concat(low, " <", orEqual, high) : concat(high, " >", orEqual, low);
   if (const Value& carried = g.values.back(); !carried.shape.empty() && g.random.oneIn(3)) {
     append(condition, " and tl.sum(", carried.text, ".to(tl.int32)) % 5 != 1");
   }
   g.draft.line("while ", condition, ':');
   indented(g, [&] {
-    const std::string iteration = g.draft.assign("i", counter);
-    g.draft.line(counter, " += 1");
+    const std::string iteration =
+        g.draft.assign("i", concat(rises ? counter : concat('(', end, " - ", counter, ')'), " // ", step));
+    g.draft.line(counter, rises ? " += " : " -= ", step);
     countVisits(g, iteration, trips);
     body(iteration);
   });
