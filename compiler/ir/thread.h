@@ -90,12 +90,10 @@ enum class Opcode : uint8_t {
   /// MatrixInstruction numbered `index`.
   /// A word has 32 bits, or 64 for F64, and holds narrower elements lowest first.
   Matrix,
-  /// Waits for every thread but the producer's, or for those of this partition, and orders their memory accesses: with
-  /// `flag`, only the shared ones.
+  /// Waits for the threads of this partition, and orders their memory accesses: with `flag`, only the shared ones.
   Barrier,
-  BarrierAll,       ///< The same, with the producer's.
-  ProducerBarrier,  ///< Waits for the producer's threads alone.
-  ClusterBarrier,   ///< Waits for every thread of the cluster, and orders all their accesses.
+  BarrierAll,      ///< The same, for every partition.
+  ClusterBarrier,  ///< Waits for every thread of the cluster, and orders all their accesses.
 
   // ---- Asynchronous matrix work, executed by a group of four consecutive warps together
   /// (accumulator words, a's 4 words or 64-bit descriptor, b's descriptor) -> the same accumulator registers: starts
@@ -206,11 +204,12 @@ struct Parameter {
   DType type;  ///< Passed in `byteWidth(type)` bytes. An I1 arrives in an 8-bit register.
 };
 
-/// Warps of a Gluon kernel that run code of their own, from `label` up to the next partition's.
+/// Warps that run code of their own, from `label` up to another partition's.
 struct Partition {
   int32_t firstThread;
   int32_t threads;
-  int32_t label;
+  int32_t label;  ///< Negative for the one whose code comes first.
+  std::string name = {};
 };
 
 /// Runs from the first instruction until it passes the last. An instruction reads all operands before it writes.
@@ -221,7 +220,6 @@ struct Program {
   std::vector<int32_t> reciprocals;
   std::vector<TensorMap> tensorMaps;  ///< Passed after the parameters.
   int32_t threads = 0;
-  int32_t producerThreads = 0;     ///< The last of `threads`.
   int32_t entryRegisters = 0;      ///< What each thread must start with, or 0.
   int32_t persistentPrograms = 0;  ///< On each multiprocessor, if four more parameters are a persistent grid's.
   int32_t mergedAxis = -1;         ///< If programs are merged along it, one more parameter is the grid's length there.
@@ -235,7 +233,8 @@ struct Program {
   /// Each TensorMatrix and TensorCopy works on the memories of two neighbouring blocks, and the first starts it. Each
   /// has its own rows of a and of the sums, and half of b's columns.
   bool pairsBlocks = false;
-  std::vector<Partition> partitions;  ///< Empty without `warp_specialize`. Threads in none only join each BarrierAll.
+  /// In the order of their threads, or empty if all run the same code. Threads in none only join each BarrierAll.
+  std::vector<Partition> partitions;
 
   std::vector<Instr> code;
   std::vector<Register> registers;
@@ -252,6 +251,11 @@ struct Program {
     return {regLists.data() + instr.firstReg + instr.resultCount, instr.operandCount};
   }
 };
+
+/// Its partitions, or one for all its threads.
+inline std::vector<Partition> partitionsOf(const Program& program) {
+  return program.partitions.empty() ? std::vector{Partition{0, program.threads, -1, "all"}} : program.partitions;
+}
 
 std::string print(const Program& program);
 

@@ -8,7 +8,7 @@
 namespace tk::thread {
 namespace {
 
-constexpr std::array<std::string_view, 55> kNames = {"move",
+constexpr std::array<std::string_view, 54> kNames = {"move",
                                                      "parameter",
                                                      "special",
                                                      "shared_base",
@@ -28,7 +28,6 @@ constexpr std::array<std::string_view, 55> kNames = {"move",
                                                      "matrix",
                                                      "barrier",
                                                      "barrier_all",
-                                                     "producer_barrier",
                                                      "cluster_barrier",
                                                      "wgmma",
                                                      "wgmma_fence",

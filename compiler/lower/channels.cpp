@@ -1,16 +1,17 @@
-// Channels between producer and consumer warps, and the copies of boxes.
+// Channels between roles, and the copies of boxes.
 //
-// Each stage has two mbarriers. "Filled" counts one arrival for each producer thread, and "free" one for each consumer
-// warp, or for each thread where threads read it, since compute-sanitizer lets no lane speak for another. Each side
-// keeps its next stage, and the parity of the phase that it then waits for.
+// Each stage has two mbarriers. "Filled" counts one arrival for each thread of the role that fills it, and "free" one
+// for each warp of the role that reads it, or for each thread where threads read it, since compute-sanitizer lets no
+// lane speak for another. Each role keeps its next stage, and the parity of the phase that it then waits for.
 //
-// Only the producer's first warp attends to boxes, and arrives for all. The others wait for nothing until they have a
+// Only the filler's first warp attends to boxes, and arrives for all. The others wait for nothing until they have a
 // tile to copy, and then first for that warp, since they may be many phases ahead.
 //
-// A kernel without a producer fills its own channels. It needs only "filled", and that only for boxes: barriers and
-// CopyWait order the rest.
+// A role that fills a channel for itself needs only "filled", and that only for boxes: barriers and CopyWait order the
+// rest.
 
 #include "compiler/layout/wgmma_layouts.h"
+#include "compiler/lower/dispatcher.h"
 #include "compiler/lower/lowering.h"
 
 namespace tk::lower {
@@ -22,6 +23,12 @@ constexpr int32_t kMbarrierBytes = 8;
 
 int32_t stagesOf(const Lowering& lowering, tile::ValueId buffer) {
   return lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->stages;
+}
+
+bool joinsRoles(const Channel& channel) { return channel.filler != channel.reader; }
+
+bool fillsForAnother(const Lowering& lowering, tile::ValueId buffer) {
+  return lowering.channels[buffer].reader != lowering.role.number;
 }
 
 Reg filledMbarrier(Lowering& lowering, tile::ValueId buffer, Reg stage) {
@@ -69,20 +76,20 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
   const Channel& channel = lowering.channels[buffer];
   const Reg stage = stagesOf(lowering, buffer) > 1 ? currentValue(builder, channel.stage) : builder.constant(0);
   const Reg parity = currentValue(builder, channel.parity);
+  const bool fills = fillsForAnother(lowering, buffer);
   const auto wait = [&] {
-    emitOnMbarrier(
-        lowering, {.code = Opcode::MbarrierWait},
-        lowering.isProducer ? freeMbarrier(lowering, buffer, stage) : filledMbarrier(lowering, buffer, stage), parity);
+    emitOnMbarrier(lowering, {.code = Opcode::MbarrierWait},
+                   fills ? freeMbarrier(lowering, buffer, stage) : filledMbarrier(lowering, buffer, stage), parity);
   };
   if (op.isForTma) {
     inFirstWarps(lowering, 1, wait);
   } else {
-    if (lowering.isProducer && channel.takesBoxes) {
-      builder.emit({.code = Opcode::ProducerBarrier});
+    if (fills && channel.takesBoxes) {
+      builder.emit({.code = Opcode::Barrier});
     }
     wait();
   }
-  if (lowering.hasProducer && lowering.placement.viewed[buffer] != 0) {
+  if (!fills && joinsRoles(channel) && lowering.placement.viewed[buffer] != 0) {
     builder.emit(
         {.code = Opcode::PublishShared, .guard = op.operands.size() == 1 ? Reg::None : lowering[op.operands[1]][0]});
   }
@@ -97,11 +104,12 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
 void lowerRelease(Lowering& lowering, const tile::Op& op) {
   thread::Builder& builder = lowering.builder;
   const Reg stage = lowering[op.operands[1]][0];
-  if (lowering.isProducer) {
+  const Channel& channel = lowering.channels[op.operands[0]];
+  if (fillsForAnother(lowering, op.operands[0])) {
     return emitOnMbarrier(lowering, {.code = Opcode::MbarrierAfterCopies},
                           filledMbarrier(lowering, op.operands[0], stage));
   }
-  if (!lowering.hasProducer) {
+  if (!joinsRoles(channel)) {
     const Reg isFirstThread = lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0);
     return emitOnMbarrier(lowering, {.code = Opcode::MbarrierArrive, .guard = isFirstThread, .index = 1},
                           filledMbarrier(lowering, op.operands[0], stage));
@@ -114,7 +122,6 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
     const Reg guard = builder.binary(ScalarOp::And, isFirstLane(lowering), isLater);
     return emitOnMbarrier(lowering, {.code = Opcode::MbarrierArrive, .guard = guard, .index = 1}, mbarrier);
   }
-  const Channel& channel = lowering.channels[op.operands[0]];
   if (channel.isReadByThreads && channel.takesBoxes) {
     builder.emit({.code = Opcode::PublishShared});  // TMA must not overtake those reads.
   }
@@ -136,7 +143,7 @@ void lowerTmaBoxLoad(Lowering& lowering, const tile::Op& op) {
   inFirstWarps(lowering, 1, [&] {
     emitOnMbarrier(lowering, {.code = Opcode::MbarrierExpect, .index = bytes}, mbarrier);
     copyBoxes(lowering, op, Opcode::TmaBoxLoad, base, mbarrier);
-    if (lowering.isProducer) {
+    if (fillsForAnother(lowering, op.operands[0])) {
       emitOnMbarrier(lowering, {.code = Opcode::MbarrierArrive, .flag = true, .index = lowering.threads - 1}, mbarrier);
     }
   });
@@ -147,35 +154,70 @@ void lowerTmaBoxStore(Lowering& lowering, const tile::Op& op) {
   inFirstWarps(lowering, 1, [&] { copyBoxes(lowering, op, Opcode::TmaBoxStore, base, Reg::None); });
 }
 
-// Returns how many arrivals each of its mbarriers counts.
-std::vector<int32_t> placeMbarriers(Lowering& lowering, const tile::Op& alloc, int32_t fillers) {
-  std::vector<int32_t> counts(alloc.stages, fillers);
-  if (lowering.hasProducer) {
-    const int32_t together = lowering.channels[alloc.results[0]].isReadByThreads ? 1 : lowering.target.warpSize;
-    counts.insert(counts.end(), alloc.stages, lowering.threads / together);
-  }
-  lowering.channels.at(alloc.results[0]).mbarriers =
-      lowering.shared.allocate(std::ssize(counts) * kMbarrierBytes, false);
-  lowering.shared.blocks.back().name = "mbarriers";
-  return counts;
-}
+// What the mbarriers of a channel's stages count. Without readers it has none for "free".
+struct Arrivals {
+  tile::ValueId buffer;
+  int32_t fillers;
+  int32_t readers = 0;
+};
 
 // The caller adds a barrier.
-void initialiseMbarriers(Lowering& lowering, const std::vector<const tile::Op*>& allocs, int32_t fillers) {
+void initialiseMbarriers(Lowering& lowering, const std::vector<Arrivals>& channels) {
   thread::Builder& builder = lowering.builder;
   const int32_t done = builder.newLabel();
   builder.branch(done, builder.binary(ScalarOp::Ne, builder.special(thread::Special::ThreadId), Bits{0}));
   builder.openBlock(false);
-  for (const tile::Op* alloc : allocs) {
-    const std::vector<int32_t> counts = placeMbarriers(lowering, *alloc, fillers);
-    for (size_t i = 0; i < counts.size(); ++i) {
-      emitOnMbarrier(lowering, {.code = Opcode::MbarrierInit, .index = counts[i]},
-                     filledMbarrier(lowering, alloc->results[0], builder.constant(i)));
+  for (const auto& [buffer, fillers, readers] : channels) {
+    const int32_t stages = stagesOf(lowering, buffer);
+    const int32_t count = readers > 0 ? 2 * stages : stages;
+    lowering.channels.at(buffer).mbarriers = lowering.shared.allocate(int64_t{count} * kMbarrierBytes, false);
+    lowering.shared.blocks.back().name = "mbarriers";
+    for (int32_t i = 0; i < count; ++i) {
+      emitOnMbarrier(lowering, {.code = Opcode::MbarrierInit, .index = i < stages ? fillers : readers},
+                     filledMbarrier(lowering, buffer, builder.constant(i)));
     }
   }
   builder.label(done);
   builder.closeBlock();
   builder.emit({.code = Opcode::PublishShared});  // TMA reaches mbarriers, and memory that has had other uses.
+}
+
+bool isUsedBy(const Lowering& role, tile::ValueId buffer, tile::Opcode code) {
+  return std::ranges::any_of(findOps(role.function, code),
+                             [&](tile::OpId id) { return role.function[id].operands[0] == buffer; });
+}
+
+// Before the roles part. All channels lie in the shared memory of the kernel's own warps.
+void openChannels(std::span<Lowering> roles, const std::vector<ChannelEnds>& channels) {
+  Lowering& own = roles[0];
+  std::vector<Arrivals> arrivals;
+  for (const auto& [buffer, filler, reader] : channels) {
+    const tile::Op& alloc = *own.function.definedBy(buffer, tile::Opcode::SharedAlloc);
+    own.shared.beginStep(alloc.loc);
+    allocateBuffer(own, alloc);
+    Channel& channel = own.channels.at(buffer);
+    channel = {.filler = filler,
+               .reader = reader,
+               .takesBoxes = isUsedBy(roles[filler], buffer, tile::Opcode::TmaBoxLoad),
+               .isReadByThreads = isUsedBy(roles[reader], buffer, tile::Opcode::SharedRead)};
+    arrivals.push_back(
+        {buffer, roles[filler].threads, roles[reader].threads / (channel.isReadByThreads ? 1 : own.target.warpSize)});
+  }
+  initialiseMbarriers(own, arrivals);
+  own.builder.emit({.code = Opcode::BarrierAll});
+  for (Lowering& role : roles.subspan(1)) {
+    role.channels = own.channels;
+    role.bufferOffsets = own.bufferOffsets;
+  }
+}
+
+// No warp may end before the work that it has started.
+void lowerRole(Lowering& role, const std::vector<ChannelEnds>& channels) {
+  lowerKernel(role);
+  if (std::ranges::count(channels, role.role.number, &ChannelEnds::filler) > 0) {
+    role.builder.emit({.code = Opcode::CopyCommit});
+    role.builder.emit({.code = Opcode::CopyWait});
+  }
 }
 
 }  // namespace
@@ -209,46 +251,25 @@ Reg currentValue(thread::Builder& builder, Reg variable) {
   return builder.emit({.code = Opcode::Move}, {&variable, 1}, 1)[0];
 }
 
-void openChannels(Lowering& consumers, Lowering& producer) {
-  const tile::Function& function = consumers.function;
-  std::vector<const tile::Op*> allocs;
-  for (const tile::OpId id : function[function.body].ops) {
-    if (const tile::Op& op = function[id]; op.code == tile::Opcode::SharedAlloc && op.isChannel) {
-      consumers.shared.beginStep(op.loc);
-      allocateBuffer(consumers, op);
-      producer.bufferOffsets.at(op.results[0]) = consumers.bufferOffsets[op.results[0]];
-      allocs.push_back(&op);
-    }
-  }
-  walk(producer.function, producer.function.body, [&](tile::OpId id) {
-    if (producer.function[id].code == tile::Opcode::TmaBoxLoad) {
-      consumers.channels.at(producer.function[id].operands[0]).takesBoxes = true;
-    }
-  });
-  walk(function, function.body, [&](tile::OpId id) {
-    if (function[id].code == tile::Opcode::SharedRead) {
-      consumers.channels.at(function[id].operands[0]).isReadByThreads = true;
-    }
-  });
-  consumers.hasProducer = true;
-  initialiseMbarriers(consumers, allocs, producer.threads);
-  consumers.builder.emit({.code = Opcode::BarrierAll});
-  producer.channels = consumers.channels;
+void lowerRoles(std::span<Lowering> roles, const Compilation& compilation, thread::Program& program) {
+  Dispatcher dispatcher(roles, program, compilation.function.loc);
+  openChannels(roles, compilation.channels);
+  dispatcher.run(Dispatcher::Order::OwnLast, [&](Lowering& role) { lowerRole(role, compilation.channels); }, [] {});
 }
 
 // A new mbarrier counts as having just completed a phase of parity 1, so every stage starts free.
 void enterChannel(Lowering& lowering, const tile::Op& alloc) {
   thread::Builder& builder = lowering.builder;
-  if (!lowering.hasProducer && !lowering.isProducer) {
+  if (!joinsRoles(lowering.channels[alloc.results[0]])) {
     allocateBuffer(lowering, alloc);
     lowering.hasViewedRing = true;
     builder.emit({.code = Opcode::Barrier, .flag = true});  // The mbarriers may take the place of something in use.
-    initialiseMbarriers(lowering, {&alloc}, 1);
+    initialiseMbarriers(lowering, {{alloc.results[0], 1}});
     builder.emit({.code = Opcode::Barrier, .flag = true});
   }
   Channel& channel = lowering.channels.at(alloc.results[0]);
   channel.stage = newVariable(builder, builder.constant(0));
-  channel.parity = newVariable(builder, builder.constant(lowering.isProducer ? 1 : 0));
+  channel.parity = newVariable(builder, builder.constant(fillsForAnother(lowering, alloc.results[0]) ? 1 : 0));
 }
 
 void lowerChannelOp(Lowering& lowering, const tile::Op& op) {

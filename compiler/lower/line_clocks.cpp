@@ -11,7 +11,6 @@ namespace {
 
 /// Programs spread their sums over this many copies of the totals, since atomics on one address take turns.
 constexpr size_t kCopies = 256;
-constexpr size_t kRoles = 2;
 constexpr size_t kEntryBytes = sizeof(uint64_t);
 /// Each costs two registers. Further lines count as the first, which is where the kernel starts.
 constexpr size_t kMostTotalsInLane = 4;
@@ -85,6 +84,7 @@ class Writer {
     return scalar(op, type, isComparison(op) ? DType::I1 : type, {left, right});
   }
   Reg binary(ScalarOp op, Reg left, Bits right) { return binary(op, left, constant(right, program_[left].width)); }
+  Reg both(Reg left, Reg right) { return scalar(ScalarOp::And, DType::I1, DType::I1, {left, right}); }
   Reg valueOrZero(Reg condition, Reg value) {
     return scalar(ScalarOp::Select, DType::U32, DType::U32, {condition, value, constant(0)});
   }
@@ -125,21 +125,26 @@ class Stopwatch {
     out_.assign(current_, out_.constant(line));
   }
 
-  /// The table is indexed by copy, role and line.
-  void finish(uint64_t table, int32_t consumerThreads) {
+  /// The table is indexed by copy, partition and line. Warps that are in no partition add nothing.
+  void finish(uint64_t table, const std::vector<Partition>& partitions) {
     start(0);
     const size_t row = totals_.size() * warpSize_;
     Reg copy = out_.special(Special::ProgramX);
     for (const auto& [axis, step] : {std::pair(Special::ProgramY, Bits{17}), {Special::ProgramZ, 101}}) {
       copy = out_.binary(ScalarOp::Add, copy, out_.binary(ScalarOp::Mul, out_.special(axis), step));
     }
-    const Reg first = out_.binary(ScalarOp::Mul, out_.binary(ScalarOp::And, copy, kCopies - 1), kRoles * row);
-    const Reg isProducer = out_.binary(ScalarOp::Ge, out_.special(Special::ThreadId), consumerThreads);
-    const Reg role = out_.valueOrZero(isProducer, out_.constant(row));
-    const Reg entry = out_.binary(ScalarOp::Add, out_.binary(ScalarOp::Add, first, role), lane_);
+    Reg entry = out_.binary(ScalarOp::Mul, out_.binary(ScalarOp::And, copy, kCopies - 1), partitions.size() * row);
+    const Reg thread = out_.special(Special::ThreadId);
+    for (const Partition& partition : std::span(partitions).subspan(1)) {
+      const Reg isPast = out_.binary(ScalarOp::Ge, thread, static_cast<Bits>(partition.firstThread));
+      entry = out_.binary(ScalarOp::Add, entry, out_.valueOrZero(isPast, out_.constant(row)));
+    }
+    entry = out_.binary(ScalarOp::Add, entry, lane_);
+    const int32_t end = partitions.back().firstThread + partitions.back().threads;
+    const Reg counts = out_.binary(ScalarOp::Lt, thread, static_cast<Bits>(end));
     const Reg address = out_.binary(ScalarOp::Add, out_.widen(out_.binary(ScalarOp::Mul, entry, kEntryBytes)), table);
     for (size_t i = 0; i < totals_.size(); ++i) {
-      const Reg hasAny = out_.binary(ScalarOp::Ne, totals_[i], Bits{0});
+      const Reg hasAny = out_.both(counts, out_.binary(ScalarOp::Ne, totals_[i], Bits{0}));
       out_.write({.code = Opcode::Atomic,
                   .type = DType::U64,
                   .resultType = DType::U64,
@@ -161,7 +166,8 @@ class Stopwatch {
 
 }  // namespace
 
-LineClocks::LineClocks(const Program& program, int32_t warpSize) : warpSize_(warpSize) {
+LineClocks::LineClocks(const Program& program, int32_t warpSize)
+    : warpSize_(warpSize), partitions_(partitionsOf(program)) {
   const std::vector<Instr>& code = program.code;
   const std::vector<bool> waits = findWaits(program);
   const auto located = std::ranges::find_if(code, [](const Instr& instr) { return instr.loc.known(); });
@@ -203,12 +209,12 @@ size_t LineClocks::numberOf(Loc loc) {
   return number;
 }
 
-size_t LineClocks::tableEntries() const { return kCopies * kRoles * totalsInLane() * warpSize_; }
+size_t LineClocks::tableEntries() const { return kCopies * partitions_.size() * totalsInLane() * warpSize_; }
 
-uint64_t LineClocks::ticks(std::span<const uint64_t> table, WarpRole role, size_t line) const {
+uint64_t LineClocks::ticks(std::span<const uint64_t> table, size_t partition, size_t line) const {
   uint64_t sum = 0;
   for (size_t copy = 0; copy < kCopies; ++copy) {
-    sum += table[(((copy * kRoles) + static_cast<size_t>(role)) * totalsInLane() * warpSize_) + line];
+    sum += table[(((copy * partitions_.size()) + partition) * totalsInLane() * warpSize_) + line];
   }
   return sum;
 }
@@ -226,7 +232,7 @@ void LineClocks::addTo(Program& program, uint64_t table) const {
     }
     program.code.push_back(code[position]);
   }
-  stopwatch.finish(table, program.threads - program.producerThreads);
+  stopwatch.finish(table, partitions_);
 }
 
 }  // namespace tk::thread

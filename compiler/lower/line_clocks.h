@@ -15,8 +15,6 @@
 
 namespace tk::thread {
 
-enum class WarpRole : uint8_t { Consumer, Producer };
-
 class LineClocks {
  public:
   LineClocks(const Program& program, int32_t warpSize);
@@ -25,8 +23,8 @@ class LineClocks {
   const std::vector<Loc>& lines() const { return lines_; }
   /// The length of the table, whose entries have 64 bits and start as zeros.
   size_t tableEntries() const;
-  /// The ticks that all warps of a role have spent on `lines()[line]`.
-  uint64_t ticks(std::span<const uint64_t> table, WarpRole role, size_t line) const;
+  /// The ticks that all warps of one of `partitionsOf(program)` have spent on `lines()[line]`.
+  uint64_t ticks(std::span<const uint64_t> table, size_t partition, size_t line) const;
 
   /// `program` is the one that this was made for, and `table` an address.
   void addTo(Program& program, uint64_t table) const;
@@ -43,6 +41,7 @@ class LineClocks {
   size_t totalsInLane() const { return (lines_.size() + warpSize_ - 1) / warpSize_; }
 
   size_t warpSize_;
+  std::vector<Partition> partitions_;
   std::vector<Loc> lines_;
   std::vector<Stamp> stamps_;
 };

@@ -289,47 +289,22 @@ void readParameters(Lowering& lowering) {
   }
 }
 
-// The producer's threads follow the consumers'.
-void lowerSides(Lowering& consumers, Lowering& producer, RegisterBudget registers) {
-  thread::Builder& builder = consumers.builder;
-  openChannels(consumers, producer);
-  const int32_t consume = builder.newLabel();
-  const int32_t done = builder.newLabel();
-  const Reg group = consumers.numberOfWarps(consumers.target.producer.warps);
-  builder.branch(consume, builder.binary(ScalarOp::Lt, group, static_cast<Bits>(consumers.threads / producer.threads)));
-  for (Lowering* side : {&producer, &consumers}) {
-    builder.openBlock(false);
-    if (registers.consumer != registers.entry) {
-      builder.emit({.code = thread::Opcode::SetRegisters,
-                    .flag = !side->isProducer,
-                    .index = side->isProducer ? registers.producer : registers.consumer});
-    }
-    lowerKernel(*side);
-    if (side->isProducer) {
-      builder.emit({.code = thread::Opcode::CopyCommit});
-      builder.emit({.code = thread::Opcode::CopyWait});
-      builder.branch(done);
-    }
-    builder.label(side->isProducer ? consume : done);
-    builder.closeBlock();
-  }
+Lowering startLowering(const Compilation& partition, thread::Program& program, thread::Builder& builder) {
+  Lowering lowering{partition.function,
+                    partition.placement,
+                    partition.target,
+                    program.tensorMaps,
+                    builder,
+                    SharedAllocator(partition.target.maxSharedBytes),
+                    static_cast<int32_t>(partition.counts.threads()),
+                    partition.role};
+  lowering.values.resize(partition.function.values.size());
+  lowering.uses = countUses(partition.function, partition.function.body);
+  lowering.planned = partition.mayChangeGrid && !partition.isExplicit ? &program : nullptr;
+  return lowering;
 }
 
 }  // namespace
-
-Lowering startLowering(const Compilation& side, const std::vector<TensorMap>& tensorMaps, thread::Builder& builder) {
-  Lowering lowering{side.function,
-                    side.placement,
-                    side.target,
-                    tensorMaps,
-                    builder,
-                    SharedAllocator(side.target.maxSharedBytes),
-                    static_cast<int32_t>(side.counts.threads()),
-                    side.isProducer};
-  lowering.values.resize(side.function.values.size());
-  lowering.uses = countUses(side.function, side.function.body);
-  return lowering;
-}
 
 void lowerKernel(Lowering& lowering) {
   lowering.builder.setLoc(lowering.function.loc);
@@ -341,7 +316,7 @@ void lowerKernel(Lowering& lowering) {
 
 void lowerRegion(Lowering& lowering, tile::RegionId region) {
   const std::vector<OpId>& ops = lowering.function[region].ops;
-  auto lifetimes = bufferLifetimes(lowering.function, lowering.isProducer ? std::vector<OpId>() : ops);
+  auto lifetimes = bufferLifetimes(lowering.function, lowering.onlyUsesChannels() ? std::vector<OpId>() : ops);
   for (size_t position = 0; position < ops.size(); ++position) {
     const Op& op = lowering.function[ops[position]];
     lowering.builder.setLoc(op.loc);
@@ -364,11 +339,10 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   thread::Program program;
   program.name = function.name;
   program.tensorMaps = compilation.tensorMaps;
-  program.producerThreads = compilation.producer ? static_cast<int32_t>(compilation.producer->counts.threads()) : 0;
-  program.threads = static_cast<int32_t>(compilation.counts.threads()) + program.producerThreads;
+  program.threads = static_cast<int32_t>(compilation.counts.threads());
   program.isExplicit = compilation.isExplicit;
-  program.entryRegisters = compilation.registers.entry;
-  program.persistentPrograms = compilation.isPersistent ? compilation.registers.programs : 0;
+  program.entryRegisters = compilation.entryRegisters;
+  program.persistentPrograms = compilation.isPersistent ? compilation.programsThatFit : 0;
   program.mergedPrograms = std::max(compilation.schedule.merge, 1);
   program.mergedAxis = program.mergedPrograms > 1 ? compilation.schedule.axis : -1;
   program.programParts = compilation.schedule.parts();
@@ -380,14 +354,16 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   }
   thread::Builder builder(program);
   builder.setLoc(function.loc);
-  lower::Lowering lowering = lower::startLowering(compilation, program.tensorMaps, builder);
-  lowering.planned = compilation.mayChangeGrid && !compilation.isExplicit ? &program : nullptr;
-  if (compilation.producer) {
-    lower::Lowering producer = lower::startLowering(*compilation.producer, program.tensorMaps, builder);
-    producer.planned = lowering.planned;
-    lower::lowerSides(lowering, producer, compilation.registers);
-  } else if (compilation.isExplicit) {
-    lower::lowerPartitions(lowering, compilation, program);
+  std::vector<lower::Lowering> partitions;
+  partitions.reserve(1 + compilation.partitions.size());
+  for (const Compilation* partition : compilation.allPartitions()) {
+    partitions.push_back(lower::startLowering(*partition, program, builder));
+  }
+  lower::Lowering& lowering = partitions[0];
+  if (compilation.isExplicit) {
+    lower::lowerGluonKernel(partitions, compilation, program);
+  } else if (partitions.size() > 1) {
+    lower::lowerRoles(partitions, compilation, program);
   } else {
     lower::lowerKernel(lowering);
   }

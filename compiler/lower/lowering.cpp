@@ -28,7 +28,7 @@ Reg Lowering::imageOf(Reg input, const Basis& basis) {
 
 Reg Lowering::threadNumber() {
   const Reg id = builder.special(thread::Special::ThreadId);
-  if (firstThread == 0) {
+  if (firstThread == 0 || (onlyUsesChannels() && firstThread % threads == 0)) {
     return id;
   }
   const Reg moved = builder.binary(ScalarOp::Sub, id, static_cast<Bits>(firstThread % threads));
@@ -48,8 +48,8 @@ Reg Lowering::numberOfWarps(int32_t warps) {
 }
 
 void Lowering::announce(const MemoryUse& use) {
-  if (isProducer) {
-    return;  // It writes only to channels, and reads only what nothing writes.
+  if (onlyUsesChannels()) {
+    return;
   }
   builder.emit({.code = thread::Opcode::Access, .index = static_cast<int32_t>(memoryUses.size())});
   memoryUses.push_back(use);

@@ -22,6 +22,8 @@ struct Tile {
 };
 
 struct Channel {
+  int32_t filler = 0;  ///< Both are numbers of roles. They are the same where a role loads for itself.
+  int32_t reader = 0;
   int32_t mbarriers = 0;  ///< Their offset.
   bool takesBoxes = false;
   bool isReadByThreads = false;  ///< And not only by wgmma dots.
@@ -31,7 +33,7 @@ struct Channel {
 
 struct GluonState;
 
-/// Of a whole kernel, of its producer or its consumers, or of one partition.
+/// Of one partition, which may be the whole kernel.
 struct Lowering {
   struct TensorMemory {
     int32_t allocated = 0;  ///< Columns.
@@ -49,14 +51,13 @@ struct Lowering {
   thread::Builder& builder;
   SharedAllocator shared;
   int32_t threads;
-  bool isProducer;
+  const Role& role;
   std::vector<Regs> values = {};
   tile::ValueTable<int> uses = {};
   tile::ValueTable<int32_t> bufferOffsets = {};
   bool hasViewedRing = false;  ///< Whether a dot reads some ring of copies in place.
   std::vector<MemoryUse> memoryUses = {};
   tile::ValueTable<Channel> channels = {};
-  bool hasProducer = false;
   TensorMemory tensor = {};
   GluonState* gluon = nullptr;         ///< Null unless the kernel is explicit.
   int32_t firstThread = 0;             ///< Of a partition.
@@ -67,8 +68,12 @@ struct Lowering {
   DType element(tile::ValueId value) const { return function.type(value).element; }
   Tile tileOf(tile::ValueId value) { return {(*this)[value], element(value)}; }
 
+  /// Whether this is a role that the compiler added. It has no shared memory of its own, and reads only global memory
+  /// that nothing writes.
+  bool onlyUsesChannels() const { return role.number > 0 && gluon == nullptr; }
+
   Reg imageOf(Reg input, const Basis& basis);
-  /// Counted from `firstThread`.
+  /// Counted from `firstThread`. In a role that only uses channels, higher bits may be set.
   Reg threadNumber();
   /// The image of this thread's number.
   Reg threadPart(const Basis& threads) { return imageOf(threadNumber(), threads); }
@@ -97,7 +102,6 @@ Regs packWords(thread::Builder& builder, const Regs& elements);
 int wordWidth(size_t elementCount, int elementWidth);
 Regs unpackWords(thread::Builder& builder, const Regs& words, int elementWidth);
 
-Lowering startLowering(const Compilation& side, const std::vector<TensorMap>& tensorMaps, thread::Builder& builder);
 void lowerKernel(Lowering& lowering);
 void lowerRegion(Lowering& lowering, tile::RegionId region);
 
@@ -149,13 +153,13 @@ Regs readShared(Lowering& lowering, DType type, const Layout& layout, const Shar
 void lowerGather(Lowering& lowering, const tile::Op& op);
 
 // channels.cpp
-/// Before the two sides part: places the channels, and initialises their mbarriers.
-void openChannels(Lowering& consumers, Lowering& producer);
-/// On each side, for each channel.
+/// The whole of a kernel whose roles are joined by channels. `roles` has one entry for each partition.
+void lowerRoles(std::span<Lowering> roles, const Compilation& compilation, thread::Program& program);
+/// In each role, for each channel that it uses.
 void enterChannel(Lowering& lowering, const tile::Op& alloc);
 void lowerChannelOp(Lowering& lowering, const tile::Op& op);
 void emitOnMbarrier(Lowering& lowering, thread::Instr instr, Reg mbarrier, Reg parity = Reg::None);
-/// Of this side.
+/// Of this partition.
 void inFirstWarps(Lowering& lowering, int32_t count, const std::function<void()>& body);
 Reg newVariable(thread::Builder& builder, Reg initial);
 Reg currentValue(thread::Builder& builder, Reg variable);

@@ -96,14 +96,10 @@ constexpr std::array kExplicitPasses = {
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
                Insight& insight) {
   for (const Pass& pass : passes) {
-    std::vector<Compilation*> sides = {&compilation, compilation.producer.get()};
-    std::ranges::for_each(compilation.workers, [&](const auto& worker) { sides.push_back(worker.get()); });
-    for (Compilation* side : sides) {
-      if (side != nullptr) {
-        pass.run(*side);
-      }
-      if (side != nullptr && options.verify) {
-        tile::verify(side->function, pass.name);
+    for (Compilation* partition : compilation.allPartitions()) {
+      pass.run(*partition);
+      if (options.verify) {
+        tile::verify(partition->function, pass.name);
       }
     }
     if (options.explain) {
@@ -126,6 +122,7 @@ ThreadCounts checkOptions(const Target& target, const CompileOptions& options, L
 }
 
 void checkTileSizes(const Compilation& compilation) {
+  std::ranges::for_each(compilation.partitions, [](const auto& partition) { checkTileSizes(*partition); });
   const tile::Function& function = compilation.function;
   walk(function, function.body, [&](tile::OpId id) {
     for (const tile::ValueId result : function[id].results) {
@@ -142,22 +139,19 @@ void checkTileSizes(const Compilation& compilation) {
 
 std::string printLayouts(const Compilation& compilation) {
   const tile::Function& function = compilation.function;
-  std::string producer = compilation.producer ? "\n# The producer warps\n" + printLayouts(*compilation.producer) : "";
-  for (size_t i = 0; i < compilation.workers.size(); ++i) {
-    append(producer, "\n# Partition ", i + 1, '\n', printLayouts(*compilation.workers[i]));
+  std::string text = tile::print(function, [&](tile::ValueId value) -> std::string {
+    if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr ||
+        function.definedBy(value, tile::Opcode::View) != nullptr) {
+      return describe(compilation.placement.buffers[value]);
+    }
+    return function.type(value).isScalar() || function.definedBy(value, tile::Opcode::SharedView) != nullptr
+               ? ""
+               : describe(compilation.placement.layouts[value], function.type(value).shape);
+  });
+  for (const auto& partition : compilation.partitions) {
+    append(text, "\n# The warps of the role '", partition->role.name, "'\n", printLayouts(*partition));
   }
-  return tile::print(function,
-                     [&](tile::ValueId value) -> std::string {
-                       if (function.definedBy(value, tile::Opcode::SharedAlloc) != nullptr ||
-                           function.definedBy(value, tile::Opcode::View) != nullptr) {
-                         return describe(compilation.placement.buffers[value]);
-                       }
-                       return function.type(value).isScalar() ||
-                                      function.definedBy(value, tile::Opcode::SharedView) != nullptr
-                                  ? ""
-                                  : describe(compilation.placement.layouts[value], function.type(value).shape);
-                     }) +
-         producer;
+  return text;
 }
 
 std::vector<Insight::NamedValue> namedValues(const Compilation& compilation) {
@@ -202,11 +196,10 @@ CompiledKernel compileExplicit(Compilation& compilation, const CompileOptions& o
   compilation.isExplicit = true;
   compilation.stageLimit = 1;
   compilation.schedule = {};
-  compilation.registers.entry = options.maxRegisters;
+  compilation.entryRegisters = options.maxRegisters;
   runPasses(kExplicitPasses, compilation, options, insight);
   formCluster(compilation);
   checkTileSizes(compilation);
-  std::ranges::for_each(compilation.workers, [](const auto& worker) { checkTileSizes(*worker); });
   thread::Program program = lowerToThreads(compilation, options.explain ? &insight : nullptr);
   if (program.sharedBytes > compilation.target.maxSharedBytes) {
     failForSharedMemory(compilation, program);
@@ -237,7 +230,11 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
     attempt.stageLimit = stageLimit;
     Insight insight = sofar;
     runPasses(kLatePasses, attempt, options, insight);
-    if (attempt.producer && !findOps(attempt.producer->function, tile::Opcode::ConvertLayout).empty()) {
+    const bool hasRoles = !attempt.partitions.empty();
+    const auto converts = [](const auto& role) {
+      return !findOps(role->function, tile::Opcode::ConvertLayout).empty();
+    };
+    if (std::ranges::any_of(attempt.partitions, converts)) {
       obstacleToProducer = "its addresses would have to pass between threads";
       continue;
     }
@@ -256,9 +253,8 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
       if (options.explain) {
         insight.values = namedValues(attempt);
       }
-      Schedule used = {.stages = attempt.stagesUsed,
-                       .producer = attempt.producer ? 1 : 0,
-                       .persistent = attempt.isPersistent ? 1 : 0};
+      Schedule used = {
+          .stages = attempt.stagesUsed, .producer = hasRoles ? 1 : 0, .persistent = attempt.isPersistent ? 1 : 0};
       return {.launch = {.numWarps = attempt.counts.warps(),
                          .numStages = attempt.stagesUsed,
                          .schedule = used.orElse(attempt.schedule)},
@@ -271,7 +267,7 @@ CompiledKernel fitSharedMemory(const Compilation& prepared, const CompileOptions
       failForSharedMemory(attempt, program);
     }
     stageLimit = attempt.stagesUsed - 1;
-    if (attempt.producer && stageLimit == 1) {
+    if (hasRoles && stageLimit == 1) {
       obstacleToProducer = "its channels do not fit in shared memory";
       stageLimit = mostStages;
     }
@@ -354,8 +350,11 @@ std::string runNamedPasses(tile::Function function, const Target& target, const 
     runPasses(passes, compilation, options, unused);
   }
   remarks.insert(remarks.end(), compilation.remarks.begin(), compilation.remarks.end());
-  return tile::print(compilation.function) +
-         (compilation.producer ? "// The producer warps\n" + tile::print(compilation.producer->function) : "");
+  std::string text = tile::print(compilation.function);
+  for (const auto& partition : compilation.partitions) {
+    append(text, "// The ", partition->role.name, " warps\n", tile::print(partition->function));
+  }
+  return text;
 }
 
 LaunchWork measureLaunch(tile::Function function, const Target& target, const CompileOptions& options,

@@ -367,7 +367,7 @@ class Assigner {
     const ValueId buffer = at.make({.code = Opcode::SharedAlloc, .stages = 1}, function_.type(value));
     function_[buffer].name = function_[value].name;
     at.add({.code = Opcode::SharedWrite, .operands = {buffer, at.int32(0), value}}, {});
-    if (compilation_.producer != nullptr && &scope != &scopes_.back()) {
+    if (!compilation_.channels.empty() && &scope != &scopes_.back()) {
       at.add({.code = Opcode::Barrier}, {});  // Or it would be placed at the first read, within the loop.
     }
     copies_.at(value).push_back({buffer, scope.region, true});

@@ -1,10 +1,9 @@
 #include "compiler/schedule/channel_plan.h"
 
 #include <algorithm>
+#include <climits>
 
-#include "compiler/schedule/dot_instructions.h"
-#include "compiler/schedule/pipeline_plan.h"
-#include "compiler/schedule/register_budget.h"
+#include "compiler/analysis/memory_effects.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -17,14 +16,20 @@ constexpr int64_t kFewestResultsThatPay = 128 * 128;
 constexpr int32_t kFewestStages = 2;
 constexpr int32_t kAmpleStages = 4;
 constexpr int64_t kRoomForMbarriersBytes = 1024;
-constexpr int64_t kSmallestOutgoingBytes = 8192;
 constexpr int64_t kEpilogueScratchBytes = 16384;
 
 class ChannelPlanner {
  public:
-  explicit ChannelPlanner(Compilation& compilation)
-      : compilation_(compilation), function_(compilation.function), places_(function_.ops.size()) {
-    locate(function_.body, OpId::None);
+  ChannelPlanner(Compilation& compilation, std::span<const WarpRole* const> roles)
+      : compilation_(compilation), function_(compilation.function), roles_(roles), outline_(compilation) {
+    for (const OpId id : outline_.order()) {
+      if (const KernelOutline::Place& loop = outline_[id]; loop.dots > 0) {
+        isPersistent_ = isPersistent_ || loop.loop != OpId::None;
+        mostDots_ = std::max(mostDots_, loop.dots);
+        mostResults_ = std::max(mostResults_, loop.results);
+        stagesAsked_ = std::max(stagesAsked_, function_[id].stages > 0 ? function_[id].stages : compilation_.stages);
+      }
+    }
   }
 
   // Returns the obstacle, if there is one.
@@ -40,30 +45,22 @@ class ChannelPlanner {
     if (!isAsked && !wouldPay()) {
       return "it would not pay";
     }
-    if (!budgetRegisters(compilation_, 1)) {
+    if (!budgetRegisters(compilation_, roles_.first(1), 1)) {
       return "the dots need all the registers";
     }
     // The producer runs a `gdc_wait` itself, in its place among its loads.
     if (ordersMemoryWithinLaunch(function_)) {
       return "the kernel synchronises with its own or other programs' accesses";
     }
-    facts_ = analyseAlignment(function_);
-    if (const std::string_view obstacle = addLoads(plan); !obstacle.empty()) {
+    Claims claims(compilation_, outline_);
+    assignRoles(claims, plan);
+    if (const std::string_view obstacle = addChannels(claims, plan); !obstacle.empty()) {
       return obstacle;
     }
-    return chooseStages(plan) ? "" : "two stages do not fit in shared memory";
+    return chooseStages(claims, plan) ? "" : "two stages do not fit in shared memory";
   }
 
  private:
-  struct Place {
-    int position = 0;
-    int end = 0;             // Of the last operation within it.
-    OpId loop = OpId::None;  // The innermost around it.
-    bool holdsLoop = false;
-    int32_t dots = 0;     // A loop's own, of those that `isFastDot`.
-    int64_t results = 0;  // Of those.
-  };
-
   // With smaller dots, several programs share a multiprocessor and hide each other's waits, and a producer's registers
   // would crowd some of them out. So it is with one group of warps and one tile, unless those have arithmetic to do
   // between their dots and two programs still fit.
@@ -73,133 +70,95 @@ class ChannelPlanner {
       return false;
     }
     if (mostDots_ > 1 && !isPersistent_) {
-      return isOneGroup ? mostDots_ == 2 && budgetRegisters(compilation_, 2) : mostResults_ > kFewestResultsThatPay;
+      return isOneGroup ? mostDots_ == 2 && budgetRegisters(compilation_, roles_.first(1), 2)
+                        : mostResults_ > kFewestResultsThatPay;
     }
     return !isOneGroup || isPersistent_;
   }
 
-  // Whether it runs on the best matrix instructions that the target has.
-  bool isFastDot(const Op& op) const {
-    if (op.code != Opcode::Dot || compilation_.target.wgmma.warps > 0) {
-      return op.dotMode == DotMode::Wgmma;
-    }
-    const Type& a = function_.type(op.operands[0]);
-    return a.rank() == 2 && a.element != DType::F64 && instructionFor(function_, compilation_.target, op) != nullptr;
-  }
-
-  Place& placeOf(OpId id) { return places_[slot(id)]; }
-
-  void locate(RegionId region, OpId loop) {
-    for (const OpId id : function_[region].ops) {
-      const Op& op = function_[id];
-      const bool isLoop = op.code == Opcode::For || op.code == Opcode::While;
-      placeOf(id) = {.position = static_cast<int>(order_.size()), .loop = loop};
-      order_.push_back(id);
-      for (const RegionId inner : op.regions) {
-        locate(inner, isLoop ? id : loop);
+  void assignRoles(Claims& claims, ChannelPlan& plan) const {
+    for (const WarpRole* role : roles_) {
+      const std::vector<OpId> claimed = role->claim(claims);
+      plan.roles.push_back(role);
+      if (claimed.empty() || !budgetRegisters(compilation_, plan.roles, 1)) {
+        plan.roles.pop_back();
+        continue;
       }
-      placeOf(id).end = static_cast<int>(order_.size()) - 1;
-      if (loop != OpId::None && isLoop) {
-        placeOf(loop).holdsLoop = true;
-      } else if (loop != OpId::None && isFastDot(op)) {
-        placeOf(loop).results += elementCount(function_.type(op.results[0]).shape);
-        isPersistent_ = isPersistent_ || placeOf(loop).loop != OpId::None;
-        mostDots_ = std::max(mostDots_, ++placeOf(loop).dots);
-        mostResults_ = std::max(mostResults_, placeOf(loop).results);
-        stagesAsked_ =
-            std::max(stagesAsked_, function_[loop].stages > 0 ? function_[loop].stages : compilation_.stages);
+      for (const OpId id : claimed) {
+        claims.owners.at(function_[id].results[0]) = static_cast<int32_t>(plan.roles.size());
       }
     }
   }
 
-  bool mayAlias(const Op& a, const Op& b) const { return facts_[pointerOf(a)].mayAlias(facts_[pointerOf(b)]); }
-
-  bool streams(OpId id) {
-    const OpId loop = placeOf(id).loop;
-    return loop != OpId::None && !placeOf(loop).holdsLoop && placeOf(loop).results > 0;
-  }
-
-  // For each value that only wgmma dots read, perhaps transposed, where the last of them has surely finished.
-  ValueTable<int> lastDirectReads() {
-    constexpr int kOtherUse = -1;
-    ValueTable<int> last;
-    const auto note = [&](ValueId value, int position) {
-      last.at(value) = last[value] == kOtherUse || position == kOtherUse ? kOtherUse : std::max(last[value], position);
-    };
-    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
-      const Op& op = function_[*id];
-      for (size_t i = 0; i < op.operands.size(); ++i) {
-        const int asOperand = op.dotMode != DotMode::Warp && i < 2 ? placeOf(*id).position : kOtherUse;
-        note(op.operands[i], op.code == Opcode::Permute ? last[op.results[0]] : asOperand);
-      }
-      for (const RegionId region : op.regions) {
-        for (const ValueId yielded : function_[region].yields) {
-          note(yielded, kOtherUse);
+  // The role of each value's users. A transposed tile is read by the role that uses the transpose.
+  ValueTable<int32_t> findReaders(const Claims& claims) const {
+    ValueTable<int32_t> readers;
+    for (auto id = outline_.order().rbegin(); id != outline_.order().rend(); ++id) {
+      if (const Op& op = function_[*id]; op.results.size() == 1) {
+        const int32_t role = op.code == Opcode::Permute ? readers[op.results[0]] : claims.owners[op.results[0]];
+        // A role works out its own addresses, so only a dot's factors come to it through channels.
+        for (size_t i = 0; role != 0 && op.code != Opcode::Load && i < std::min<size_t>(op.operands.size(), 2); ++i) {
+          readers.at(op.operands[i]) = role;
         }
       }
     }
-    return last;
+    return readers;
   }
 
-  // The end of the operation, beside `load` or outside it, that holds this position.
-  int endOfHolder(OpId load, int position) {
-    int next = placeOf(load).position;
-    while (placeOf(order_[next]).end < position) {
-      next = placeOf(order_[next]).end + 1;
-    }
-    return placeOf(order_[next]).end;
+  // For a value that crosses from the role that has claimed it to the role that uses it.
+  ChannelPlan::Buffer channelFor(const Claims& claims, Kind kind, OpId id) const {
+    const Op& op = function_[id];
+    const ValueId value = op.results[0];
+    return {kind, function_.type(value), accessPattern(function_, claims.facts, op).fastest,
+            id,   claims.owners[value],  readers_[value]};
   }
 
-  std::string_view addLoads(ChannelPlan& plan) {
-    const ValueTable<DotInput> inputs = findDotInputs(function_, function_.body);
-    const ValueTable<int> lastRead = lastDirectReads();
-    for (const OpId id : order_) {
+  // Those that dots wait for. An epilogue's come later, if there is room.
+  std::string_view addChannels(const Claims& claims, ChannelPlan& plan) {
+    readers_ = findReaders(claims);
+    for (const OpId id : outline_.order()) {
       if (function_[id].code != Opcode::Load) {
         continue;
       }
-      const Op load = function_[id];
-      const Type type = function_.type(load.results[0]);
-      const int fastest = accessPattern(function_, facts_, load).fastest;
-      const bool isVector = type.rank() == 1 && type.shape[0] >= compilation_.target.warpSize;
-      const bool canCopy =
-          copyObstacle(function_, facts_, load).empty() && isUndisturbed(function_, facts_, pointerOf(load));
-      if (streams(id) && (inputs[load.results[0]] != DotInput::No || isVector)) {
-        if (canCopy && (isVector || fitsPanels(type, fastest))) {
-          addTransfer(plan, {Kind::Stream, type, fastest, id}, placeOf(placeOf(id).loop).end);
-        } else if (!isVector && inputs[load.results[0]] == DotInput::Direct) {
+      const ValueId value = function_[id].results[0];
+      if (claims.owners[value] == 0) {
+        if (outline_.streams(id) && function_.type(value).rank() > 1 && claims.dotInputs[value] == DotInput::Direct) {
           return "a load that feeds a dot cannot be copied asynchronously";
         }
-      } else if (lastRead[load.results[0]] > 0 && !load.staysInRegisters && canCopy && fitsPanels(type, fastest)) {
-        addTransfer(plan, {Kind::Resident, type, fastest, id}, endOfHolder(id, lastRead[load.results[0]]));
+      } else if (outline_.streams(id)) {
+        addTransfer(claims, plan, channelFor(claims, Kind::Stream, id), outline_[outline_[id].loop].end);
+      } else if (const int last = claims.lastDirectReads[value]; last > 0) {
+        addTransfer(claims, plan, channelFor(claims, Kind::Resident, id), outline_.endOfHolder(id, last));
       }
     }
     return total(plan, Kind::Stream) > 0 ? "" : "no loop with a dot loads its operands";
   }
 
-  void addTransfer(ChannelPlan& plan, const ChannelPlan::Buffer& wanted, int busyUntil) {
+  void addTransfer(const Claims& claims, ChannelPlan& plan, const ChannelPlan::Buffer& wanted, int busyUntil) {
     const OpId access = wanted.firstAccess;
     const auto fits = [&](const ChannelPlan::Buffer& buffer) {
       return buffer.kind == wanted.kind && buffer.type == wanted.type && buffer.fastest == wanted.fastest &&
-             buffer.busyUntil < placeOf(access).position;
+             buffer.filler == wanted.filler && buffer.reader == wanted.reader &&
+             buffer.busyUntil < outline_[access].position;
     };
     const size_t buffer = std::find_if(plan.buffers.begin(), plan.buffers.end(), fits) - plan.buffers.begin();
     plan.buffers.resize(std::max(plan.buffers.size(), buffer + 1), wanted);
     plan.buffers[buffer].busyUntil = busyUntil;
     plan.transfers.push_back(
-        {access, buffer, placeOf(access).loop,
-         compilation_.mayUseTensorMaps ? findBox(function_, facts_, access, wanted.fastest) : std::nullopt});
+        {access, buffer, outline_[access].loop,
+         compilation_.mayUseTensorMaps ? findBox(function_, claims.facts, access, wanted.fastest) : std::nullopt});
   }
 
   // Stores between one tile's dots and the next's leave by TMA. Nothing orders that with other accesses, so
   // there must be none to the same memory, and no atomic that might release it.
-  bool addStores(ChannelPlan& plan) {
+  bool addStores(const Claims& claims, ChannelPlan& plan) {
     const size_t loads = plan.transfers.size();
-    for (const OpId id : order_) {
-      if (function_[id].code == Opcode::Store && placeOf(id).loop != OpId::None) {
+    for (const OpId id : outline_.order()) {
+      if (function_[id].code == Opcode::Store && outline_[id].loop != OpId::None) {
         const Type type = function_.type(function_[id].operands[1]);
-        const int fastest = accessPattern(function_, facts_, function_[id]).fastest;
-        if (bytesOf(type) >= kSmallestOutgoingBytes) {
-          addTransfer(plan, {Kind::Outgoing, type, fastest, id}, 0);
+        const int fastest = accessPattern(function_, claims.facts, function_[id]).fastest;
+        if (bytesOf(type) >= kSmallestEpilogueTileBytes) {
+          addTransfer(claims, plan, {Kind::Outgoing, type, fastest, id}, 0);
         }
       }
     }
@@ -210,55 +169,21 @@ class ChannelPlanner {
         return false;
       }
       return op.code == Opcode::Atomic || std::ranges::any_of(stores, [&](const ChannelPlan::Transfer& store) {
-               return mayAlias(function_[store.access], op);
+               return claims.facts[pointerOf(function_[store.access])].mayAlias(claims.facts[pointerOf(op)]);
              });
     };
     return std::ranges::all_of(stores, [](const ChannelPlan::Transfer& store) { return store.box.has_value(); }) &&
-           std::ranges::none_of(order_, disturbs);
+           std::ranges::none_of(outline_.order(), disturbs);
   }
 
-  // Where the last read of a loaded tile lies at the latest, since what is computed from it may be put off until it is
-  // stored. Nothing if it goes anywhere else than into stores beside it.
-  std::optional<int> lastUseByStores(OpId load) {
-    ValueTable<uint8_t> derived;
-    derived.at(function_[load].results[0]) = 1;
-    const auto anyDerived = [&](const std::vector<ValueId>& values) {
-      return std::ranges::any_of(values, [&](ValueId value) { return derived[value] != 0; });
-    };
-    const std::vector<OpId>& beside = function_[function_[placeOf(load).loop].regions.back()].ops;
-    std::optional<int> last;
-    for (const OpId id : order_) {
-      const Op& op = function_[id];
-      if (std::ranges::any_of(op.regions, [&](RegionId region) { return anyDerived(function_[region].yields); })) {
-        return std::nullopt;
-      }
-      if (anyDerived(op.operands)) {
-        if (std::ranges::count(beside, id) == 0 || (op.code != Opcode::Store && !isElementwise(op))) {
-          return std::nullopt;
-        }
-        std::ranges::for_each(op.results, [&](ValueId value) { derived.at(value) = 1; });
-        last = placeOf(id).position;
-      }
-    }
-    return anyDerived(function_[function_[placeOf(load).loop].regions.back()].yields) ? std::nullopt : last;
-  }
-
-  // The producer also brings the large tiles that an epilogue adds in, such as a bias.
-  bool addEpilogueLoads(ChannelPlan& plan) {
+  // The claimed loads that no dot waits for.
+  bool addEpilogueLoads(const Claims& claims, ChannelPlan& plan) {
     const size_t before = plan.transfers.size();
-    for (const OpId id : order_) {
-      const OpId loop = placeOf(id).loop;
-      if (function_[id].code != Opcode::Load || loop == OpId::None || !placeOf(loop).holdsLoop ||
-          bytesOf(function_.type(function_[id].results[0])) < kSmallestOutgoingBytes) {
-        continue;
-      }
-      const Op load = function_[id];
-      const Type type = function_.type(load.results[0]);
-      const int fastest = accessPattern(function_, facts_, load).fastest;
-      const std::optional<int> last = lastUseByStores(id);
-      if (last && copyObstacle(function_, facts_, load).empty() && isUndisturbed(function_, facts_, pointerOf(load)) &&
-          fitsPanels(type, fastest)) {
-        addTransfer(plan, {Kind::Resident, type, fastest, id}, *last);
+    for (const OpId id : outline_.order()) {
+      if (function_[id].code == Opcode::Load && claims.owners[function_[id].results[0]] != 0 &&
+          std::ranges::count(plan.transfers, id, &ChannelPlan::Transfer::access) == 0) {
+        addTransfer(claims, plan, channelFor(claims, Kind::Resident, id),
+                    outline_.lastUseByStores(id).value_or(INT_MAX));
       }
     }
     const std::span<const ChannelPlan::Transfer> added = std::span(plan.transfers).subspan(before);
@@ -277,18 +202,19 @@ class ChannelPlanner {
   // How many programs share a multiprocessor.
   int32_t programsWith(const ChannelPlan& plan, int32_t stages) {
     const auto storesInLoop = [&](OpId id) {
-      return function_[id].code == Opcode::Store && placeOf(id).loop != OpId::None;
+      return function_[id].code == Opcode::Store && outline_[id].loop != OpId::None;
     };
     const int64_t outgoing = total(plan, Kind::Outgoing);
-    const int64_t scratch = outgoing == 0 && std::ranges::any_of(order_, storesInLoop) ? kEpilogueScratchBytes : 0;
+    const int64_t scratch =
+        outgoing == 0 && std::ranges::any_of(outline_.order(), storesInLoop) ? kEpilogueScratchBytes : 0;
     const int64_t bytes = (stages * total(plan, Kind::Stream)) + total(plan, Kind::Resident) + outgoing + scratch +
                           kRoomForMbarriersBytes;
-    return programsThatFit(compilation_, bytes);
+    return programsThatFit(compilation_, plan.roles, bytes);
   }
 
   // The stages asked for come first, then buffers for an epilogue's stores and loads, then more stages. None may cost a
   // program its place.
-  bool chooseStages(ChannelPlan& plan) {
+  bool chooseStages(const Claims& claims, ChannelPlan& plan) {
     plan.stages = std::min(stagesAsked_, compilation_.stageLimit);
     while (plan.stages >= kFewestStages && programsWith(plan, plan.stages) == 0) {
       --plan.stages;
@@ -297,11 +223,13 @@ class ChannelPlanner {
       return false;
     }
     const int32_t programs = programsWith(plan, plan.stages);
-    plan.registers = budgetRegisters(compilation_, programs).value_or(RegisterBudget{});
-    if (ChannelPlan withStores = plan; addStores(withStores) && programsWith(withStores, plan.stages) == programs) {
+    plan.registers = budgetRegisters(compilation_, plan.roles, programs).value_or(RegisterBudget{});
+    if (ChannelPlan withStores = plan;
+        addStores(claims, withStores) && programsWith(withStores, plan.stages) == programs) {
       plan = std::move(withStores);
     }
-    if (ChannelPlan withLoads = plan; addEpilogueLoads(withLoads) && programsWith(withLoads, plan.stages) == programs) {
+    if (ChannelPlan withLoads = plan;
+        addEpilogueLoads(claims, withLoads) && programsWith(withLoads, plan.stages) == programs) {
       plan = std::move(withLoads);
     }
     if (plan.stages < std::min(kAmpleStages, compilation_.stageLimit) &&
@@ -319,9 +247,9 @@ class ChannelPlanner {
 
   Compilation& compilation_;
   Function& function_;
-  FactTable facts_;
-  std::vector<OpId> order_;
-  std::vector<Place> places_;
+  std::span<const WarpRole* const> roles_;
+  KernelOutline outline_;
+  ValueTable<int32_t> readers_;
   int64_t mostResults_ = 0;
   int32_t mostDots_ = 0;
   int32_t stagesAsked_ = 0;
@@ -354,7 +282,8 @@ std::optional<ChannelPlan> planChannels(Compilation& compilation) {
     obstacle = "the schedule has no producer";
   }
   if (obstacle.empty()) {
-    obstacle = ChannelPlanner(compilation).run(plan, isAsked);
+    const std::vector<const WarpRole*> roles = warpRolesOf(compilation.target);
+    obstacle = ChannelPlanner(compilation, roles).run(plan, isAsked);
   }
   if (!obstacle.empty()) {
     explainNoProducer(compilation, obstacle);

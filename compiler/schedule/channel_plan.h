@@ -1,16 +1,16 @@
-// Whether a kernel gets producer warps, and which of its tiles pass through which buffers.
+// Which further roles a kernel gets, and which of its tiles pass through which buffers.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "compiler/schedule/register_budget.h"
 #include "compiler/schedule/tma_boxes.h"
-#include "compiler/transforms/passes.h"
 
 namespace tk {
 
 struct ChannelPlan {
-  /// Loads or stores that are never under way together share one.
+  /// Transfers between the same roles that are never under way together share one.
   struct Buffer {
     enum class Kind : uint8_t {
       Stream,    ///< A channel for loads of an innermost loop.
@@ -22,6 +22,8 @@ struct ChannelPlan {
     tile::Type type;
     int fastest;
     tile::OpId firstAccess;
+    int32_t filler = 0;  ///< Both are numbers of roles.
+    int32_t reader = 0;
     int busyUntil = 0;  ///< A position in the order of `walk`.
   };
 
@@ -34,6 +36,7 @@ struct ChannelPlan {
     tile::ValueId mayNotBeBox = tile::ValueId::None;
   };
 
+  std::vector<const WarpRole*> roles;  ///< From number 1 on.
   std::vector<Buffer> buffers;
   std::vector<Transfer> transfers;
   int32_t stages = 0;  ///< Of each stream.

@@ -31,8 +31,8 @@ bool fitsRegisters(const Compilation& compilation, const Op& first, const Op& se
   }
   const int64_t needed = (bytes / 4 / compilation.counts.threads()) + kRegistersForTheRest;
   // Consumers hold no addresses.
-  return compilation.registers.consumer > 0 ? needed <= compilation.registers.consumer + kRegistersForAddresses
-                                            : needed <= compilation.target.registersPerThread;
+  return compilation.role.registers > 0 ? needed <= compilation.role.registers + kRegistersForAddresses
+                                        : needed <= compilation.target.registersPerThread;
 }
 
 // Makes `value`, which used to be an argument or a result of the loop, the dot of these operands.

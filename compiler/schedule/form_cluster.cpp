@@ -114,7 +114,7 @@ void checkPartitions(const Compilation& side, bool isForked, bool reaches) {
     check(outer);
     std::ranges::for_each(function[outer].regions, [&](RegionId inner) { walk(function, inner, check); });
   }
-  std::ranges::for_each(side.workers, [&](const auto& worker) { checkPartitions(*worker, true, reaches); });
+  std::ranges::for_each(side.partitions, [&](const auto& worker) { checkPartitions(*worker, true, reaches); });
 }
 
 void addMeetings(Function& function, Loc loc) {
@@ -149,7 +149,7 @@ void formCluster(Compilation& compilation) {
     addMeetings(compilation.function, *first);
     compilation.placement.accesses.resize(compilation.function.ops.size());
   }
-  if (!compilation.workers.empty()) {
+  if (!compilation.partitions.empty()) {
     checkPartitions(compilation, false, reaches);
   }
 }

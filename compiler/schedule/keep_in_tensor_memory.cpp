@@ -21,8 +21,7 @@ bool isFedByProducer(const Compilation& compilation, ValueId operand) {
   const Function& function = compilation.function;
   const ValueId buffer = function.definedBy(operand, Opcode::SharedView)->operands[0];
   const auto reads = [&](OpId read) { return function[read].operands[0] == buffer; };
-  return compilation.producer != nullptr && function.definedBy(buffer, Opcode::SharedAlloc)->isChannel &&
-         std::ranges::none_of(findOps(function, Opcode::SharedRead), reads);
+  return compilation.endsOf(buffer) != nullptr && std::ranges::none_of(findOps(function, Opcode::SharedRead), reads);
 }
 
 void markDots(Compilation& compilation, RegionId body) {

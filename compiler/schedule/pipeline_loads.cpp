@@ -313,7 +313,7 @@ bool pipelineIn(Compilation& compilation, const FactTable& facts, RegionId regio
 
 void pipelineLoads(Compilation& compilation) {
   Function& function = compilation.function;
-  if (compilation.producer != nullptr || compilation.isProducer) {
+  if (!compilation.channels.empty()) {
     return;
   }
   if (!compilation.target.hasMatrixLoad && !compilation.target.matrixInstructions.empty()) {

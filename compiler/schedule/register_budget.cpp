@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "compiler/schedule/warp_teams.h"
+
 namespace tk {
 namespace {
 
 using namespace tile;
 
-constexpr int32_t kProducerRegisters = 40;
-constexpr int32_t kFewestProducerRegisters = 24;  // Enough for boxes, though its own copies spill.
 constexpr int32_t kRegistersBesideDots = 40;
 constexpr int32_t kEnoughBesideDots = 64;
 constexpr int32_t kAmpleBesideOneDot = 80;
@@ -61,6 +61,30 @@ DotRegisters dotRegisters(const Compilation& compilation) {
   return most;
 }
 
+std::vector<WarpTeam> teamsOf(std::span<const WarpRole* const> roles, bool isTight) {
+  std::vector<WarpRequest> requests;
+  for (const WarpRole* role : roles) {
+    requests.push_back({role->warps, isTight ? role->fewestRegisters : role->registers});
+  }
+  return formTeams(requests);
+}
+
+// In registers for each lane of a warp.
+int32_t takenBy(const std::vector<WarpTeam>& teams) {
+  int32_t taken = 0;
+  std::ranges::for_each(teams, [&](const WarpTeam& team) { taken += team.registers * team.warps; });
+  return taken;
+}
+
+// Each team takes what it has asked for, and the first also what is spare.
+void shareTheRest(const Target& target, const std::vector<WarpTeam>& teams, int32_t spare, RegisterBudget& budget) {
+  for (const WarpTeam& team : teams) {
+    const int32_t registers = std::min(budget.entry, roundDown(target, team.registers + (spare / team.warps)));
+    spare -= (registers - team.registers) * team.warps;
+    std::ranges::for_each(team.members, [&](size_t member) { budget.roles[1 + member] = registers; });
+  }
+}
+
 }  // namespace
 
 int64_t accumulatorBytes(const Function& function, const Op& loop) {
@@ -79,38 +103,41 @@ int64_t accumulatorBytes(const Function& function, const Op& loop) {
   return carried + passing;
 }
 
-std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int32_t programs) {
-  const Target& target = consumers.target;
-  const auto threads = static_cast<int32_t>(consumers.counts.threads());
-  const int32_t producers = target.producer.warps * target.warpSize;
-  const int32_t most = roundDown(consumers.target, target.registersPerThread);
+std::optional<RegisterBudget> budgetRegisters(const Compilation& own, std::span<const WarpRole* const> further,
+                                              int32_t programs) {
+  const Target& target = own.target;
+  const std::vector<WarpTeam> usual = teamsOf(further, false);
+  const std::vector<WarpTeam> tight = teamsOf(further, true);
+  int32_t warps = own.counts.warps();
+  std::ranges::for_each(usual, [&](const WarpTeam& team) { warps += team.warps; });
+  const int32_t most = roundDown(target, target.registersPerThread);
   const int32_t entry =
-      std::min(most, roundDown(consumers.target, target.registersPerProgram / programs / (threads + producers)));
-  const int32_t pool = entry * (threads + producers);
-  const auto leftBy = [&](int32_t producer) {
-    return std::min(most, roundDown(consumers.target, (pool - (producer * producers)) / threads));
+      std::min(most, roundDown(target, target.registersPerProgram / programs / warps / target.warpSize));
+  const auto leftBy = [&](const std::vector<WarpTeam>& teams) {
+    return std::min(most, roundDown(target, ((entry * warps) - takenBy(teams)) / own.counts.warps()));
   };
-  const DotRegisters dots = dotRegisters(consumers);
+  const DotRegisters dots = dotRegisters(own);
   const auto forDots = static_cast<int32_t>(dots.inLoop);
   // The assembler wants each instruction to fit what a thread starts with, though it has more by then.
-  const bool mayBeTight = dots.dots > 1 && threads == producers;
-  if (leftBy(mayBeTight ? kFewestProducerRegisters : kProducerRegisters) < forDots + kRegistersBesideDots ||
+  const bool mayBeTight = dots.dots > 1 && own.counts.warps() == kGroupWarps;
+  if (leftBy(mayBeTight ? tight : usual) < forDots + kRegistersBesideDots ||
       entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }
   const int32_t ample = dots.dots > 1 ? kAmpleBesideDots : kAmpleBesideOneDot;
-  const bool isTight = dots.dots > 1 && leftBy(kProducerRegisters) < forDots + dots.held + kEnoughBesideDots;
-  const int32_t available = leftBy(isTight ? kFewestProducerRegisters : kProducerRegisters);
-  const int32_t consumer = std::clamp(roundDown(consumers.target, forDots + dots.held + ample), entry, available);
-  return RegisterBudget{entry, roundDown(consumers.target, (pool - (consumer * threads)) / producers), consumer,
-                        programs};
+  const bool isTight = dots.dots > 1 && leftBy(usual) < forDots + dots.held + kEnoughBesideDots;
+  const std::vector<WarpTeam>& teams = isTight ? tight : usual;
+  const int32_t taken = std::clamp(roundDown(target, forDots + dots.held + ample), entry, leftBy(teams));
+  RegisterBudget budget = {entry, std::vector<int32_t>(1 + further.size(), taken), programs};
+  shareTheRest(target, teams, (entry * warps) - (taken * own.counts.warps()) - takenBy(teams), budget);
+  return budget;
 }
 
-int32_t programsThatFit(const Compilation& consumers, int64_t sharedBytes) {
-  const int64_t byMemory = (consumers.target.maxSharedBytes + consumers.target.reservedSharedBytes) /
-                           (sharedBytes + consumers.target.reservedSharedBytes);
+int32_t programsThatFit(const Compilation& own, std::span<const WarpRole* const> further, int64_t sharedBytes) {
+  const int64_t byMemory =
+      (own.target.maxSharedBytes + own.target.reservedSharedBytes) / (sharedBytes + own.target.reservedSharedBytes);
   int32_t programs = 0;
-  while (programs < byMemory && budgetRegisters(consumers, programs + 1)) {
+  while (programs < byMemory && budgetRegisters(own, further, programs + 1)) {
     ++programs;
   }
   return programs;

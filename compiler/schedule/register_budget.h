@@ -1,19 +1,27 @@
-// How many registers a kernel's dots need, and how producer and consumer warps share those of a multiprocessor.
+// How many registers a kernel's dots need, and how its roles share those of a multiprocessor.
 #pragma once
 
 #include <optional>
 
-#include "compiler/transforms/passes.h"
+#include "compiler/schedule/warp_roles.h"
 
 namespace tk {
+
+/// For each thread. All start with `entry`; the further roles then give up what the kernel's own warps take.
+struct RegisterBudget {
+  int32_t entry = 0;
+  std::vector<int32_t> roles = {};  ///< By a role's number.
+  int32_t programs = 0;             ///< That share a multiprocessor.
+};
 
 /// The results of the dots that a loop carries, and the largest of its other dots.
 int64_t accumulatorBytes(const tile::Function& function, const tile::Op& loop);
 
-/// With this many programs on a multiprocessor. Gives nothing if the consumers would spill.
-std::optional<RegisterBudget> budgetRegisters(const Compilation& consumers, int32_t programs);
+/// With this many programs on a multiprocessor. Gives nothing if the kernel's own warps would spill.
+std::optional<RegisterBudget> budgetRegisters(const Compilation& own, std::span<const WarpRole* const> further,
+                                              int32_t programs);
 
-/// How many programs with a producer fit a multiprocessor's registers and shared memory. May be 0.
-int32_t programsThatFit(const Compilation& consumers, int64_t sharedBytes);
+/// How many programs with these roles fit a multiprocessor's registers and shared memory. May be 0.
+int32_t programsThatFit(const Compilation& own, std::span<const WarpRole* const> further, int64_t sharedBytes);
 
 }  // namespace tk

@@ -114,7 +114,7 @@ class Releaser {
 }  // namespace
 
 void releaseChannels(Compilation& compilation) {
-  if (compilation.producer != nullptr) {
+  if (compilation.role.number == 0 && !compilation.channels.empty()) {
     Releaser(compilation.function).run();
   }
 }

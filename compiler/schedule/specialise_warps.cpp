@@ -1,13 +1,14 @@
-// Splits a kernel in two. A group of producer warps follows the kernel's control flow and does nothing but load, as far
-// ahead as the channels have room, across loops and from one tile of a persistent kernel into the next. The warps that
-// the kernel asked for do the rest, and no longer wait for one another:
+// Splits a kernel into roles. Each follows the kernel's control flow and keeps only the operations that it has claimed,
+// and a value that crosses from one role to another passes through a channel. So a role runs as far ahead as its
+// channels have room, across loops and from one tile of a persistent kernel into the next. The warps that the kernel
+// asked for do the rest, and no longer wait for one another:
 //
-//                          producer                              consumers
+//                          the role that claims the load         the kernel's own warps
 //   for i:                 for i:                                for i:
 //     a = load(p(i))  =>     s = acquire(channel)                  s = acquire(channel)
 //     acc = dot(a, ...)      copy p(i) to stage s, and release     acc = dot(read(channel, s), ...)
 //
-// The consumers' releases come later, from release_channels.cpp.
+// Their releases come later, once layouts have given each read its place.
 
 #include <algorithm>
 
@@ -23,38 +24,17 @@ namespace {
 using namespace tile;
 using Kind = ChannelPlan::Buffer::Kind;
 
-// What both sides do alike.
-class Side {
+// Turns a copy of the whole kernel into one role's function. What the role no longer needs is left dead.
+class Slicer {
  public:
-  Side(Compilation& side, const ChannelPlan& plan, const std::vector<ValueId>& buffers)
-      : side_(side), function_(side.function), plan_(plan), buffers_(buffers) {}
+  Slicer(Compilation& side, const ChannelPlan& plan, const std::vector<ValueId>& buffers)
+      : side_(side), function_(side.function), role_(side.role.number), plan_(plan), buffers_(buffers) {}
 
-  void becomeProducer() {
-    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
-      const Opcode code = function_[id].code;
-      if (const ChannelPlan::Transfer* transfer = transferOf(id); transfer != nullptr && code == Opcode::Load) {
-        produce(*transfer, ops);
-      }
-      if (code != Opcode::Store && code != Opcode::Atomic && code != Opcode::Assert && code != Opcode::Print) {
-        ops.push_back(id);
-      }
-    });
-  }
-
-  void becomeConsumers() {
-    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
-      const ChannelPlan::Transfer* transfer = transferOf(id);
-      if (transfer == nullptr) {
-        ops.push_back(id);
-      } else if (function_[id].code == Opcode::Load) {
-        consume(*transfer, ops);
-      } else if (const std::optional<Box>& box = transfer->box) {
-        send(*transfer, *box, ops);
-      }
-    });
+  void run() {
+    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) { slice(id, ops); });
     Inserter atEnd(function_, function_[function_.body].ops, function_.loc);
     for (size_t i = 0; i < buffers_.size(); ++i) {
-      if (plan_.buffers[i].kind == Kind::Outgoing) {
+      if (plan_.buffers[i].kind == Kind::Outgoing && plan_.buffers[i].filler == role_) {
         atEnd.add({.code = Opcode::TmaBoxWait, .operands = {buffers_[i]}}, {});
       }
     }
@@ -67,9 +47,24 @@ class Side {
     OpId choice;
   };
 
-  const ChannelPlan::Transfer* transferOf(OpId id) const {
-    const auto found = std::ranges::find(plan_.transfers, id, &ChannelPlan::Transfer::access);
-    return found != plan_.transfers.end() ? &*found : nullptr;
+  void slice(OpId id, std::vector<OpId>& ops) {
+    const auto transfer = std::ranges::find(plan_.transfers, id, &ChannelPlan::Transfer::access);
+    if (transfer != plan_.transfers.end()) {
+      const ChannelPlan::Buffer& buffer = plan_.buffers[transfer->buffer];
+      if (const std::optional<Box>& box = transfer->box; buffer.kind == Kind::Outgoing && box) {
+        return buffer.filler == role_ ? send(*transfer, *box, ops) : void();
+      }
+      if (buffer.reader == role_) {
+        return consume(*transfer, ops);
+      }
+      if (buffer.filler == role_) {
+        produce(*transfer, ops);
+      }
+    }
+    const Opcode code = function_[id].code;
+    if (role_ == 0 || (!writesGlobalMemory(function_[id]) && code != Opcode::Assert && code != Opcode::Print)) {
+      ops.push_back(id);
+    }
   }
 
   void produce(const ChannelPlan::Transfer& transfer, std::vector<OpId>& ops) {
@@ -173,12 +168,13 @@ class Side {
 
   Compilation& side_;
   Function& function_;
+  int32_t role_;
   const ChannelPlan& plan_;
   const std::vector<ValueId>& buffers_;
   std::vector<Sent> sent_;
 };
 
-// The producer may start on any of them at once, so they all come first.
+// A role may start on any of them at once, so they all come first.
 std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan) {
   std::vector<OpId> ops;
   std::vector<ValueId> buffers;
@@ -198,14 +194,14 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
 }
 
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
-bool canRunAhead(const Function& producer, const Function& whole) {
-  std::optional<FactTable> facts;  // Few producers have loads of their own.
+bool canRunAhead(const Function& role, const Function& whole) {
+  std::optional<FactTable> facts;  // Few roles have loads of their own.
   const auto mayReadEarly = [&](const Op& load) {
     return isUndisturbed(whole, facts ? *facts : facts.emplace(analyseAlignment(whole)), pointerOf(load));
   };
   bool can = true;
-  walk(producer, producer.body, [&](OpId id) {
-    const Op& op = producer[id];
+  walk(role, role.body, [&](OpId id) {
+    const Op& op = role[id];
     can = can && op.code != Opcode::Dot && op.code != Opcode::Reduce && op.code != Opcode::Scan &&
           op.code != Opcode::Gather && (op.code != Opcode::InlineAsm || isGridDependency(op)) &&
           (op.code != Opcode::Load || mayReadEarly(op));
@@ -216,28 +212,41 @@ bool canRunAhead(const Function& producer, const Function& whole) {
 bool split(Compilation& compilation, ChannelPlan& plan) {
   decideBoxesEarly(compilation.function, plan);
   const std::vector<ValueId> buffers = allocateBuffers(compilation.function, plan);
-  auto producer = std::make_shared<Compilation>(compilation);
-  producer->counts.warpBits = log2Floor(compilation.target.producer.warps);
-  producer->isProducer = true;
-  Side(*producer, plan, buffers).becomeProducer();
-  removeDeadCode(*producer);
-  if (!canRunAhead(producer->function, compilation.function)) {
-    explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
-    return false;
+  std::vector<std::shared_ptr<Compilation>> partitions;
+  for (const WarpRole* role : plan.roles) {
+    const auto number = static_cast<int32_t>(partitions.size()) + 1;
+    Compilation& side = *partitions.emplace_back(std::make_shared<Compilation>(compilation));
+    side.counts.warpBits = log2Floor(role->warps);
+    side.role = {std::string(role->name), number, plan.registers.roles[number]};
+    side.tensorMaps = number > 1 ? partitions[number - 2]->tensorMaps : compilation.tensorMaps;
+    Slicer(side, plan, buffers).run();
+    removeDeadCode(side);
+    if (!canRunAhead(side.function, compilation.function)) {
+      explainNoProducer(compilation, "addresses or conditions depend on work that cannot run ahead");
+      return false;
+    }
+    addLoopForms(side.function, plan, number);
   }
-  addLoopForms(producer->function, plan);
-  compilation.tensorMaps = producer->tensorMaps;
-  Side(compilation, plan, buffers).becomeConsumers();
+  compilation.tensorMaps = partitions.back()->tensorMaps;
+  compilation.partitions = std::move(partitions);
+  compilation.role = {"consumer", 0, plan.registers.roles[0]};
+  Slicer(compilation, plan, buffers).run();
   removeDeadCode(compilation);  // So that an iteration that is peeled holds no addresses.
-  compilation.registers = plan.registers;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (const ChannelPlan::Buffer& buffer = plan.buffers[i]; buffer.filler != buffer.reader) {
+      compilation.channels.push_back({buffers[i], buffer.filler, buffer.reader});
+    }
+  }
+  std::ranges::for_each(compilation.partitions, [&](const auto& side) { side->channels = compilation.channels; });
+  compilation.entryRegisters = plan.registers.entry;
+  compilation.programsThatFit = plan.registers.programs;
   delayDotsOnChannels(compilation);
-  compilation.producer = std::move(producer);
   compilation.stagesUsed = plan.stages;
   return true;
 }
 
 // A product whose programs each fill a multiprocessor is made persistent. With more dots that measures no faster.
-bool splitFolded(Compilation& compilation, const ChannelPlan& plain) {
+bool splitPersistent(Compilation& compilation, const ChannelPlan& plain) {
   constexpr int32_t kEnoughStages = 3;
   const auto isBox = [](const ChannelPlan::Transfer& transfer) { return transfer.box.has_value(); };
   const size_t dots = findOps(compilation.function, Opcode::Dot).size();
@@ -253,9 +262,12 @@ bool splitFolded(Compilation& compilation, const ChannelPlan& plain) {
     return false;
   }
   compilation.function = std::move(persistent.function);
-  compilation.producer = std::move(persistent.producer);
+  compilation.role = persistent.role;
+  compilation.partitions = std::move(persistent.partitions);
+  compilation.channels = std::move(persistent.channels);
   compilation.tensorMaps = std::move(persistent.tensorMaps);
-  compilation.registers = persistent.registers;
+  compilation.entryRegisters = persistent.entryRegisters;
+  compilation.programsThatFit = persistent.programsThatFit;
   compilation.stagesUsed = persistent.stagesUsed;
   compilation.isPersistent = true;
   return true;
@@ -268,7 +280,7 @@ void specialiseWarps(Compilation& compilation) {
   if (!plan) {
     return;
   }
-  if (!splitFolded(compilation, *plan)) {
+  if (!splitPersistent(compilation, *plan)) {
     split(compilation, *plan);
   }
 }

@@ -293,7 +293,7 @@ class BlockSplitter {
 
 void forEachOpOfPartitions(Compilation& first, const std::function<void(Op&)>& visit) {
   walk(first.function, first.function.body, [&](OpId id) { visit(first.function[id]); });
-  std::ranges::for_each(first.workers, [&](const auto& worker) { forEachOpOfPartitions(*worker, visit); });
+  std::ranges::for_each(first.partitions, [&](const auto& worker) { forEachOpOfPartitions(*worker, visit); });
 }
 
 void countBlocks(Compilation& compilation) {
@@ -323,7 +323,7 @@ void countBlocks(Compilation& compilation) {
     side.stageLimit = bits > 0 ? 0 : side.stageLimit;  // No operand waits in shared memory of our own.
   };
   count(compilation);
-  std::ranges::for_each(compilation.workers, [&](const auto& worker) { count(*worker); });
+  std::ranges::for_each(compilation.partitions, [&](const auto& worker) { count(*worker); });
   if (bits > 0 && !compilation.mayChangeGrid) {
     compilation.remark(function.loc,
                        concat("a launcher must start ", 1 << *bits, " thread blocks along x for each program"));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/support/text.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
@@ -44,6 +45,7 @@ class Splitter {
     for (size_t i = 1; i < partition_.regions.size(); ++i) {
       addWorker(i, prologue);
     }
+    compilation_.role.name = "partition 0";
     const std::vector<ValueId> kept(needed_.begin(), needed_.end());
     at.add({.code = Opcode::Fork, .operands = kept}, {});
     const Region first = function_[partition_.regions[0]];
@@ -108,7 +110,7 @@ class Splitter {
     auto worker = std::make_shared<Compilation>(Compilation{function_, compilation_.target, counts, 1});
     worker->launch = compilation_.launch;
     worker->isExplicit = true;
-    worker->workerRegisters = partition_.dims[(2 * index) - 1];
+    worker->role = {concat("partition ", index), static_cast<int32_t>(index), partition_.dims[(2 * index) - 1]};
     Function& function = worker->function;
     const std::vector<OpId>& own = function[partition_.regions[index]].ops;
     ops.insert(ops.end(), own.begin(), own.end());
@@ -117,7 +119,7 @@ class Splitter {
       handed_.apply(function[id].operands);
       std::ranges::for_each(function[id].regions, [&](RegionId region) { handed_.apply(function[region].yields); });
     });
-    compilation_.workers.push_back(std::move(worker));
+    compilation_.partitions.push_back(std::move(worker));
   }
 
   Compilation& compilation_;

@@ -45,7 +45,7 @@ bool fitsRegisters(const Compilation& compilation, const Op& loop, const Op& dot
   const int64_t own = bytesOf(compilation.function.type(dot.results[0]));
   const int64_t needed =
       (accumulatorBytes(compilation.function, loop) + own + (own / 2)) / 4 / compilation.counts.threads();
-  const int32_t budget = compilation.registers.consumer;
+  const int32_t budget = compilation.role.registers;
   return needed + kRegistersForTheRest <=
          (budget > 0 ? budget : compilation.target.registersPerThread - kRegistersForAddresses);
 }

@@ -87,10 +87,11 @@ void addEdgeLoops(Function& function) {
 }
 
 // A loop that is known to copy only boxes tests nothing.
-void addBoxLoops(Function& function, const ChannelPlan& plan) {
+void addBoxLoops(Function& function, const ChannelPlan& plan, int32_t role) {
   rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
     const auto transfer = std::ranges::find_if(plan.transfers, [&](const ChannelPlan::Transfer& candidate) {
-      return candidate.loop == id && candidate.mayNotBeBox != ValueId::None;
+      return candidate.loop == id && candidate.mayNotBeBox != ValueId::None &&
+             plan.buffers[candidate.buffer].filler == role;
     });
     if (transfer != plan.transfers.end()) {
       const std::array<RegionId, 2> sides = chooseBetweenCopies(function, id, transfer->mayNotBeBox);
@@ -142,9 +143,9 @@ void decideBoxesEarly(Function& function, ChannelPlan& plan) {
   });
 }
 
-void addLoopForms(Function& producer, const ChannelPlan& plan) {
-  addBoxLoops(producer, plan);
-  addEdgeLoops(producer);
+void addLoopForms(Function& function, const ChannelPlan& plan, int32_t role) {
+  addBoxLoops(function, plan, role);
+  addEdgeLoops(function);
 }
 
 }  // namespace tk

@@ -14,7 +14,8 @@ tile::ValueId areAlwaysBoxes(tile::Function& function, tile::OpId loop, std::spa
 /// Before the kernel is split: tells before each loop, where it can, whether all the tiles that it streams are boxes.
 void decideBoxesEarly(tile::Function& function, ChannelPlan& plan);
 
-/// Gives each loop of the producer a form for boxes alone and one for tiles at an edge, beside the one that tests.
-void addLoopForms(tile::Function& producer, const ChannelPlan& plan);
+/// Gives each loop in which this role copies boxes a form for boxes alone and one for tiles at an edge, beside the one
+/// that tests.
+void addLoopForms(tile::Function& function, const ChannelPlan& plan, int32_t role);
 
 }  // namespace tk

@@ -1,6 +1,7 @@
 // The passes from tile IR to tile IR. Their order is in pipeline/compile.cpp.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -31,13 +32,18 @@ struct Placement {
   tile::ValueTable<uint8_t> viewed;                         ///< Whether a dot reads the buffer in place.
 };
 
-/// For each thread of a kernel with producer warps. All start with `entry`; the producer then gives up what the
-/// consumers take.
-struct RegisterBudget {
-  int32_t entry = 0;
-  int32_t producer = 0;
-  int32_t consumer = 0;
-  int32_t programs = 0;  ///< That share a multiprocessor.
+/// Which of a kernel's warps run a function: its own, those of a row of schedule/warp_roles.cpp, or a Gluon worker's.
+struct Role {
+  std::string name = "all";
+  int32_t number = 0;     ///< 0 for the kernel's own warps.
+  int32_t registers = 0;  ///< For each thread, once the roles have parted. 0 leaves that open.
+};
+
+/// The numbers of the roles that a channel joins. Its buffer is the same value in both their functions.
+struct ChannelEnds {
+  tile::ValueId buffer;
+  int32_t filler = 0;
+  int32_t reader = 0;
 };
 
 /// One kernel on its way through the passes.
@@ -61,19 +67,34 @@ struct Compilation {
   bool mayReorderSums = true;  ///< Of floats, across a loop's iterations.
   bool mayChangeGrid = false;
   bool isPersistent = false;
-  /// The other half of a kernel whose warps are specialised. Later passes run on both.
-  std::shared_ptr<Compilation> producer = {};
-  bool isProducer = false;
-  RegisterBudget registers = {};
   std::vector<TensorMap> tensorMaps = {};
-
   bool isExplicit = false;  ///< A Gluon kernel, which is its own schedule.
-  /// The further partitions of its `warp_specialize`. Later passes run on all.
-  std::vector<std::shared_ptr<Compilation>> workers = {};
-  int32_t workerRegisters = 0;  ///< What this worker asks for, or 0.
+
+  Role role = {};
+  /// The function of each further role, from number 1 on. Only the kernel's own has any. Later passes run on all.
+  std::vector<std::shared_ptr<Compilation>> partitions = {};
+  std::vector<ChannelEnds> channels = {};  ///< All that join two roles.
+  int32_t entryRegisters = 0;              ///< What each thread starts with. 0 leaves that open.
+  int32_t programsThatFit = 0;             ///< On a multiprocessor, where channels join roles.
+
+  /// This one, then each of `partitions`.
+  std::vector<Compilation*> allPartitions() { return listFrom<Compilation>(*this); }
+  std::vector<const Compilation*> allPartitions() const { return listFrom<const Compilation>(*this); }
+  /// Null unless the buffer is a channel between two roles.
+  const ChannelEnds* endsOf(tile::ValueId buffer) const {
+    const auto found = std::ranges::find(channels, buffer, &ChannelEnds::buffer);
+    return found != channels.end() ? &*found : nullptr;
+  }
 
   void remark(Loc loc, std::string message, std::string help = {}) {
     remarks.push_back({DiagnosticKind::Remark, loc, std::move(message), std::move(help)});
+  }
+
+  template <typename Self>
+  static std::vector<Self*> listFrom(Self& first) {
+    std::vector<Self*> all = {&first};
+    std::ranges::for_each(first.partitions, [&](const auto& partition) { all.push_back(partition.get()); });
+    return all;
   }
 };
 

@@ -25,7 +25,7 @@ SharedMemory::SharedMemory(const RunningProgram& owner, const thread::Program& p
       epochs_(partitionsOf(program)),
       shadow_((bytes_.size() >> granuleBits_) * epochs_.size()),
       publications_(program.threads) {
-  for (size_t i = 0; i < program.partitions.size(); ++i) {
+  for (size_t i = 0; program.isExplicit && i < program.partitions.size(); ++i) {
     std::fill_n(partitions_.begin() + program.partitions[i].firstThread, program.partitions[i].threads, i);
   }
   if (hasGuests(program)) {

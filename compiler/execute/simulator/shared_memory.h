@@ -18,7 +18,7 @@ namespace tk::execute {
 ///
 /// Within a partition, barriers order accesses. Each partition has its own shadow, and the mbarriers' clocks order its
 /// accesses against the others'. In a Gluon cluster, the threads of other blocks are guests, as Mbarriers numbers them,
-/// and count as one more partition.
+/// and count as one more partition. The roles that the compiler adds only use channels, and share the first's shadow.
 class SharedMemory {
  public:
   /// The address of offset 0.
@@ -35,7 +35,7 @@ class SharedMemory {
   SharedMemory(const RunningProgram& owner, const thread::Program& program, uint32_t granule, int lanes);
   static bool hasGuests(const thread::Program& program) { return program.isExplicit && program.clusterBlocks > 1; }
   static size_t partitionsOf(const thread::Program& program) {
-    return std::max<size_t>(program.partitions.size(), 1) + (hasGuests(program) ? 1 : 0);
+    return program.isExplicit ? std::max<size_t>(program.partitions.size(), 1) + (hasGuests(program) ? 1 : 0) : 1;
   }
   static uint64_t footprint(uint64_t bytes, uint32_t granule) { return bytes + bytes / granule * sizeof(Shadow); }
 

@@ -17,6 +17,10 @@ ThreadBlock::ThreadBlock(Launch& launch, ThreadKernel& code)
   for (int first = 0; first < kernel.program.threads; first += kernel.lanes) {
     warps_.emplace_back(*this, first);
   }
+  for (const thread::Partition& partition : partitionsOf(kernel.program)) {
+    partitions_.push_back(
+        std::span(warps_).subspan(partition.firstThread / kernel.lanes, partition.threads / kernel.lanes));
+  }
 }
 
 void ThreadBlock::reset() {
@@ -72,7 +76,7 @@ void ThreadBlock::passClusterBarrier() {
 
 void ThreadBlock::failIfWaiting() const {
   if (!hasEnded() && !isAtClusterBarrier()) {
-    failDeadlock();
+    kernel.program.isExplicit ? failDeadlock() : failCompilersDeadlock();
   }
 }
 
@@ -106,79 +110,59 @@ bool ThreadBlock::wake() {
   if (isAtClusterBarrier()) {
     return false;
   }
-  if (kernel.program.isExplicit) {
-    passPartitionBarriers();
-    return !ready_.empty();
-  }
-  const std::span<Warp> producer = std::span(warps_).last(kernel.program.producerThreads / kernel.lanes);
-  const auto isWithFirst = [&](const Warp& warp) {
-    return warp.isAt(thread::Opcode::ProducerBarrier) && warp.position() == producer[0].position();
-  };
-  if (std::ranges::all_of(producer, isWithFirst)) {
-    release(producer);
-  }
-  const auto waiting = std::find_if(warps_.begin(), warps_.end(), [](const Warp& warp) { return !warp.hasEnded(); });
-  if (ready_.empty() && waiting != warps_.end()) {
-    passBarrier(*waiting);
+  passBarriers();
+  if (ready_.empty() && (cluster.empty() || !kernel.program.isExplicit)) {
+    failIfWaiting();
   }
   return !ready_.empty();
 }
 
-void ThreadBlock::passBarrier(const Warp& waiting) {
-  const thread::Program& program = kernel.program;
-  const int threads = program.threads - (waiting.isAt(thread::Opcode::BarrierAll) ? 0 : program.producerThreads);
-  const std::span<Warp> members = std::span(warps_).first(threads / kernel.lanes);
-  const auto deadlock = [&] { return concat("deadlock in ", name(), ": warp ", &waiting - warps_.data()); };
-  if (waiting.isAt(thread::Opcode::MbarrierWait)) {
-    fail(DiagnosticKind::Internal, waiting.loc(),
-         concat(deadlock(), " waits for an mbarrier that never comes (instruction ", waiting.position(), ")"));
-  }
-  for (const Warp& other : members) {
-    if (other.position() != waiting.position()) {
-      Diagnostic error = {DiagnosticKind::Internal, waiting.loc(),
-                          concat(deadlock(), " waits at a barrier (instruction ", waiting.position(), "), but warp ",
-                                 &other - warps_.data(), other.hasEnded() ? " has ended" : " waits at another")};
-      if (!other.hasEnded()) {
-        error.notes.push_back({other.loc(), "the other barrier is here"});
-      }
-      throw Error(std::move(error));
-    }
-  }
-  shared.passBarrier();
-  release(members);
-}
-
-std::vector<thread::Partition> ThreadBlock::partitions() const {
-  const thread::Program& program = kernel.program;
-  return program.partitions.empty() ? std::vector{thread::Partition{0, program.threads, 0}} : program.partitions;
-}
-
-void ThreadBlock::passPartitionBarriers() {
-  if (std::ranges::all_of(warps_, [](const Warp& warp) { return warp.isAt(thread::Opcode::BarrierAll); })) {
+void ThreadBlock::passBarriers() {
+  const bool isExplicit = kernel.program.isExplicit;
+  const auto isWithAll = [&](const Warp& warp) {
+    return warp.isAt(thread::Opcode::BarrierAll) && (isExplicit || warp.position() == warps_[0].position());
+  };
+  if (std::ranges::all_of(warps_, isWithAll)) {
     shared.passBarrier();
     return release(warps_);
   }
-  for (const thread::Partition& partition : partitions()) {
-    const auto members =
-        std::span(warps_).subspan(partition.firstThread / kernel.lanes, partition.threads / kernel.lanes);
+  for (const std::span<Warp> members : partitions_) {
     const auto isWithFirst = [&](const Warp& warp) {
       return warp.isAt(thread::Opcode::Barrier) && warp.position() == members[0].position();
     };
     if (std::ranges::all_of(members, isWithFirst)) {
-      shared.passBarrier(static_cast<uint16_t>(partition.firstThread));
+      if (const auto first = members.data() - warps_.data(); isExplicit || first == 0) {
+        shared.passBarrier(static_cast<uint16_t>(first * kernel.lanes));
+      }
       release(members);
     }
   }
-  if (ready_.empty() && cluster.empty()) {
-    failIfWaiting();
+}
+
+void ThreadBlock::failCompilersDeadlock() const {
+  const auto waiting = std::ranges::find_if(warps_, [](const Warp& warp) { return !warp.hasEnded(); });
+  const std::string deadlock = concat("deadlock in ", name(), ": warp ", waiting - warps_.begin());
+  if (waiting->isAt(thread::Opcode::MbarrierWait)) {
+    fail(DiagnosticKind::Internal, waiting->loc(),
+         concat(deadlock, " waits for an mbarrier that never comes (instruction ", waiting->position(), ")"));
   }
+  const auto other =
+      std::ranges::find_if(warps_, [&](const Warp& warp) { return warp.position() != waiting->position(); });
+  Diagnostic error = {DiagnosticKind::Internal, waiting->loc(),
+                      concat(deadlock, " waits at a barrier (instruction ", waiting->position(), ")")};
+  if (other != warps_.end()) {
+    append(error.message, ", but warp ", other - warps_.begin(),
+           other->hasEnded() ? " has ended" : " waits at another");
+  }
+  if (other != warps_.end() && !other->hasEnded()) {
+    error.notes.push_back({other->loc(), "the other barrier is here"});
+  }
+  throw Error(std::move(error));
 }
 
 void ThreadBlock::failDeadlock() const {
   Diagnostic error = {DiagnosticKind::Fault};
-  for (const thread::Partition& partition : partitions()) {
-    const auto members =
-        std::span(warps_).subspan(partition.firstThread / kernel.lanes, partition.threads / kernel.lanes);
+  for (const std::span<Warp> members : partitions_) {
     const auto waiting =
         std::ranges::find_if(members, [](const Warp& warp) { return warp.isAt(thread::Opcode::MbarrierWait); });
     if (waiting != members.end() && error.message.empty()) {

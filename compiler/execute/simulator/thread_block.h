@@ -54,15 +54,16 @@ class ThreadBlock final : public RunningProgram {
   /// With no warp ready: lets those go on whose mbarrier has come, or else those at a barrier. False when all have
   /// ended.
   bool wake();
-  void passBarrier(const Warp& waiting);
-  /// For a Gluon kernel: lets each partition go on that has met at a barrier, or else finds a deadlock.
-  void passPartitionBarriers();
-  std::vector<thread::Partition> partitions() const;
+  /// Lets each partition go on that has met at a barrier.
+  void passBarriers();
   bool hasEnded() const;
   [[noreturn]] void failDeadlock() const;
+  /// Outside Gluon, a deadlock is a fault of ours.
+  [[noreturn]] void failCompilersDeadlock() const;
   void release(std::span<Warp> members);
 
   std::vector<Warp> warps_;
+  std::vector<std::span<Warp>> partitions_;
   std::vector<Warp*> ready_;
   uint64_t seed_ = 0;
   uint64_t lastDigest_ = 0;

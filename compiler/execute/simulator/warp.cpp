@@ -69,7 +69,7 @@ Warp::Stop Warp::run(uint32_t count) {
     instr_ = &program_.code[position_];
     block_.charge(kStepsPerInstruction + lanes_);
     if (instr_->code == Opcode::Barrier || instr_->code == Opcode::BarrierAll ||
-        instr_->code == Opcode::ProducerBarrier || instr_->code == Opcode::ClusterBarrier) {
+        instr_->code == Opcode::ClusterBarrier) {
       requireWholeWarp("a barrier");
       return Stop::Barrier;
     }
@@ -244,7 +244,6 @@ void Warp::execute() {
     case Opcode::Branch:
     case Opcode::Barrier:
     case Opcode::BarrierAll:
-    case Opcode::ProducerBarrier:
     case Opcode::ClusterBarrier:
     case Opcode::MbarrierWait:
     case Opcode::Access:

@@ -82,7 +82,10 @@ class Warp {
   /// The number of its first thread, and its own, as a block of the cluster sees them.
   uint16_t firstThreadIn(const ThreadBlock& block) const;
   uint32_t numberIn(const ThreadBlock& block) const { return static_cast<uint32_t>(firstThreadIn(block) / lanes_); }
-  bool isProducer() const { return firstThread_ >= program_.threads - program_.producerThreads; }
+  /// Whether it has a role that the compiler added, which reaches shared memory only through channels.
+  bool onlyUsesChannels() const {
+    return !program_.isExplicit && !program_.partitions.empty() && firstThread_ >= program_.partitions[0].threads;
+  }
 
   // warp.cpp
   void branch();

@@ -181,7 +181,7 @@ void Warp::startCopy() {
       const uint8_t* source = locateGlobal(sources[lane] + instr_->sourceOffset, static_cast<int>(count), size, lane);
       std::copy_n(source, count, copy.bytes.begin());
     }
-    if (!isProducer()) {
+    if (!onlyUsesChannels()) {
       block_.shared.startCopy(copy.access);
     }
     copies_[lane].unfinished.push_back(copy);
@@ -197,7 +197,7 @@ void Warp::commitCopies(LaneMask lanes) {
 void Warp::waitForCopies() {
   forEachLane(active_, [&](int lane) {
     CopyQueue& queue = copies_[lane];
-    ensure(!isProducer() || queue.unfinished.empty(), "a producer mbarriers each of its copies");
+    ensure(!onlyUsesChannels() || queue.unfinished.empty(), "each copy into a channel arrives at an mbarrier");
     auto copy = queue.unfinished.begin();
     for (; copy != queue.unfinished.end() && copy->group + instr_->index < queue.committed; ++copy) {
       std::copy_n(copy->bytes.begin(), copy->access.size, block_.shared.finishCopy(copy->access));

@@ -71,7 +71,7 @@ void Warp::arrive(uint32_t mbarrier, int32_t count) {
 void Warp::arriveAfterCopies(int lane) {
   const uint32_t mbarrier = namedMbarrier(lane);
   for (const Copy& copy : copies_[lane].unfinished) {
-    if (!isProducer()) {
+    if (!onlyUsesChannels()) {
       block_.shared.finishCopy(copy.access);
     }
     std::copy_n(copy.bytes.begin(), copy.access.size, block_.shared.fill(copy.access, mbarrier, true));

@@ -69,7 +69,7 @@ void lowerTensorMma(Lowering& lowering, const tile::Op& op);
 // partitions.cpp
 /// Runs `body` in the warps whose numbers have none of the bits `copies`.
 void inWarpsWithout(Lowering& lowering, Index copies, const std::function<void()>& body);
-/// The whole kernel. Fills in the program's threads, partitions and registers, and the workers' shared memory.
-void lowerPartitions(Lowering& first, const Compilation& compilation, thread::Program& program);
+/// The whole kernel, with one entry of `partitions` for each. The program's shared memory then covers the workers'.
+void lowerGluonKernel(std::span<Lowering> partitions, const Compilation& compilation, thread::Program& program);
 
 }  // namespace tk::lower

@@ -161,8 +161,8 @@ Step& AccessRecorder::stepFor(const execute::ObservedAccess& access, int32_t are
   if (isNewSite) {
     accesses.sites.push_back({instr.loc, kindOf(instr.code), access.writes, area, laneBytes});
   }
-  // Beside a producer, groups of four warps take turns rather than keep in step.
-  const int32_t group = kernel_.program.producerThreads > 0 ? access.warp / 4 : 0;
+  // Where channels join roles, groups of four warps take turns rather than keep in step.
+  const int32_t group = !kernel_.program.isExplicit && !kernel_.program.partitions.empty() ? access.warp / 4 : 0;
   const StepKey stepKey = {access.space, site->second, group, warps_[access.warp].turns, stretches_[access.position]};
   const auto [step, isNewStep] = steps_.try_emplace(stepKey, std::ssize(accesses.steps));
   if (isNewStep) {

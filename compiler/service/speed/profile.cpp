@@ -10,12 +10,13 @@
 namespace tk::speed {
 namespace {
 
-std::vector<Profile::Line> sharesOf(const thread::LineClocks& clocks, std::span<const uint64_t> table,
-                                    thread::WarpRole role, const Sources& sources) {
+std::vector<Profile::Line> sharesOf(const thread::LineClocks& clocks, std::span<const uint64_t> table, size_t partition,
+                                    const Sources& sources) {
   std::vector<std::pair<Loc, double>> spent;
   double total = 0;
   for (size_t i = 0; i < clocks.lines().size(); ++i) {
-    if (const auto ticks = static_cast<double>(clocks.ticks(table, role, i)); ticks > 0 && clocks.lines()[i].known()) {
+    if (const auto ticks = static_cast<double>(clocks.ticks(table, partition, i));
+        ticks > 0 && clocks.lines()[i].known()) {
       spent.emplace_back(clocks.lines()[i], ticks);
       total += ticks;
     }
@@ -51,11 +52,9 @@ Profile profileLaunch(const ReadyLaunch& launch, const tile::Function& function,
   const std::unique_ptr<LoadedKernel> kernel = device.load(function, stamped, sources);
   Profile profile = {.timing = platform.benchmark({device, *kernel, launch.grid, launch.arguments, launch.written})};
   device.read(stamped.lineTotals, bytes);
-  const int32_t producers = program.producerThreads / warpSize;
-  profile.roles.push_back({producers > 0 ? "consumer" : "all", (program.threads / warpSize) - producers,
-                           sharesOf(clocks, table, thread::WarpRole::Consumer, sources)});
-  if (producers > 0) {
-    profile.roles.push_back({"producer", producers, sharesOf(clocks, table, thread::WarpRole::Producer, sources)});
+  for (const thread::Partition& partition : partitionsOf(program)) {
+    profile.roles.push_back(
+        {partition.name, partition.threads / warpSize, sharesOf(clocks, table, profile.roles.size(), sources)});
   }
   return profile;
 }

@@ -43,6 +43,7 @@ class ModuleEmitter {
   std::string run() {
     out_.body.reserve(program_.code.size() * 64);
     const std::map<size_t, std::vector<thread::Reg>> held = findHeldOperands(program_);
+    enterPartitionAt(-1);
     for (size_t position = 0; position < program_.code.size(); ++position) {
       emitLocation(program_.code[position].loc);
       emit(program_.code[position]);
@@ -212,10 +213,8 @@ class ModuleEmitter {
         return emitMatrix(instr);
       case Opcode::Barrier:
         return emitBarrier();
-      case Opcode::BarrierAll:  // Partitions come to it at different instructions.
-        return out_.line(program_.partitions.empty() ? "bar.sync 0" : "barrier.sync 0");
-      case Opcode::ProducerBarrier:
-        return out_.line("bar.sync 2, ", program_.producerThreads);
+      case Opcode::BarrierAll:  // A Gluon kernel's partitions come to it at different instructions.
+        return out_.line(program_.isExplicit ? "barrier.sync 0" : "bar.sync 0");
       case Opcode::ClusterBarrier:
         out_.requireVersion(80);
         out_.line("barrier.cluster.arrive.release.aligned");
@@ -229,9 +228,7 @@ class ModuleEmitter {
       case Opcode::Print:
         return messages_.emitPrint(instr);
       case Opcode::Label:
-        if (partition_ + 1 < program_.partitions.size() && program_.partitions[partition_ + 1].label == instr.index) {
-          ++partition_;
-        }
+        enterPartitionAt(instr.index);
         return append(out_.body, "$L", instr.index, ":\n");
       case Opcode::Branch:
         return out_.guarded(instr, "bra $L", instr.index);
@@ -242,10 +239,14 @@ class ModuleEmitter {
     }
   }
 
+  void enterPartitionAt(int32_t label) {
+    const auto found = std::ranges::find(program_.partitions, label, &thread::Partition::label);
+    partition_ = found != program_.partitions.end() ? found - program_.partitions.begin() : partition_;
+  }
+
   void emitBarrier() {
     if (program_.partitions.empty()) {
-      return program_.producerThreads > 0 ? out_.line("bar.sync 1, ", program_.threads - program_.producerThreads)
-                                          : out_.line("bar.sync 0");
+      return out_.line("bar.sync 0");
     }
     const int32_t threads = program_.partitions[partition_].threads;
     threads == out_.target.warpSize ? out_.line("bar.warp.sync -1")
