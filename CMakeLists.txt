@@ -47,6 +47,7 @@ tk_flags_with_headers(fast_code FLAGS ${flags} ${optimize} HEADERS ${TK_STANDARD
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB_RECURSE library_files CONFIGURE_DEPENDS compiler/frontend/library/*.py compiler/host/library/*.py)
 list(APPEND library_files ${PROJECT_SOURCE_DIR}/compiler/repro/export/helpers.py
+     ${PROJECT_SOURCE_DIR}/compiler/host/known_names.txt
      ${PROJECT_SOURCE_DIR}/compiler/repro/link_dictionary.txt
      ${PROJECT_SOURCE_DIR}/runtime-native/python/tilekern/experimental/gluon/layouts.py
      ${PROJECT_SOURCE_DIR}/runtime-native/python/tilekern/repro/triton_worker.py)

@@ -86,7 +86,7 @@ Value compareTensors(Call& call) {
   if (!(check.rtol >= 0 && check.atol >= 0)) {
     ev.raise("ValueError", "a tolerance cannot be negative");
   }
-  const Value outcome = py::tameUnknown(ev, std::string(kOutcomeIsNotKnown));
+  const Value outcome = unknownNumber(ev, std::string(kOutcomeIsNotKnown));
   if (record(ev, actual, expected, std::move(check))) {
     session.outcomes[outcome.object()->serial] = session.script.repro.steps.size() - 1;
   }

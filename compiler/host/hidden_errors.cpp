@@ -1,13 +1,13 @@
-// Errors that would end the script under Python, in code that no check depends on: a call that is not followed, an
-// import, and a tensor operation whose result no run computes.
+// Errors that would end the script under Python, in code that no check depends on: a call, a name or an operation
+// that is not followed, and a tensor operation whose result no run computes.
 #include <algorithm>
 #include <array>
-#include <ranges>
 
-#include "compiler/frontend/python/execution.h"
+#include "compiler/frontend/kernel/definitions.h"
 #include "compiler/frontend/python/imports.h"
 #include "compiler/frontend/python/syntax_queries.h"
-#include "compiler/host/intent.h"
+#include "compiler/frontend/python/unknowns.h"
+#include "compiler/host/known_names.h"
 #include "compiler/host/session.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/support/text.h"
@@ -15,79 +15,103 @@
 namespace tk::host {
 namespace {
 
-/// Functions that read out, summarise, format or set up, whatever module has them.
-constexpr std::string_view kHarmlessCalls =
-    " abs absolute all any argmax argmin array asarray astype copy count_nonzero cpu detach flatten float isfinite"
-    " isinf isnan item max mean median min nonzero numel numpy percentile round std sum tolist unique var"
-    " abspath basename dirname dumps flush format join lower print_exc replace save startswith strip upper write"
-    " manual_seed manual_seed_all seed set_printoptions set_num_threads use_deterministic_algorithms"
-    " empty_cache max_memory_allocated mem_get_info memory_allocated memory_reserved range_pop range_push"
-    " reset_peak_memory_stats set_float32_matmul_precision synchronize _init_handles ";
-constexpr auto kReportingModules =
-    std::to_array<std::string_view>({"datetime", "matplotlib", "pandas", "platform", "pprint", "tabulate", "textwrap"});
+using py::Value;
+using Sort = Session::Sort;
 
-bool isHarmless(std::string_view function, const Diagnostic& cause) {
-  const auto isFrom = [&](std::string_view module) {
-    return cause.message.starts_with(concat("the module '", module));
-  };
-  return kHarmlessCalls.find(concat(" ", function, " ")) != std::string_view::npos ||
-         std::ranges::any_of(kReportingModules, isFrom);
+/// A function that is not followed, and that cannot fail with such arguments.
+struct SafeCall {
+  std::string_view function;
+  /// A letter each: 't' for a text, and 's' for an integer that fits 32 bits without a sign. A last '*' repeats.
+  std::string_view arguments;
+  std::optional<Sort> result = {};
+};
+
+constexpr auto kSafeCalls = std::to_array<SafeCall>({
+    {"numpy.random.seed", "s"},
+    {"os.getcwd", "", Sort::Text},
+    {"os.path.abspath", "t", Sort::Text},
+    {"os.path.basename", "t", Sort::Text},
+    {"os.path.dirname", "t", Sort::Text},
+    {"os.path.join", "t*", Sort::Text},
+    {"os.path.realpath", "t", Sort::Text},
+    {"torch.Tensor.numpy", ""},
+    {"torch.cuda.max_memory_allocated", "", Sort::Number},
+    {"torch.cuda.memory_allocated", "", Sort::Number},
+    {"torch.cuda.memory_reserved", "", Sort::Number},
+    {"torch.cuda.nvtx.range_pop", ""},
+    {"torch.cuda.nvtx.range_push", "t"},
+});
+
+constexpr std::string_view kOperationsOnNumbers = " + - * / // % < <= > >= == != abs bool float int max min round ";
+constexpr std::string_view kOperationsOnAnything = " is is not repr str isinstance append ";
+
+bool lists(std::string_view words, std::string_view word) { return words.find(concat(' ', word, ' ')) != words.npos; }
+
+std::optional<Sort> sortOf(const Session& session, Value value) {
+  if (value.isUnknown()) {
+    const auto found = session.sorts.find(value.object()->serial);
+    return found != session.sorts.end() ? std::optional(found->second) : std::nullopt;
+  }
+  return value.isNumber() ? Sort::Number : value.is(py::Kind::Str) ? std::optional(Sort::Text) : std::nullopt;
 }
 
-bool isGuard(const ast::Stmt* statement) {
-  const auto* branch = statement->tryAs<ast::If>();
-  return branch != nullptr ? std::ranges::any_of(branch->body, isGuard) || std::ranges::any_of(branch->orElse, isGuard)
-                           : fails(statement) || statement->is<ast::Assert>();
+bool accepts(const Session& session, const SafeCall& call, const py::Arguments& given) {
+  const bool repeats = call.arguments.ends_with('*');
+  const size_t least = call.arguments.size() - (repeats ? 1 : 0);
+  bool fits = given.keywords.empty() && (repeats ? given.positional.size() >= least : given.positional.size() == least);
+  for (size_t i = 0; fits && i < given.positional.size(); ++i) {
+    const Value value = given.positional[i];
+    fits = call.arguments[std::min(i, least - 1)] == 't'
+               ? sortOf(session, value) == Sort::Text
+               : value.isInteger() && value.asInteger() >= 0 && value.asInteger() <= UINT32_MAX;
+  }
+  return fits;
 }
 
-/// Whether running the statement again changes nothing.
-bool isPlainAssignment(const ast::Stmt* statement) {
-  const auto* assignment = statement->tryAs<ast::Assign>();
-  if (assignment == nullptr) {
+/// Whether `text % number` or `text.format(numbers)` succeeds, which it does for all floats or for none.
+bool formats(py::Evaluator& ev, std::string_view operation, py::Values operands) {
+  if ((operation != "%" && operation != "format") || !operands[0].is(py::Kind::Str)) {
     return false;
   }
-  bool isPlain = std::ranges::all_of(assignment->targets, [](const ast::Expr* it) { return it->is<ast::Name>(); });
-  py::forEachExpression({assignment->value},
-                        [&](const ast::Expr& part) { isPlain = isPlain && !part.is<ast::Call>(); });
-  return isPlain;
-}
-
-/// An import runs only the statements that bind the names which are read. This tries those that can only fail, in an
-/// evaluator of their own, so that they launch nothing and bring no further file into the repro.
-void findFailingModules(const py::Evaluator& followed, Session& session) {
-  Sources sources;
-  SourceSet files(sources, {.files = session.files->files(), .triton = followed.triton});
-  Session quiet(nullptr, nullptr, {});
-  py::Evaluator ev(sources, followed.target, quiet, followed.triton, files.loader());
-  for (const SourceFile& file : session.files->files() | std::views::drop(1)) {
-    try {
-      py::SourceModule& module = py::moduleOfFile(ev, files.indexOf(file.name), file.name);
-      py::Frame frame = {.module = &module, .scope = ev.make<py::Scope>()};
-      const py::FrameGuard guard(ev, frame);
-      for (const ast::Stmt* statement : module.tree.body) {
-        if (isGuard(statement) || isPlainAssignment(statement)) {
-          py::execute(ev, *statement);
-        }
-      }
-    } catch (const Error& error) {
-      return session.script.repro.unchecked.push_back(
-          {files.placeOf(error.diagnostic.loc), concat("importing this file fails: ", error.diagnostic.message)});
-    }
+  for (Value& operand : operands) {
+    operand = operand.isUnknown() && sortOf(Session::of(ev), operand) == Sort::Number ? Value::real(1.5) : operand;
+  }
+  if (py::findUnknown(ev.tuple(operands)).present()) {
+    return false;
+  }
+  try {
+    return (operation == "%" ? py::binary(ev, ast::BinaryOp::Mod, operands[0], operands[1])
+                             : py::call(ev, py::attribute(ev, operands[0], "format"),
+                                        {py::Values(operands.begin() + 1, operands.end())}))
+        .present();
+  } catch (const py::Raised&) {
+    return false;
   }
 }
 
-void findMissingNames(py::Evaluator& ev, const py::SourceModule& script) {
-  for (const ast::Stmt* statement : script.tree.body) {
-    const auto* from = statement->tryAs<ast::ImportFrom>();
-    auto* module = from != nullptr ? ev.modules.get(from->module.text).as<py::SourceModule>() : nullptr;
-    if (module == nullptr || module->isLibrary() || !module->starred.empty()) {
-      continue;
-    }
-    const std::vector<std::string> names = module->attributeNames();
-    for (const ast::Alias& alias : from->names) {
-      const py::Value bound = script.globals.get(alias.asName.text.empty() ? alias.name.text : alias.asName.text);
-      if (bound.isUnknown() && std::ranges::find(names, alias.name.text) == names.end()) {
-        Session::of(ev).unchecked(statement->loc, bound.as<py::Unknown>()->cause.message);
+/// "torch.Tensor" for a tensor, and "torch.nn" for that module. Empty for what is no part of an installed module.
+std::string dottedNameOf(const Session& session, Value value) {
+  if (value.isUnknown()) {
+    const auto found = session.dottedNames.find(value.object()->serial);
+    return found != session.dottedNames.end() ? found->second : "";
+  }
+  const auto* source = value.as<py::SourceModule>();
+  const auto* module = source == nullptr || source->isLibrary() ? value.as<py::Module>() : nullptr;
+  return module != nullptr ? module->name : value.as<Tensor>() != nullptr ? "torch.Tensor" : "";
+}
+
+/// The kernels are compiled apart from the script, where the usual imports are supplied.
+void findKernelsWithoutImports(py::Evaluator& ev, const py::SourceModule& script) {
+  for (const ast::FunctionDef* kernel : frontend::jitDefinitions(script.tree.body)) {
+    const std::vector<std::string_view> names = py::NameReads(kernel->body).freeNames();
+    for (const std::string_view name : {"tl", "triton", "math"}) {
+      const auto binds = [&](const ast::Stmt* statement) {
+        const std::vector<std::string_view> bound = py::boundNames(*statement);
+        return std::ranges::count(bound, name) > 0;
+      };
+      if (std::ranges::count(names, name) > 0 && std::ranges::none_of(script.tree.body, binds) &&
+          script.starred.empty()) {
+        Session::of(ev).unchecked(kernel->loc, concat("'", name, "' is never imported"));
       }
     }
   }
@@ -140,12 +164,84 @@ bool mayBeRefused(const repro::Recipe& recipe) {
   return op == RecipeOp::Take || op == RecipeOp::Put || (divides && !isFloat(recipe.dtype));
 }
 
-void noteUnfollowedCall(py::Evaluator& ev, std::string_view function, const Diagnostic& cause) {
-  Session& session = Session::of(ev);
-  if (!session.firstUnfollowed && !session.exited && !session.isTiming && !isHarmless(function, cause)) {
-    session.firstUnfollowed = {.loc = ev.loc,
-                               .message = concat("this call may fail: ", session.explain(cause, ev.loc))};
+void Session::mayFail(py::Evaluator& ev, const std::string& reason) {
+  if (files != nullptr && !firstRisk && !exited && !isTiming) {
+    firstRisk = {.loc = ev.loc, .message = reason};
   }
+}
+
+Value Session::readAttribute(py::Evaluator& ev, Value object, std::string_view name, Value value) {
+  if (files == nullptr || ev.frame->module->isLibrary() || ev.inKernel()) {
+    return value;
+  }
+  const std::string owner = dottedNameOf(*this, object);
+  const bool isListed = isKnownName(owner, name);
+  const auto* unknown = value.as<py::Unknown>();
+  if (unknown == nullptr) {
+    // The model has helpers of its own, and shares functions between torch and its tensors.
+    const bool isModelled = value.is(py::Kind::Method) || object.is(py::Kind::Module);
+    if (isModelled && hasKnownNames(owner) && !isListed && !name.starts_with('_')) {
+      mayFail(ev, concat("'", owner, "' is not known to have '", name, "'"));
+    }
+    return value;
+  }
+  if (isListed) {
+    // Every attribute of an Unknown is that Unknown, and this one needs a name of its own.
+    if (object.isUnknown() && !unknown->isTame) {
+      return value;
+    }
+    if (object.isUnknown()) {
+      value = ev.unknown(unknown->cause);
+      value.as<py::Unknown>()->isTame = true;
+      value.as<py::Unknown>()->held = unknown->held;
+    }
+    dottedNames[value.object()->serial] = concat(owner, '.', name);
+    return value;
+  }
+  // What the script has stored somewhere is there, whatever its value.
+  auto* holder = object.object();
+  const std::vector<std::string> stored = holder != nullptr ? holder->attributeNames() : std::vector<std::string>();
+  if (!owner.empty() && std::ranges::count(stored, name) == 0) {
+    mayFail(ev, concat("'", owner, "' is not known to have '", name, "'"));
+  } else if (std::ranges::count(stored, name) == 0 && sortOf(*this, value) != Sort::Number) {
+    mayFail(ev, concat("the attribute '", name, "' may be missing: ", explain(unknown->cause, ev.loc)));
+  } else if (object.isUnknown()) {
+    mayFail(ev, concat("a number may lack the attribute '", name, "'"));
+  }
+  return value;
+}
+
+void Session::leftOut(py::Evaluator& ev, std::string_view operation, const py::Values& operands) {
+  if (files == nullptr || ev.frame->module->isLibrary() || lists(kOperationsOnAnything, operation)) {
+    return;
+  }
+  const auto allAre = [&](Sort sort) {
+    return std::ranges::all_of(operands, [&](Value operand) { return sortOf(*this, operand) == sort; });
+  };
+  const Value last = operands.back();
+  const bool dividesByZero = lists(" / // % ", operation) && last.isNumber() && py::toReal(ev, last, "") == 0;
+  if (!(lists(kOperationsOnNumbers, operation) && allAre(Sort::Number) && !dividesByZero) &&
+      !(operation == "+" && allAre(Sort::Text)) && !formats(ev, operation, operands)) {
+    const Diagnostic& cause = py::findUnknown(ev.tuple(operands)).as<py::Unknown>()->cause;
+    mayFail(ev, concat("'", operation, "' may fail: ", explain(cause, ev.loc)));
+  }
+}
+
+void noteUnfollowedCall(py::Evaluator& ev, Value callee, const py::Arguments& arguments) {
+  Session& session = Session::of(ev);
+  const auto call = std::ranges::find(kSafeCalls, dottedNameOf(session, callee), &SafeCall::function);
+  if (call == kSafeCalls.end() || !accepts(session, *call, arguments)) {
+    session.mayFail(ev, concat("this call may fail: ", session.explain(callee.as<py::Unknown>()->cause, ev.loc)));
+  } else if (call->result) {
+    // The Unknown that is called also stands for the result.
+    session.sorts[callee.object()->serial] = *call->result;
+  }
+}
+
+Value unknownNumber(py::Evaluator& ev, std::string reason) {
+  const Value number = py::tameUnknown(ev, std::move(reason));
+  Session::of(ev).sorts[number.object()->serial] = Sort::Number;
+  return number;
 }
 
 void findHiddenErrors(py::Evaluator& ev) {
@@ -155,11 +251,12 @@ void findHiddenErrors(py::Evaluator& ev) {
   if (!repro.unchecked.empty() || std::ranges::none_of(repro.steps, isCheck)) {
     return;
   }
-  if (session.firstUnfollowed) {
-    return session.unchecked(session.firstUnfollowed->loc, session.firstUnfollowed->message);
+  // A missing module explains more than the first use of it does.
+  const std::optional<Diagnostic> inImports = findFailingImports(ev);
+  if (const std::optional<Diagnostic>& risk = inImports ? inImports : session.firstRisk) {
+    return session.unchecked(risk->loc, risk->message);
   }
-  findFailingModules(ev, session);
-  findMissingNames(ev, py::moduleOfFile(ev, session.files->script()));
+  findKernelsWithoutImports(ev, py::moduleOfFile(ev, session.files->script()));
   const std::vector<bool> isUsed = recipesInUse(repro);
   for (const auto& [id, loc] : std::exchange(session.refusable, {})) {
     std::string objection;

@@ -91,8 +91,8 @@ class TorchFunction final : public py::Object {
     if (result.isUnknown() && name_ != "allclose" && name_ != "equal") {
       mayRaise(ev, result);
       ++Session::of(ev).unfollowedCalls;
-      if (Session::of(ev).torchDepth == 0 && !py::findUnknown(ev.tuple(py::valuesOf(arguments))).present()) {
-        noteUnfollowedCall(ev, name_, result.as<py::Unknown>()->cause);
+      if (Session::of(ev).torchDepth == 0) {
+        noteUnfollowedCall(ev, result, arguments);
       }
     }
     if (auto* tensor = target.as<Tensor>()) {
@@ -328,7 +328,7 @@ Value skipBenchmark(Call& call) {
     }
     Session::memory(ev).startTiming(0);
   }
-  return py::tameUnknown(ev, "benchmarks are skipped");
+  return unknownNumber(ev, "benchmarks are skipped");
 }
 
 /// Skips a function, or without one the rest of the script. Unlike other skipped code, a benchmark may launch and
@@ -365,6 +365,7 @@ constexpr auto kPrimitives = std::to_array<py::Builtin>({
     {"target", "", describeTarget},
     {"resources", "", describeResources},
     {"unknown", "reason", [](Call& call) { return py::tameUnknown(call.ev, call[0].text()); }},
+    {"unknown_number", "reason", [](Call& call) { return unknownNumber(call.ev, call[0].text()); }},
     {"is_unknown", "?value", [](Call& call) { return Value::boolean(py::findUnknown(call[0]).present()); }},
     {"cause", "?value",
      [](Call& call) { return call.ev.string(py::findUnknown(call[0]).as<py::Unknown>()->cause.message); }},
@@ -477,6 +478,7 @@ Value Session::missingName(py::Evaluator& ev, std::string_view name) {
   if (name != "tl" && name != "triton" && name != "torch" && name != "math") {
     return {};
   }
+  mayFail(ev, concat("'", name, "' is never imported"));
   if (said_.insert(concat("import ", name)).second) {
     remark({.loc = ev.loc,
             .message = concat("'", name, "' is never imported, so the usual import is assumed"),

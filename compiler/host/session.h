@@ -29,6 +29,13 @@ class Session final : public py::Host {
     Loc loc;
   };
 
+  struct Import {
+    const ast::Stmt* statement;
+    const py::SourceModule* importer;
+  };
+  /// What is known of an Unknown, which decides the operations on it that cannot fail.
+  enum class Sort : uint8_t { Number, Text };
+
   /// Without files, launches are ignored.
   Session(SourceSet* sourceSet, WriteAnalysis* analysis, Overrides chosen)
       : files(sourceSet), writes(analysis), overrides(std::move(chosen)) {}
@@ -41,6 +48,14 @@ class Session final : public py::Host {
   py::Value missingAttribute(py::Evaluator& ev, py::Value object, std::string_view name) override;
   py::Value missingName(py::Evaluator& ev, std::string_view name) override;
   py::Value subscriptKernel(py::Evaluator& ev, py::Function& kernel, py::Value grid) override;
+  // import_errors.cpp
+  bool isInstalled(std::string_view module) override;
+  void executed(py::Evaluator& ev, const ast::Stmt& statement) override;
+  // hidden_errors.cpp
+  py::Value readAttribute(py::Evaluator& ev, py::Value object, std::string_view name, py::Value value) override;
+  void leftOut(py::Evaluator& ev, std::string_view operation, const py::Values& operands) override;
+  /// Python may raise an error here, and following goes on as if it did not.
+  void mayFail(py::Evaluator& ev, const std::string& reason);
   // unfollowed.cpp
   std::optional<bool> decide(py::Evaluator& ev, const ast::If& statement, py::Value unknown) override;
   py::Value skipped(py::Evaluator& ev, const ast::Stmt& statement, py::Value unknown) override;
@@ -80,7 +95,10 @@ class Session final : public py::Host {
   int torchDepth = 0;      ///< How many functions of the torch model are running.
   bool isTiming = false;   ///< Within a function that a benchmark calls an unknown number of times.
   std::string firstGuess;  ///< Empty while all has been followed exactly, or made unknown.
-  std::optional<Diagnostic> firstUnfollowed;        ///< The first call that is not followed and may fail.
+  std::optional<Diagnostic> firstRisk;  ///< See `mayFail`.
+  std::vector<Import> imports;          ///< Those of the user's files that have run.
+  bool triesImports = false;            ///< It is the session of `findFailingImports`.
+  std::set<uint32_t> triedFiles;
   std::vector<std::pair<RecipeId, Loc>> refusable;  ///< See `mayBeRefused`.
   /// What the script is told that a compiled kernel uses: registers, and bytes of shared memory.
   std::array<int64_t, 2> resources = {32, 1024};
@@ -100,6 +118,8 @@ class Session final : public py::Host {
   // By the serial of an Unknown.
   std::map<uint32_t, size_t> outcomes;  ///< Of `allclose` and `equal`: the step of the check.
   std::map<uint32_t, DType> unknownTensors;
+  std::map<uint32_t, Sort> sorts;
+  std::map<uint32_t, std::string> dottedNames;       ///< Of what installed modules have, as "numpy.random.seed".
   std::map<uint32_t, std::string> unknownArguments;  ///< Their types, as `--sig` spells them.
   KernelGlobals kernelGlobals;
 
@@ -137,9 +157,16 @@ py::Value evaluateDefine(py::Evaluator& ev, uint32_t file, std::string_view name
 
 /// Whether some values make the operation an error: it indexes, or divides integers.
 bool mayBeRefused(const repro::Recipe& recipe);
-void noteUnfollowedCall(py::Evaluator& ev, std::string_view function, const Diagnostic& cause);
+void noteUnfollowedCall(py::Evaluator& ev, py::Value callee, const py::Arguments& arguments);
+/// An Unknown such as a time, which arithmetic and formatting accept.
+py::Value unknownNumber(py::Evaluator& ev, std::string reason);
 /// Once following has ended: keeps the verdict from "matches" if the script may fail where no check looks.
 void findHiddenErrors(py::Evaluator& ev);
+
+// ---- import_errors.cpp
+
+/// Runs the script's imports whole, which following does not. Gives the first thing in them that may fail.
+std::optional<Diagnostic> findFailingImports(py::Evaluator& ev);
 
 // ---- checks.cpp
 

@@ -21,6 +21,9 @@ class SourceSet {
   SourceSet(Sources& all, const std::string& path, std::string text, Loader loader, TritonVersion language);
   /// Imports find the repro's own files and nothing else.
   SourceSet(Sources& all, const repro::Repro& repro);
+  /// Has the files of `other` and its loader, but keeps to itself what it loads. `all` is a copy of other's sources.
+  SourceSet(Sources& all, const SourceSet& other)
+      : sources(all), triton(other.triton), loader_(other.loader_), files_(other.files_), script_(other.script_) {}
 
   Sources& sources;
   const TritonVersion triton;

@@ -221,8 +221,13 @@ Value Tensor::attribute(py::Evaluator& ev, std::string_view name) {
   if (name.starts_with("resize") || name.starts_with("register_") || name == "as_strided_") {
     Session::of(ev).guesses(ev, concat("Tensor.", name, " is not followed"));
   }
-  if (name == "numpy" && (storage->onGpu || (requiresGrad() && Session::of(ev).gradEnabled))) {
-    noteUnfollowedCall(ev, "", {.message = "numpy() takes no tensor that is on the GPU or has a gradient"});
+  if (name == "imag" || name == "H" || name == "mH") {
+    Session::of(ev).mayFail(ev, concat("Tensor.", name, " is not followed, and few tensors have it"));
+  }
+  const bool isInNumPy = dtype != DType::BF16 && !isFloat8(dtype);
+  if (name == "numpy" && (!isInNumPy || storage->onGpu || (requiresGrad() && Session::of(ev).gradEnabled))) {
+    Session::of(ev).mayFail(
+        ev, "numpy() takes no tensor that is on the GPU, has a gradient, or has a type that NumPy lacks");
   }
   const bool isAlias = mayGiveView(name) || name == "numpy" || name == "H" || name == "mH" ||
                        name.ends_with("storage") || name.ends_with("_");

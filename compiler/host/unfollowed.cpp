@@ -80,6 +80,8 @@ Value giveUp(py::Evaluator& ev, const ast::Stmt& statement, Value unknown, bool 
   report.message = concat("the statement on line ", statement.loc.line,
                           hasFailed ? " stops early: " : " is skipped: ", report.message);
   session.remark(report);
+  ev.locate(report.loc);
+  session.mayFail(ev, report.message);
   Effects effects(ev);
   const ast::Stmt* const alone = &statement;
   const py::Function* function = ev.frame->function;
@@ -199,6 +201,12 @@ Value Session::skippedParts(py::Evaluator& ev, const std::vector<const ast::Expr
       step && !std::ranges::all_of(parts, isText)) {
     misuses.push_back({*step, parts[0]->loc});
   }
+  const auto isPlain = [&](const ast::Expr* part) {
+    return isText(part) || part->is<ast::Int>() || part->is<ast::Float>() || part->is<ast::Bool>();
+  };
+  if (!std::ranges::all_of(parts, isPlain)) {
+    mayFail(ev, concat("a part of this expression is skipped: ", explain(causeOf(unknown), ev.loc)));
+  }
   Effects effects(ev);
   effects.add(parts);
   if (effects.mayDecide()) {
@@ -275,7 +283,7 @@ Value Session::unknownCall(py::Evaluator& ev, Value callee, const py::Arguments&
   }
   mayRaise(ev, callee);
   if (arguments.site != nullptr) {
-    noteUnfollowedCall(ev, name, unknown.cause);
+    noteUnfollowedCall(ev, callee, arguments);
   }
   py::Values given = py::valuesOf(arguments);
   given.push_back(callee);

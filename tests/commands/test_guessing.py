@@ -132,7 +132,7 @@ apply[(1,)](x)
 torch.testing.assert_close(x, torch.tanh(torch.full((1,), 2.0, device="cuda")))
 """
     outcome = shell.tkrun("-", "--device", "cpu", stdin=HEADER + script).expect(0, "'exp2' is taken to be")
-    assert outcome.verdict.startswith("verdict: matches")
+    assert outcome.verdict.startswith("verdict: not checked: 1 check holds")
     slip = script.replace(f"from {module} import exp2, tanh", "exp2 = tanh = tll.exp2")
     assert "tll" in shell.tkc("-", "--guess", "--json", stdin=HEADER + slip).json["error"]["message"]
 

@@ -52,7 +52,7 @@ def test_a_skipped_statement_may_write_through_an_alias(shell: Shell) -> None:
 )
 def test_reading_an_alias_or_writing_a_copy_is_harmless(shell: Shell, harmless: str) -> None:
     script = START + harmless + CHECK + "\nresult = twice(x.cuda()).cpu().numpy()\nresult += 1"
-    assert "matches" in run(shell, script).expect(0).verdict
+    assert "1 check holds" in run(shell, script).expect(0).verdict
 
 
 @pytest.mark.parametrize("rebinding", ["x.set_(y)", "x.data = y"])

@@ -2,11 +2,14 @@
 
 import json
 import random
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.commands.support import Shell
+from tests.host import known_names
 from tests.host.scripts import PRELUDE, in_python, repro_of
 
 START = """
@@ -50,6 +53,18 @@ MODULES = {
     "wide.py": "import torch\ntorch.set_default_dtype(torch.float64)\n",
     "misspelt.py": "SIZE = 2\nWIDTH = SIZ * 2\n",
     "refusing.py": "SIZE = 2\nif SIZE > 0:\n    raise ImportError\n",
+    "needy.py": "import not_installed\nSIZE = 2\n",
+    "indirect.py": "import needy\nSIZE = 2\n",
+    "calling.py": "SIZE = 2\nint('two')\n",
+    "annotated.py": "SIZE = 2\ndef f(x: Optional[int]):\n    pass\n",
+    "checking.py": "import torch\nSIZE = 2\ntorch.testing.assert_close(torch.ones(1), torch.zeros(1))\n",
+    "hen.py": "from egg import SIZE\nWEIGHT = 2\n",
+    "egg.py": "from hen import WEIGHT\nSIZE = 2\n",
+    "broken/__init__.py": "import not_installed\n",
+    "broken/sizes.py": "SIZE = 2\n",
+    "sound/__init__.py": "from . import sizes\nfrom .sizes import SIZE\n",
+    "sound/sizes.py": "import subprocess, torch\nSIZE = int('2')\ndef later():\n    import not_installed\n",
+    "bare/sizes.py": "SIZE = 2\n",
 }
 WARMED = "kernel = scale.warmup(x, x, 8, 1, BLOCK=8, grid=(1,))\nkernel._init_handles()\n"
 INTEGERS = "torch.ones(2, dtype=torch.int32)"
@@ -68,7 +83,20 @@ PASSING = {
     "close(twice(a), 2 * drawn())",
     "a forked generator": "with torch.random.fork_rng([]):\n    a = drawn()\nclose(twice(a), 2 * drawn())",
     "reports and setting up": "import numpy as np, settings\nnp.random.seed(0)\n"
-    "sys.path.append(os.path.dirname('a/b'))\nlargest = np.abs(twice(x).cpu().numpy()).max()\nequals(1, 1)",
+    "sys.path.append(os.path.join(os.path.dirname(os.path.abspath(__file__)), 'a'))\n"
+    "array = twice(x).cpu().numpy()\ntorch.backends.cuda.matmul.allow_tf32 = False\nequals(1, 1)",
+    "unused imports": "import json, subprocess, numpy, pytest, torch.nn.functional, torch.utils.data\n"
+    "from typing import Protocol\nfrom torch.nn import Conv2d\nfrom os.path import exists\nequals(1, 1)",
+    "names that are not called": "import math, numpy as np\n"
+    "names = torch.fft, os.sep, math.gamma, np.float32, x.fft if 0 else x.svd\nequals(1, 1)",
+    "an optional import": "try:\n    import not_installed\nexcept ImportError:\n    pass\nequals(1, 1)",
+    "a guarded import of the standard library": "n = 1\ntry:\n    import subprocess\nexcept ImportError:\n    n = 2\n"
+    "equals(n, 1)",
+    "packages": "import sound, bare.sizes\nfrom bare import sizes\nequals(sound.SIZE, sizes.SIZE)",
+    "annotations": "from typing import Optional\nimport numpy as np\n"
+    "def f(a: Optional[torch.Tensor], b: np.ndarray, c: 'Later') -> tuple[int, ...]:\n    pass\nequals(1, 1)",
+    "times": "import time\nstart = time.time()\nms = (time.time() - start) * 1e3\n"
+    "texts = (f'{ms:.2f}', '%.1f' % ms, '{:.1f}'.format(round(ms)))\nequals(1, 1)",
     "unused indices and divisors": f"x[torch.randint(-8, 8, (50,))]\n{INTEGERS} // torch.arange(1, 3)\nequals(1, 1)",
     "a grid from a kernel's registers": WARMED
     + "scale[(1024 // kernel.n_regs,)](x, w, 8, 3, BLOCK=8)\nclose(w, 3 * x)",
@@ -151,6 +179,52 @@ FAILING = {
     "a module that refuses": "import refusing\nequals(1, 1)",
     "a module with a misspelt name": "import misspelt\nequals(1, 1)",
     "a name that a module lacks": "from settings import WIDTH\nequals(1, 1)",
+    "an unused module": "import not_installed\nequals(1, 1)",
+    "a module that a function imports": "def f():\n    import not_installed\nf()\nequals(1, 1)",
+    "Triton through a missing module": "from not_installed.utils import tl\nequals(1, 1)",
+    "all names of a missing module": "from not_installed import *\nequals(1, 1)",
+    "a missing submodule": "import torch.nn.nothing\nequals(1, 1)",
+    "a missing submodule of NumPy": "import numpy.nothing\nequals(1, 1)",
+    "a missing submodule of a package": "import sound.nothing\nequals(1, 1)",
+    "a module that a helper imports": "from needy import SIZE\nequals(SIZE, 2)",
+    "a module that a helper's helper imports": "from indirect import SIZE\nequals(SIZE, 2)",
+    "a module that a package imports": "from broken.sizes import SIZE\nequals(SIZE, 2)",
+    "a call in a helper": "from calling import SIZE\nequals(SIZE, 2)",
+    "a check in a helper": "from checking import SIZE\nequals(SIZE, 2)",
+    "an annotation in a helper": "from annotated import SIZE\nequals(SIZE, 2)",
+    "a circle of imports": "from hen import WEIGHT\nequals(WEIGHT, 2)",
+    "an import that is left out": "equals(math.floor(2.5), 2)",
+    "an import that only a kernel needs": STORES.format("math.floor(2.5)") + "assert launched(kernel) == 2",
+    **{
+        f"the missing name {name}": f"import math, settings, numpy as np\n{name}\nequals(1, 1)"
+        for name in (
+            *(f"{owner}.nothing" for owner in "torch torch.cuda triton tl os os.path math np x settings".split()),
+            *("np.random.abs", "torch.npu", "x.randn", "x.imag", "getattr(torch, 'nothing')"),
+        )
+    },
+    **{
+        f"a missing name from {module}": f"from {module} import nothing\nequals(1, 1)"
+        for module in "torch torch.nn triton triton.language os math typing numpy subprocess sound".split()
+    },
+    "a missing name in an annotation": "def f(a: torch.Tensr):\n    pass\nequals(1, 1)",
+    "a missing decorator": "@torch.nothing\ndef f():\n    pass\nequals(1, 1)",
+    "a missing setting": "torch.backends.cuda.matmul.nothing = True\nequals(1, 1)",
+    "the largest of nothing": "import numpy as np\nnp.max([])\nequals(1, 1)",
+    "a negative seed": "import numpy as np\nnp.random.seed(-1)\nequals(1, 1)",
+    "a number as a path": "os.path.join('a', 1)\nequals(1, 1)",
+    "a date that there is not": "import datetime\ndatetime.date(2001, 2, 29)\nequals(1, 1)",
+    "an array's index": "x.cpu().numpy()[8]\nequals(1, 1)",
+    "an array's attribute": "x.cpu().numpy().nothing\nequals(1, 1)",
+    "arrays of two lengths": "x.cpu().numpy() + x[:3].cpu().numpy()\nequals(1, 1)",
+    "an array unpacked": "a, b = x.cpu().numpy()\nequals(1, 1)",
+    "bfloat16 in NumPy": "x.cpu().bfloat16().numpy()\nequals(1, 1)",
+    **{
+        f"a time in {use}": f"import time\nt = time.time()\n{use}\nequals(1, 1)"
+        for use in ("t + 's'", "t / 0", "len(t)", "f'{t:d}'", "'%f %f' % t", "t.nothing", "t and [][0]")
+    },
+    "None with a format": "f'{None:>4}'\nequals(1, 1)",
+    "a text with a number's format": "format('a', '.2f')\nequals(1, 1)",
+    "a statement that is skipped": "import time\nif time.time() > 0:\n    n = [][0]\nequals(1, 1)",
     "an unused index": "x[[8]]\nequals(1, 1)",
     "an unused index from a kernel": "x[twice(x).long()]\nequals(1, 1)",
     "an unused store": "x.clone()[torch.tensor([8])] = 1\nequals(1, 1)",
@@ -209,6 +283,39 @@ def test_random_gives_pythons_numbers(shell: Shell, seed: int) -> None:
 def test_a_made_up_figure_gives_no_difference(shell: Shell) -> None:
     outcome = shell.tkrun(script(shell, WARMED + "equals(kernel.metadata.shared, 0)"), "--device", "cpu")
     assert "not checked" in outcome.verdict and "more than a grid depends" in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("import not_installed", "the module 'not_installed' is not known to be installed"),
+        (
+            "import indirect",
+            "this import may fail: the module 'not_installed' is not known to be installed (needy.py:1)",
+        ),
+        ("torch.nothing", "'torch' is not known to have 'nothing'"),
+    ],
+)
+def test_what_may_fail_is_named_at_its_line(shell: Shell, code: str, reason: str) -> None:
+    outcome = shell.tkrun(script(shell, f"{code}\nequals(1, 1)"), "--device", "cpu").expect(0)
+    line = (PRELUDE + START).count("\n") + 1
+    assert f"script.py:{line}: {reason}" in outcome.stdout and "not checked: 1 check holds" in outcome.verdict
+
+
+@pytest.mark.parametrize(("module", "verdict"), [("sound", "matches"), ("not_installed", "not checked")])
+def test_a_call_needs_the_scripts_imports(shell: Shell, module: str, verdict: str) -> None:
+    outcome = shell.tkrun(script(shell, f"import {module}"), "--call", "equals(1, 1)", "--device", "cpu")
+    assert outcome.verdict.startswith(f"verdict: {verdict}: 1 check holds")
+
+
+def test_the_known_names_exist() -> None:
+    for line in known_names.FILE.read_text().splitlines():
+        owner, _, names = line.partition(": ")
+        if owner == "import":
+            assert not [name for name in names.split() if name not in sys.modules and not find_spec(name)]
+        else:
+            found = known_names.resolve(owner)
+            assert not [name for name in set(names.split()) - set(dir(found)) if not hasattr(found, name)]
 
 
 def test_trying_an_import_brings_no_file_into_the_repro(shell: Shell) -> None:

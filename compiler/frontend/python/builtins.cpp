@@ -152,7 +152,8 @@ Value optionalAttribute(Call& call) {
 
 Value getattr(Call& call) {
   if (!call[2].present()) {
-    return attribute(call.ev, call[0], attributeName(call));
+    const std::string name(attributeName(call));
+    return call.ev.host.readAttribute(call.ev, call[0], name, attribute(call.ev, call[0], name));
   }
   const Value found = optionalAttribute(call);
   return found.present() ? found : call[2];

@@ -121,6 +121,7 @@ Value passUnknown(Evaluator& ev, const Builtin& builtin, const Arguments& argume
     return {};
   }
   const Values all = valuesOf(arguments);
+  ev.host.leftOut(ev, builtin.name, all);
   const Value unknown = holding(ev, std::ranges::find_if(all, isUnknown)->current(), all);
   if (isMutableContainer(all[0]) && isMutator(builtin.name)) {
     lose(ev, all[0], unknown);

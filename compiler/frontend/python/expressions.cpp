@@ -21,6 +21,12 @@ bool listed(const std::vector<std::string_view>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+void noteIfUnknown(Evaluator& ev, std::string_view operation, Value left, Value right) {
+  if (left.isUnknown() || right.isUnknown()) {
+    ev.host.leftOut(ev, operation, {left, right});
+  }
+}
+
 Value evaluateOptional(Evaluator& ev, const ast::Expr* expression) {
   return expression != nullptr ? evaluate(ev, *expression) : Value::none();
 }
@@ -207,6 +213,9 @@ Value runClauses(Evaluator& ev, const ast::Comprehension& node, size_t level, Va
     Value value = evaluate(ev, *field->value);
     const Value spec = field->spec != nullptr ? evaluate(ev, *field->spec) : Value();
     if (const Value unknown = spec.isUnknown() ? spec : findUnknown(value); unknown.present()) {
+      if (spec.is(Kind::Str) && !spec.text().empty()) {
+        ev.host.leftOut(ev, "format", {ev.string(concat("{:", spec.text(), "}")), value});
+      }
       lost = unknown;
       continue;
     }
@@ -245,6 +254,7 @@ Value evaluateLogical(Evaluator& ev, const ast::Logical& node) {
     }
     const Value right = evaluate(ev, *step.right);
     ev.locate(node.loc);
+    noteIfUnknown(ev, spelling(step.op), left, right);
     const Value holds = compare(ev, step.op, left, right);
     result = result.is(Kind::Tile) ? binary(ev, ast::BinaryOp::BitAnd, result, holds) : holds;
     left = right;
@@ -396,12 +406,14 @@ Value evaluateNode(Evaluator& ev, const ast::Expr& node) {
     case ExprKind::Attribute: {
       const Value object = evaluate(ev, *node.as<ast::Attribute>().object);
       ev.locate(node.as<ast::Attribute>().name.loc);
-      return attribute(ev, object, node.as<ast::Attribute>().name.text);
+      const std::string_view name = node.as<ast::Attribute>().name.text;
+      return ev.host.readAttribute(ev, object, name, attribute(ev, object, name));
     }
     case ExprKind::Subscript: {
       const Value object = evaluate(ev, *node.as<ast::Subscript>().object);
       const Value index = evaluate(ev, *node.as<ast::Subscript>().index);
       ev.locate(node.loc);
+      noteIfUnknown(ev, "[]", object, index);
       return item(ev, object, index);
     }
     case ExprKind::Call:
@@ -424,6 +436,7 @@ Value evaluateNode(Evaluator& ev, const ast::Expr& node) {
 void unpack(Evaluator& ev, const ast::Expr& target, ast::Exprs parts, Value value) {
   ev.locate(target.loc);
   const Value all = elements(ev, value);
+  noteIfUnknown(ev, "unpacking", all, Value::integer(std::ssize(parts)));
   const bool starred =
       std::any_of(parts.begin(), parts.end(), [](const ast::Expr* e) { return e->is<ast::Starred>(); });
   const Values items = all.isUnknown() ? Values(parts.size(), all) : all.items();
@@ -513,11 +526,15 @@ void assign(Evaluator& ev, const ast::Expr& target, Value value) {
   } else if (const auto* member = target.tryAs<ast::Attribute>()) {
     const Value object = evaluate(ev, *member->object);
     ev.locate(target.loc);
+    if (object.isUnknown()) {
+      ev.host.readAttribute(ev, object, member->name.text, object);
+    }
     setAttribute(ev, object, member->name.text, value);
   } else if (const auto* subscript = target.tryAs<ast::Subscript>()) {
     const Value object = evaluate(ev, *subscript->object);
     const Value index = evaluate(ev, *subscript->index);
     ev.locate(target.loc);
+    noteIfUnknown(ev, "[]", object, index);
     setItem(ev, object, index, value);
   } else {
     unpack(ev, target, target.is<ast::Tuple>() ? target.as<ast::Tuple>().items : target.as<ast::List>().items, value);

@@ -61,6 +61,20 @@ class Host {
   /// The result of calling an Unknown, which may have changed its arguments or launched kernels.
   virtual Value unknownCall(Evaluator& /*ev*/, Value callee, const Arguments& /*arguments*/) { return callee; }
 
+  /// Whether the module is there for an import, though it is not followed.
+  virtual bool isInstalled(std::string_view /*module*/) { return false; }
+
+  /// An `import`, a `def` or an assignment with an annotation has run.
+  virtual void executed(Evaluator& /*ev*/, const ast::Stmt& /*statement*/) {}
+
+  /// `object.name` was evaluated to `value`. Gives what stands for it.
+  virtual Value readAttribute(Evaluator& /*ev*/, Value /*object*/, std::string_view /*name*/, Value value) {
+    return value;
+  }
+
+  /// An operator or a builtin, such as "+", "[]" or "len", was left out because one of its operands is an Unknown.
+  virtual void leftOut(Evaluator& /*ev*/, std::string_view /*operation*/, const Values& /*operands*/) {}
+
   /// An expression gave an Unknown.
   virtual void gaveUnknown(Evaluator& /*ev*/, const ast::Expr& /*expression*/, Value /*unknown*/) {}
 

@@ -127,6 +127,9 @@ Value missingModule(Evaluator& ev, std::string_view name) {
     return tameUnknown(ev, concat("the module '", name, "' is not followed"));
   }
   const std::string message = concat("cannot find the module '", name, "'");
+  if (ev.host.isInstalled(name)) {
+    return ev.unknown(concat("the module '", name, "' is not followed"));
+  }
   if (ev.frame->importGuards > 0) {
     ev.raise("ModuleNotFoundError", message);
   }
@@ -161,7 +164,7 @@ Value importName(Evaluator& ev, const ast::ImportFrom& statement, Value& module,
     return standIn;
   }
   if (!module.present()) {
-    module = statement.level > 0 ? findRelative(ev, statement) : findModule(ev, from);
+    module = findSourceOfNames(ev, statement);
   }
   if (!module.present()) {
     const Value submodule = findModule(ev, concat(from, '.', name));
@@ -248,6 +251,10 @@ Value evaluateText(Evaluator& ev, SourceModule& module, std::string_view text) {
   }
   const FrameGuard guard(ev, frame);
   return evaluate(ev, *parsed->tree.root);
+}
+
+Value findSourceOfNames(Evaluator& ev, const ast::ImportFrom& statement) {
+  return statement.level > 0 ? findRelative(ev, statement) : findModule(ev, statement.module.text);
 }
 
 void executeImport(Evaluator& ev, const ast::Import& statement) {

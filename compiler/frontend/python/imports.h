@@ -29,6 +29,8 @@ Value findSubmodule(Evaluator& ev, Module& package, std::string_view name);
 /// among the sources, so errors within it are located at `ev.loc`.
 Value evaluateText(Evaluator& ev, SourceModule& module, std::string_view text);
 
+/// The module that the statement takes its names from, or Absent.
+Value findSourceOfNames(Evaluator& ev, const ast::ImportFrom& statement);
 void executeImport(Evaluator& ev, const ast::Import& statement);
 void executeImportFrom(Evaluator& ev, const ast::ImportFrom& statement);
 

@@ -252,6 +252,7 @@ Value binary(Evaluator& ev, BinaryOp op, Value left, Value right) {
   left = left.current();
   right = right.current();
   if (left.isUnknown() || right.isUnknown()) {
+    ev.host.leftOut(ev, spelling(op), {left, right});
     // The result may hold a container's items, but arithmetic on a tensor makes a new one.
     const Value other = left.isUnknown() ? right : left;
     return holding(ev, left.isUnknown() ? left : right, {other.is(Kind::Opaque) ? Value() : other});

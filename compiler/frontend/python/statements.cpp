@@ -361,7 +361,10 @@ Flow executeHandler(Evaluator& ev, const ast::Try& statement, const Raised& rais
     result = result.isUnknown() ? result : call(ev, result, {{value}});
     if (!result.isUnknown()) {
       value = result;
-    } else if (auto* function = plain.as<Function>()) {
+      continue;
+    }
+    ev.host.leftOut(ev, "@", {result, value});
+    if (auto* function = plain.as<Function>()) {
       function->skippedDecorator = result;
     } else {
       ev.host.guesses(ev, concat("a decorator of '", name, "' is left out: ", result.as<Unknown>()->cause.message));
@@ -394,7 +397,7 @@ void executeSimple(Evaluator& ev, const ast::Stmt& statement) {
       if (const auto& annotated = statement.as<ast::AnnAssign>(); annotated.value != nullptr) {
         assign(ev, *annotated.target, evaluate(ev, *annotated.value));
       }
-      return;
+      return ev.host.executed(ev, statement);
     case StmtKind::AugAssign:
       return executeAugmented(ev, statement.as<ast::AugAssign>());
     case StmtKind::Delete:
@@ -404,16 +407,19 @@ void executeSimple(Evaluator& ev, const ast::Stmt& statement) {
     case StmtKind::Assert:
       return executeAssert(ev, statement.as<ast::Assert>());
     case StmtKind::Import:
-      return executeImport(ev, statement.as<ast::Import>());
+      executeImport(ev, statement.as<ast::Import>());
+      return ev.host.executed(ev, statement);
     case StmtKind::ImportFrom:
-      return executeImportFrom(ev, statement.as<ast::ImportFrom>());
+      executeImportFrom(ev, statement.as<ast::ImportFrom>());
+      return ev.host.executed(ev, statement);
     case StmtKind::Global:
       return declare(statement.as<ast::Global>().names, ev.frame->globalNames);
     case StmtKind::Nonlocal:
       return declare(statement.as<ast::Nonlocal>().names, ev.frame->nonlocalNames);
     case StmtKind::FunctionDef: {
       const auto& definition = statement.as<ast::FunctionDef>();
-      return bindDecorated(ev, definition.name.text, definition.decorators, makeFunction(ev, definition));
+      bindDecorated(ev, definition.name.text, definition.decorators, makeFunction(ev, definition));
+      return ev.host.executed(ev, statement);
     }
     case StmtKind::ClassDef: {
       const auto& definition = statement.as<ast::ClassDef>();

@@ -131,6 +131,13 @@ std::string digitsOf(Value number, const FormatSpec& spec) {
 }
 
 std::string formatted(Evaluator& ev, Value value, const FormatSpec& spec) {
+  const std::string_view types = value.is(Kind::Str) ? "s" : value.is(Kind::Float) ? "eEfFgGn%" : "";
+  if (spec.type != 0 && !types.empty() && types.find(spec.type) == std::string_view::npos) {
+    ev.raise("ValueError", concat("a ", typeName(value), " has no format '", spec.type, "'"));
+  }
+  if (value.is(Kind::None) || value.isSequence() || value.is(Kind::Dict)) {
+    ev.raise("TypeError", concat("a ", typeName(value), " takes no format"));
+  }
   std::string prefix;
   std::string body;
   const bool isNumber = value.isNumber() && spec.type != 's';
@@ -279,6 +286,7 @@ std::string formatPercent(Evaluator& ev, std::string_view pattern, Value argumen
     ++used;
     if (spec.type == 's' || spec.type == 'r') {
       value = ev.string(spec.type == 's' ? str(ev, value) : repr(ev, value));
+      spec.type = 's';
     } else if (value = plainNumber(ev, value); spec.type == 'd' || spec.type == 'i') {
       value = value.is(Kind::Float) ? truncateToInteger(ev, value.asReal()) : value;
       spec.type = 'd';

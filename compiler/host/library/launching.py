@@ -97,6 +97,8 @@ class CompiledKernel:
         if name in ("n_regs", "shared"):
             _host.assume("the script asks what a compiled kernel uses, and is told 32 registers and 1 KiB shared")
             return _host.resources()[name == "shared"]
+        if name == "_init_handles":
+            return lambda: None
         if name == "metadata":
             return self
         if name in ("num_warps", "num_stages"):

@@ -28,7 +28,7 @@ class _Inert:
 
 
 def _clock():
-    return _host.unknown("the time is not known while host code is followed")
+    return _host.unknown_number("the time is not known while host code is followed")
 
 
 @_host.module("logging")

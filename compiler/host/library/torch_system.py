@@ -103,7 +103,7 @@ class _Stream(_Mode):
     synchronize = wait_stream = wait_event = record = wait = _ignore
 
     def elapsed_time(self, end):
-        return _host.unknown("the time is not known while host code is followed")
+        return _host.unknown_number("the time is not known while host code is followed")
 
 
 class _Graph:

@@ -10,8 +10,11 @@ def _ignore(*args, **kwargs):
     return None
 
 
-def _timing(fn, *args, **kwargs):
-    return _host.skip_benchmark(fn)
+def _timing(fn, *args, quantiles=None, return_mode=None, **kwargs):
+    time = _host.skip_benchmark(fn)
+    if quantiles is not None and len(quantiles) > 1:
+        return [time] * len(quantiles)
+    return time
 
 
 class _Target:

@@ -8,7 +8,6 @@ import itertools  # noqa: F401
 import sys  # noqa: F401
 import unittest  # noqa: F401
 
-import library  # noqa: F401
 import torch
 import torch.nn.functional as F  # noqa: F401
 

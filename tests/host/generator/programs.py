@@ -2,7 +2,6 @@
 
 import random
 import string
-import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -134,14 +133,15 @@ class Program:
 
     @property
     def text(self):
-        return "\n".join([PRELUDE, KERNELS, COMMON, *self.statements, *self.expectations, ""])
+        # Its source is not at hand, so a program that imports it never matches.
+        imports = "import library" * any("library." in statement for statement in self.statements)
+        return "\n".join([PRELUDE, imports, KERNELS, COMMON, *self.statements, *self.expectations, ""])
 
 
 def execute(statements):
     """Gives the variables, and the error if there is one."""
-    scope = {"__name__": "program"}
+    scope = {"__name__": "program", "library": library}
     library.kept.clear()
-    sys.modules["library"] = library
     try:
         with warnings.catch_warnings(action="ignore"):
             exec(COMPILED_PRELUDE, scope)
@@ -151,7 +151,6 @@ def execute(statements):
     except Exception as error:
         return scope, f"{type(error).__name__}: {error}"
     finally:
-        del sys.modules["library"]
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
     return scope, ""
