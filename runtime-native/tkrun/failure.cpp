@@ -64,10 +64,13 @@ Failure ofResponse(const Json& response, bool comparesDevices) {
     if (!first.isNull()) {
       const bool isCheck =
           !comparesDevices || comparison.at("with").asString() != run->at("against").at("name").asString();
-      return {isCheck ? "check" : "mismatch",
-              comparison.at("summary").asString(),
-              {},
-              isCheck ? concat(first.at("actual").asString(), " ", first.at("expected").asString()) : ""};
+      const auto element = [&](const Json& it) {
+        return isCheck ? WrongElement{it.at("actual").asString(), it.at("expected").asString()} : WrongElement();
+      };
+      return {.cause = isCheck ? "check" : "mismatch",
+              .description = comparison.at("summary").asString(),
+              .first = element(first),
+              .worst = element(comparison.at("worst"))};
     }
   }
   return {};
@@ -173,7 +176,7 @@ Trial tritonTrial(const std::string& python, const std::function<bool()>& isInte
       return {"check", "a check fails under Triton: " + message};
     }
     return outcome == "error" || outcome == "fault"
-               ? Failure{withoutNumbers(message), message, {}, {}, outcome == "fault"}
+               ? Failure{.cause = withoutNumbers(message), .description = message, .overruns = outcome == "fault"}
                : Failure{};
   };
 }

@@ -9,13 +9,21 @@
 
 namespace tk {
 
+struct WrongElement {
+  std::string actual;
+  std::string expected;
+
+  bool operator==(const WrongElement&) const = default;
+};
+
 struct Failure {
   /// Equal for failures of one kind, whatever the sizes involved. Empty when nothing failed.
   std::string cause;
   std::string description = {};
   repro::Place place = {};
-  /// Of a failed check: the first wrong element and its expected value.
-  std::string values = {};
+  /// Of a failed check: the first wrong element, and the one furthest beyond the tolerance.
+  WrongElement first = {};
+  WrongElement worst = {};
   bool overruns = false;  ///< It may be an access out of bounds.
 };
 

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "compiler/repro/link.h"
 #include "compiler/repro/reduce/reduce.h"
@@ -37,6 +39,20 @@ struct Options {
   /// Beside the output, so that it can be renamed to that.
   std::string scratch() const { return concat(output, ".", getpid(), ".tk.json"); }
 };
+
+/// Empty if it would be too long to paste.
+std::string shortLink(const repro::Repro& repro) {
+  const std::string link =
+      printRepro(repro, false).size() < limits::kInflatedLinkBytes ? makeLink(repro, linkBase()) : "";
+  return link.size() <= repro::kComfortableLinkLength ? link : "";
+}
+
+/// NaN for what is no number.
+double numberOf(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return end != text.c_str() && *end == '\0' ? number : std::nan("");
+}
 
 class Reducer {
  public:
@@ -79,6 +95,38 @@ class Reducer {
       say(concat("interrupted after ", trials_, " trials; the best so far is in ", options_.output));
     }
     return *best_;
+  }
+
+  /// Where only the check says what is expected, the result keeps all the data of its one wrong element. For a link
+  /// those are rounded, as little as will do. That moves the right value too, so the check then allows half of the
+  /// error, and the wrong value must move by less than a quarter of it. Empty if that gives no link.
+  std::string linkWithRoundedData() {
+    const WrongElement& wrong = wanted_.*kept_;
+    const double error = std::abs(numberOf(wrong.actual) - numberOf(wrong.expected));
+    if (usesReference_ || interrupted != 0 || !std::isfinite(error)) {
+      return "";
+    }
+    repro::Repro exact = *best_;
+    for (repro::Step& step : exact.steps) {
+      if (auto* check = std::get_if<repro::Check>(&step)) {
+        check->atol = std::max(check->atol, error / 2);
+      }
+    }
+    exact.notes = {"The inputs are rounded. The expected value is that of the exact ones, with a wider tolerance."};
+    for (const int levels : {127, 63, 31, 15, 11, 7, 5, 3}) {
+      const repro::Repro rounded = withRoundedData(exact, levels);
+      if (std::string link = shortLink(rounded); !link.empty()) {
+        const Failure failure = trial_(rounded, [end = nowMs() + deadlineMs_] { return nowMs() > end; });
+        const bool holds = failure.cause == wanted_.cause && failure.worst.expected == wrong.expected &&
+                           std::abs(numberOf(failure.worst.actual) - numberOf(wrong.actual)) < error / 4;
+        if (holds) {
+          say(concat("the link's inputs are rounded to ", (2 * levels) + 1, " values; ", options_.output,
+                     " has the exact ones"));
+        }
+        return holds ? link : "";
+      }
+    }
+    return "";
   }
 
   int trials() const { return trials_; }
@@ -124,7 +172,7 @@ class Reducer {
     wanted_ = checked ? attemptTrial(trial_, *checked) : Failure();
     usesReference_ = !wanted_.cause.empty();
     wanted_ = usesReference_ ? wanted_ : attemptTrial(trial_, original);
-    if (!usesReference_ && wanted_.cause == "check" && wanted_.values.empty()) {
+    if (!usesReference_ && wanted_.cause == "check" && wanted_.first.actual.empty()) {
       moveToInterpreter(original);
     }
     if (wanted_.cause.empty() && !options_.test.empty()) {
@@ -142,6 +190,8 @@ class Reducer {
     if (!options_.deadline && wanted_.cause != "hang") {
       deadlineMs_ = std::clamp(10 * (nowMs() - start), kShortestDeadlineMs, deadlineMs_);
     }
+    // The first wrong element needs the fewest programs, and the worst one is the last to be hidden by rounding.
+    kept_ = repro::listedBytes(original.recipes) > int64_t{repro::kComfortableLinkLength} ? &Failure::worst : kept_;
     isTriton_ = !refusedByTriton(original);
     repro::Draft draft(usesReference_ ? bare : original);
     origin_ = draft.originOf(wanted_.place);
@@ -172,7 +222,7 @@ class Reducer {
     }
     tried_ = std::move(*candidate);
     const Failure failure = attemptTrial(trial_, tried_);
-    return failure.cause == wanted_.cause && (usesReference_ || failure.values == wanted_.values) &&
+    return failure.cause == wanted_.cause && (usesReference_ || failure.*kept_ == wanted_.*kept_) &&
            draft.originOf(failure.place) == origin_ && !(isTriton_ && refusedByTriton(draft.repro));
   }
 
@@ -200,6 +250,7 @@ class Reducer {
   Trial strictTrial_;
   double deadlineMs_;
   Failure wanted_;
+  WrongElement Failure::* kept_ = &Failure::first;
   uint32_t origin_ = 0;
   bool usesReference_ = false;
   bool isTriton_ = false;  ///< The input uses none of Tilekern's extensions.
@@ -277,9 +328,8 @@ int reduceCommand(const Arguments& arguments) {
     }
     Reducer reducer(options, job.target.empty() ? defaultTarget() : findTarget(job.target));
     const repro::Repro best = reducer.run(original);
-    const bool fits = printRepro(best, false).size() < limits::kInflatedLinkBytes;
-    std::string link = fits ? makeLink(best, linkBase()) : "";
-    link = link.size() <= repro::kComfortableLinkLength ? link : "";
+    std::string link = shortLink(best);
+    link = link.empty() ? reducer.linkWithRoundedData() : link;
     result.set("failure", reducer.failure()).set("trials", reducer.trials()).set("finished", interrupted == 0);
     result.set("size", describeSize(best)).set("file", options.output).set("link", link);
     if (!common.json) {

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.commands.support import BIN, ROOT, SCRIPT, Json, Shell, hang_repro, increment_repro
-from tests.host.scripts import launches, write
+from tests.host.scripts import launches, repro_of, write
 from tests.repro import buried
 from tests.repro.support import python, saved, source_of, tilekern
 
@@ -61,6 +61,18 @@ def test_a_failed_check_keeps_its_wrong_value(shell: Shell) -> None:
     after = shell.replay(document, "--json").expect(1).json["run"]["comparisons"][0]
     assert lines(document) < 15 and after["elements"] == 1
     assert (after["first"]["actual"], after["first"]["expected"]) == (before["actual"], before["expected"])
+
+
+def test_a_capture_of_paged_attention_ends_in_a_link(shell: Shell) -> None:
+    right = (ROOT / "tests/browser/inputs/paged_attention.py").read_text().replace("4, 2, 16, 32", "4, 2, 16, 64")
+    tilekern(shell, "capture", shell.write("script.py", right.replace("slots < length", "slots <= length")))
+    link = shell.tkrun("reduce", "capture.tk.json", "--json").expect(0, "rounded").json["reduced"]["link"]
+    assert 0 < len(link) <= 4000
+    for document in saved(shell, "reduced.tk.json"), repro_of(shell, link):
+        assert "in 1 of 1 element" in shell.replay(document).expect(1).verdict
+        # What it shows is still the fault.
+        document["files"] = {name: text.replace("<=", "<") for name, text in document["files"].items()}
+        assert "matches" in shell.replay(document).expect(0).verdict
 
 
 def test_a_mismatch_between_devices(shell: Shell) -> None:

@@ -1,5 +1,6 @@
 // Passes over buffers and recipes.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -12,6 +13,8 @@ namespace {
 
 /// An array up to this size reads better as its elements than as the recipes that compute it.
 constexpr int64_t kMostListedElements = 256;
+/// Literals up to this size are not worth the trials that would shrink them.
+constexpr int64_t kFewBytes = 512;
 constexpr int64_t kMostFoldedWork = int64_t{1} << 28;
 
 RecipeId add(Repro& repro, Recipe recipe) {
@@ -143,26 +146,43 @@ std::vector<Slot> slotsOf(const Repro& repro) {
   return slots;
 }
 
-/// The elements of `array` at the ascending positions `kept`, and zeros elsewhere: a literal for each stretch of them.
-RecipeId sparse(Repro& repro, const Array& array, std::span<const int64_t> kept) {
-  constexpr size_t kMostStretches = 32;  // Each copies the array when it is evaluated.
-  const int64_t width = byteWidth(array.dtype);
-  std::vector<size_t> starts;
-  for (int64_t gapBytes = 256; starts.empty() || starts.size() > kMostStretches + 1; gapBytes *= 2) {
-    starts.clear();
-    for (size_t i = 0; i <= kept.size(); ++i) {
-      if (i == 0 || i == kept.size() || (kept[i] - kept[i - 1]) * width > gapBytes) {
-        starts.push_back(i);
-      }
+/// Windows that cover the ascending positions, and gaps of up to `gap` elements between them. Stretches of one length
+/// at one distance, such as the rows of a page, share a window.
+std::vector<Window> windowsOver(std::span<const int64_t> positions, int64_t gap) {
+  std::vector<Window> windows;
+  for (size_t first = 0, end = 1; first < positions.size(); first = end++) {
+    while (end < positions.size() && positions[end] - positions[end - 1] <= gap + 1) {
+      ++end;
+    }
+    const int64_t start = positions[first];
+    const int64_t length = positions[end - 1] - start + 1;
+    Window* last = !windows.empty() && windows.back().shape[1] == length ? &windows.back() : nullptr;
+    if (last != nullptr && (last->shape[0] == 1 || start == last->offset + (last->shape[0] * last->strides[0]))) {
+      last->strides[0] = (start - last->offset) / last->shape[0]++;
+    } else {
+      windows.push_back({{1, length}, {length, 1}, start});
     }
   }
+  return windows;
+}
+
+/// The elements of `array` at the ascending positions `kept`, and zeros elsewhere: a literal for each window over them.
+RecipeId sparse(Repro& repro, const Array& array, std::span<const int64_t> kept) {
+  constexpr size_t kMostWindows = 32;  // Each copies the array when it is evaluated.
+  const int64_t width = byteWidth(array.dtype);
+  std::vector<Window> windows = windowsOver(kept, 16);
+  for (int64_t gap = 32; windows.size() > kMostWindows; gap *= 2) {
+    windows = windowsOver(kept, gap);
+  }
   Recipe whole = {.op = RecipeOp::Fill, .dtype = array.dtype, .shape = array.shape};
-  for (size_t i = 0; i + 1 < starts.size(); ++i) {
-    const std::span<const int64_t> stretch = kept.subspan(starts[i], starts[i + 1] - starts[i]);
-    const Window window = {{stretch.back() - stretch.front() + 1}, {1}, stretch.front()};
-    const auto bytes = std::make_shared<Bytes>(window.shape[0] * width);
-    for (const int64_t at : stretch) {
-      std::copy_n(array.bytes->begin() + (at * width), width, bytes->begin() + ((at - window.offset) * width));
+  auto next = kept.begin();
+  for (const Window& window : windows) {
+    const auto bytes = std::make_shared<Bytes>(elementCount(window.shape) * width);
+    const int64_t end = window.offset + ((window.shape[0] - 1) * window.strides[0]) + window.shape[1];
+    for (; next != kept.end() && *next < end; ++next) {
+      const int64_t from = *next - window.offset;
+      const int64_t to = (from / window.strides[0] * window.shape[1]) + (from % window.strides[0]);
+      std::copy_n(array.bytes->begin() + (*next * width), width, bytes->begin() + (to * width));
     }
     whole.inputs = {add(repro, whole),
                     add(repro, {.op = RecipeOp::Literal, .dtype = array.dtype, .shape = window.shape, .bytes = bytes})};
@@ -172,26 +192,73 @@ RecipeId sparse(Repro& repro, const Array& array, std::span<const int64_t> kept)
   return add(repro, whole);
 }
 
-/// The array in a slot, if it is known beforehand and takes much room in a link.
-std::optional<Array> listedArray(Repro repro, const Slot& slot) {
-  std::vector<Recipe> parts;
-  for (const RecipeId part : ingredientsOf(repro.recipes, slot(repro))) {
-    parts.push_back(repro.recipes[part]);
+std::vector<int64_t> nonZeroPositions(const Array& array) {
+  std::vector<int64_t> positions;
+  for (int64_t i = 0; i < array.size(); ++i) {
+    if (array.at(i) != 0) {
+      positions.push_back(i);
+    }
   }
-  const bool isListed = listedBytes(parts) > 0 && std::ranges::count(parts, RecipeOp::Read, &Recipe::op) == 0;
-  return isListed ? std::optional(RecipeEvaluator(repro.recipes).evaluate(slot(repro))) : std::nullopt;
+  return positions;
+}
+
+/// The floats as a step times integers from -`levels` to `levels`, of a byte each. Nothing if one is not finite.
+std::optional<RecipeId> rounded(Repro& repro, const Array& array, int levels) {
+  const std::vector<int64_t> kept = nonZeroPositions(array);
+  double largest = 0;
+  for (const int64_t at : kept) {
+    const double value = toDouble(array.at(at), array.dtype);
+    if (!std::isfinite(value)) {
+      return std::nullopt;
+    }
+    largest = std::max(largest, std::abs(value));
+  }
+  const auto step = static_cast<float>(largest / levels);
+  if (!std::isnormal(step)) {
+    return std::nullopt;
+  }
+  const auto counts = std::make_shared<Bytes>(array.size());
+  for (const int64_t at : kept) {
+    (*counts)[at] = static_cast<uint8_t>(std::lround(toDouble(array.at(at), array.dtype) / step));
+  }
+  const auto combine = [&](RecipeOp op, DType dtype, std::vector<RecipeId> inputs) {
+    return add(repro, {.op = op, .dtype = dtype, .shape = array.shape, .inputs = std::move(inputs)});
+  };
+  const RecipeId wide = combine(RecipeOp::Cast, DType::F32, {sparse(repro, {DType::I8, array.shape, counts}, kept)});
+  const RecipeId factor =
+      add(repro, {.op = RecipeOp::Fill, .dtype = DType::F32, .value = fromDouble(step, DType::F32)});
+  const RecipeId product = combine(RecipeOp::Mul, DType::F32, {wide, factor});
+  return array.dtype == DType::F32 ? product : combine(RecipeOp::Cast, array.dtype, {product});
+}
+
+int64_t nonZeroBytes(const Recipe& recipe) {
+  return recipe.op == RecipeOp::Literal ? std::ssize(*recipe.bytes) - std::ranges::count(*recipe.bytes, 0) : 0;
+}
+
+/// The array in a slot, if it is known beforehand and its literals have more than `bytes` that are not zero.
+std::optional<Array> listedArray(Repro repro, const Slot& slot, int64_t bytes = kFewBytes) {
+  for (const RecipeId part : ingredientsOf(repro.recipes, slot(repro))) {
+    if (repro.recipes[part].op == RecipeOp::Read) {
+      return std::nullopt;
+    }
+    bytes -= nonZeroBytes(repro.recipes[part]);
+  }
+  return bytes < 0 ? std::optional(RecipeEvaluator(repro.recipes).evaluate(slot(repro))) : std::nullopt;
 }
 
 /// Tries the array without each half of the elements that are not zero, then each quarter, and so on. The finest
 /// pieces are tried only while that pays, since most of what a wrong sum reads does matter to it.
 void zeroPieces(Search& search, const Slot& slot, const Array& array) {
   constexpr size_t kUsualPieces = 128;
-  std::vector<int64_t> kept;
-  for (int64_t i = 0; i < array.size(); ++i) {
-    if (array.at(i) != 0) {
-      kept.push_back(i);
+  std::vector<int64_t> kept = nonZeroPositions(array);
+  const auto keepOnly = [&](std::vector<int64_t> fewer) {
+    const auto change = [&](Draft& draft) { slot(draft.repro) = sparse(draft.repro, array, fewer); };
+    if (fewer.size() == kept.size() || !search.attempt("zeroed data", change)) {
+      return false;
     }
-  }
+    kept = std::move(fewer);
+    return true;
+  };
   for (size_t size = kept.size() / 2, before = 0;
        size > 0 && (kept.size() / size <= kUsualPieces || kept.size() < before - (before / 8)); size /= 2) {
     before = kept.size();
@@ -199,13 +266,16 @@ void zeroPieces(Search& search, const Slot& slot, const Array& array) {
       std::vector<int64_t> fewer = kept;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(first),
                   fewer.begin() + static_cast<ptrdiff_t>(std::min(first + size, kept.size())));
-      const auto change = [&](Draft& draft) { slot(draft.repro) = sparse(draft.repro, array, fewer); };
-      if (search.attempt("zeroed data", change)) {
-        kept = std::move(fewer);
-      } else {
-        first += size;
-      }
+      first += keepOnly(std::move(fewer)) ? 0 : size;
     }
+  }
+  // That leaves ragged ends around the rows that matter, and rows start at round positions.
+  for (int64_t row = 256; row >= 8; row /= 2) {
+    std::map<int64_t, int64_t> counts;
+    std::ranges::for_each(kept, [&](int64_t at) { ++counts[at / row]; });
+    std::vector<int64_t> fewer = kept;
+    std::erase_if(fewer, [&](int64_t at) { return counts[at / row] < row - (row / 8); });
+    keepOnly(std::move(fewer));
   }
 }
 
@@ -286,13 +356,25 @@ void zeroData(Search& search) {
   }
 }
 
+Repro withRoundedData(Repro repro, int levels) {
+  constexpr int64_t kBytesOfTheRecipes = 64;
+  for (const Slot& slot : slotsOf(repro)) {
+    const std::optional<Array> array = listedArray(repro, slot, kBytesOfTheRecipes);
+    if (array && isFloat(array->dtype)) {
+      const int own = listedArray(repro, slot) ? levels : INT8_MAX;
+      const std::optional<RecipeId> id = rounded(repro, *array, own);
+      slot(repro) = id.value_or(slot(repro));
+    }
+  }
+  return withoutUnused(repro);
+}
+
 int64_t listedBytes(std::span<const Recipe> recipes) {
-  constexpr int64_t kFew = 512;
   int64_t total = 0;
   for (const Recipe& recipe : recipes) {
-    total += recipe.op == RecipeOp::Literal ? std::ssize(*recipe.bytes) - std::ranges::count(*recipe.bytes, 0) : 0;
+    total += nonZeroBytes(recipe);
   }
-  return total > kFew ? total : 0;
+  return total > kFewBytes ? total : 0;
 }
 
 }  // namespace tk::repro

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,5 +44,10 @@ std::string describeSize(const Repro& repro);
 void eraseSteps(Repro& repro, uint32_t begin, uint32_t end);
 /// Without the recipes and buffers that no step needs.
 Repro withoutUnused(const Repro& repro);
+/// About what the literals among the recipes add to a link: their bytes that are not zero, or 0 for a few.
+int64_t listedBytes(std::span<const Recipe> recipes);
+/// With each long list of floats rounded to `levels` steps on either side of 0, which are at most 127. A short
+/// list gets 127.
+Repro withRoundedData(Repro repro, int levels);
 
 }  // namespace tk::repro

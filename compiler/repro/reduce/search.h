@@ -4,7 +4,6 @@
 #include <array>
 #include <functional>
 #include <set>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -75,7 +74,5 @@ void shrinkLengths(Search& search);
 void shrinkBuffers(Search& search);
 void simplifyData(Search& search);
 void zeroData(Search& search);
-/// About what the literals among the recipes add to a link: their bytes that are not zero, or 0 for a few.
-int64_t listedBytes(std::span<const Recipe> recipes);
 
 }  // namespace tk::repro
