@@ -111,6 +111,15 @@ int64_t Facts::commonDivisor() const {
   return divisor;
 }
 
+Index Facts::repeatedBits(const Shape& shape) const {
+  Index bits = 0;
+  for (size_t axis = 0; axis < std::min(shape.size(), axes.size()); ++axis) {
+    const Index along = dimensionBits(shape, static_cast<int>(axis));
+    bits |= along & (((along & -along) * static_cast<Index>(axes[axis].constancy)) - 1);
+  }
+  return bits;
+}
+
 FactTable analyseAlignment(const Function& function) { return Analysis(function).run(); }
 
 int AccessPattern::vectorBitsIn(const Layout& layout) const {

@@ -30,6 +30,8 @@ struct Facts {
   int64_t divisibilityOfRuns(size_t axis, int64_t length) const;
   /// What divides every value.
   int64_t commonDivisor() const;
+  /// The bits of an element's index that do not change its value.
+  Index repeatedBits(const tile::Shape& shape) const;
   bool mayAlias(const Facts& other) const {
     return memory == kAnyParameter || other.memory == kAnyParameter || memory == other.memory;
   }

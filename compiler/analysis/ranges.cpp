@@ -19,6 +19,11 @@ size_t positionIn(const std::vector<ValueId>& values, ValueId value) {
 
 }  // namespace
 
+bool isSignedDivision(const Function& function, const Op& op) {
+  return op.code == Opcode::Elementwise && (op.scalarOp == ScalarOp::Div || op.scalarOp == ScalarOp::Rem) &&
+         isSigned(function.type(op.results[0]).element);
+}
+
 Ranges::Ranges(const Function& function, LaunchKnowledge& launch, std::optional<std::array<Term, 3>> program)
     : function_(function), launch_(launch), program_(program) {
   noteRegion(function.body);

@@ -10,6 +10,9 @@ namespace tk {
 /// at least this many elements before its pointer.
 inline constexpr int64_t kLongestOffsetStep = int64_t{1} << 30;
 
+/// Whether the sign of its dividend matters.
+bool isSignedDivision(const tile::Function& function, const tile::Op& op);
+
 class Ranges {
  public:
   using Term = LaunchKnowledge::Term;

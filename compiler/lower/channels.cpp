@@ -106,8 +106,12 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
   const Reg stage = lowering[op.operands[1]][0];
   const Channel& channel = lowering.channels[op.operands[0]];
   if (fillsForAnother(lowering, op.operands[0])) {
-    return emitOnMbarrier(lowering, {.code = Opcode::MbarrierAfterCopies},
-                          filledMbarrier(lowering, op.operands[0], stage));
+    const Reg filled = filledMbarrier(lowering, op.operands[0], stage);
+    if (!channel.isFilledByStores) {
+      return emitOnMbarrier(lowering, {.code = Opcode::MbarrierAfterCopies}, filled);
+    }
+    builder.emit({.code = Opcode::PublishShared});
+    return emitOnMbarrier(lowering, {.code = Opcode::MbarrierArrive, .index = 1}, filled);
   }
   if (!joinsRoles(channel)) {
     const Reg isFirstThread = lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "compiler/layout/shared_access.h"
 #include "compiler/lower/gluon/gluon.h"
@@ -17,6 +18,7 @@ using thread::Instr;
 using thread::Opcode;
 
 constexpr int kSmallestCopyBytes = 4;
+constexpr size_t kRareLoadsAtOnce = 8;
 
 // The copies into one buffer may each know of other neighbours, as when a loop's first index is a constant. Only those
 // that the buffer keeps together can move at once.
@@ -147,6 +149,35 @@ Reg updateByExchange(Lowering& lowering, const Instr& update, Reg base, Reg valu
   return ownHalf(builder.unpack(seen[0], 16));
 }
 
+// A copy that `isRare` goes a few elements at a time, in an order that the assembler must keep. It would start all the
+// loads at once, and the whole kernel would pay for their registers.
+void copyThroughRegisters(Lowering& lowering, const Vectors& vectors, const SharedAddresses& targets, DType type,
+                          bool isRare) {
+  thread::Builder& builder = lowering.builder;
+  const size_t length = vectors.groups().members.size();
+  const int word = wordWidth(length, bitWidth(type));
+  std::vector<std::pair<Instr, Regs>> stores;
+  for (const Index first : vectors.groups().firsts) {
+    const auto [target, offset] = targets.at(applyBasis(vectors.layout().registers, first));
+    Regs operands(1 + (length * bitWidth(type) / word), builder.constant(0, word));
+    operands[0] = vectors.address(first).first;
+    Instr load = vectors.instruction(Opcode::Load, first);
+    load.memory = isRare ? MemoryAttrs{.isVolatile = true} : load.memory;
+    Regs words = builder.emit(load, operands, operands.size() - 1, word);
+    words.insert(words.begin(), target);
+    stores.emplace_back(Instr{.code = Opcode::Store,
+                              .space = thread::Space::Shared,
+                              .memory = {.isVolatile = isRare},
+                              .guard = vectors.owns(),
+                              .offset = offset},
+                        std::move(words));
+    if (!isRare || stores.size() == kRareLoadsAtOnce || first == vectors.groups().firsts.back()) {
+      std::ranges::for_each(std::exchange(stores, {}),
+                            [&](const auto& store) { builder.emit(store.first, store.second); });
+    }
+  }
+}
+
 }  // namespace
 
 void lowerLoad(Lowering& lowering, tile::OpId id) {
@@ -226,6 +257,13 @@ void lowerCopyStart(Lowering& lowering, tile::OpId id) {
   if (!isAsync && lowering.gluon != nullptr) {
     accessView(lowering, op.operands[0], {.writes = true});  // No wait covers plain stores.
   }
+  if (lowering.onlyUsesChannels()) {
+    lowering.channels.at(op.operands[0]).isFilledByStores = !isAsync;
+  }
+  if (!isAsync) {
+    return copyThroughRegisters(lowering, vectors, targets, type,
+                                lowering.gluon == nullptr && bytes < kSmallestCopyBytes);
+  }
   Regs masks;
   std::ranges::transform(vectors.groups().firsts, std::back_inserter(masks),
                          [&](Index first) { return vectors.mask(first); });
@@ -235,17 +273,6 @@ void lowerCopyStart(Lowering& lowering, tile::OpId id) {
     const Index index = applyBasis(vectors.layout().registers, first);
     const auto [target, targetOffset] = targets.at(index);
     const auto [source, sourceOffset] = vectors.address(first);
-    if (!isAsync) {
-      const int word = wordWidth(length, bitWidth(type));
-      Regs operands(1 + (8 * bytes / word), builder.constant(0, word));
-      operands[0] = source;
-      Regs words = builder.emit(vectors.instruction(Opcode::Load, first), operands, operands.size() - 1, word);
-      words.insert(words.begin(), target);
-      builder.emit(
-          {.code = Opcode::Store, .space = thread::Space::Shared, .guard = vectors.owns(), .offset = targetOffset},
-          words);
-      continue;
-    }
     Regs operands = {target, source};
     if (builder.constantValue(masks[i]) != Bits{1}) {
       const Reg all = builder.constant(bytes);

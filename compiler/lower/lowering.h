@@ -26,8 +26,9 @@ struct Channel {
   int32_t reader = 0;
   int32_t mbarriers = 0;  ///< Their offset.
   bool takesBoxes = false;
-  bool isReadByThreads = false;  ///< And not only by wgmma dots.
-  Reg stage = Reg::None;         ///< Both are variables.
+  bool isReadByThreads = false;   ///< And not only by wgmma dots.
+  bool isFilledByStores = false;  ///< The stage that the producer holds, and not by asynchronous copies.
+  Reg stage = Reg::None;          ///< Both are variables.
   Reg parity = Reg::None;
 };
 

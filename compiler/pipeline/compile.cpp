@@ -14,6 +14,7 @@
 #include "compiler/schedule/split_over_blocks.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
+#include "compiler/transforms/guess_signs.h"
 #include "compiler/transforms/passes.h"
 #include "compiler/transforms/split_addresses.h"
 
@@ -42,6 +43,7 @@ constexpr std::array kEarlyPasses = {
     Pass{"refine divisibility", refineDivisibility},  // Once the masks that are always true have gone.
     Pass{"orient accesses", orientAccesses},          // Once signs show which addresses are neighbours.
     Pass{"compact loads", compactLoads},              // Once signs show which quotients repeat.
+    Pass{"guess signs", guessSigns},                  // After that one, which needs proved signs.
     Pass{"swap dot operands", swapDotOperands},       // Which may spare them the next pass.
     Pass{"widen float8 dots", widenFloat8Dots},       // Before simplify, which can then fuse their accumulators.
     Pass{"remove dead code", removeDeadCode},
@@ -70,6 +72,7 @@ constexpr std::array kLatePasses = {
     Pass{"release channels", releaseChannels},       // Once every read has its place.
     Pass{"accumulate in place", accumulateInPlace},  // The dots that have not been left in flight.
     Pass{"keep in tensor memory", keepInTensorMemory},
+    Pass{"guard signs", guardSigns},  // Last, so that its slow path has no say in the schedule.
 };
 
 // A Gluon kernel is its own schedule, so nothing here moves an access or changes the warps.
@@ -84,12 +87,14 @@ constexpr std::array kExplicitPasses = {
     Pass{"simplify", simplify},
     Pass{"carry offsets", carryOffsets},
     Pass{"apply ranges", applyRanges},
+    Pass{"guess signs", guessSigns},
     Pass{"widen float8 dots", widenFloat8Dots},
     Pass{"simplify", simplify},
     Pass{"remove dead code", removeDeadCode},
     Pass{"count blocks", countBlocks},
     Pass{"assign layouts", assignLayouts},
     Pass{"remove dead code", removeDeadCode},
+    Pass{"guard signs", guardSigns},
     Pass{"split over blocks", splitOverBlocks},
 };
 

@@ -78,15 +78,7 @@ class Assigner {
 
   // Such as `offsets < n`, `offsets // 64` or a load through that, each of which is the same for a whole vector.
   void noteRepeats(ValueId value) {
-    for (size_t axis = 0; axis < function_.type(value).shape.size() && !facts_[value].axes.empty(); ++axis) {
-      placement_.repeats.at(value) |= constantBitsAlong(value, static_cast<int>(axis));
-    }
-  }
-
-  Index constantBitsAlong(ValueId value, int axis) const {
-    Basis bits = bitsOf(dimensionBits(function_.type(value).shape, axis));
-    bits.resize(std::min<size_t>(bits.size(), log2Floor(facts_[value].axes[axis].constancy)));
-    return unionOf(bits);
+    placement_.repeats.at(value) = facts_[value].repeatedBits(function_.type(value).shape);
   }
 
   void place(ValueId value, const Layout& layout) {
@@ -246,7 +238,9 @@ class Assigner {
     pattern.run.resize(oneByOne ? 0 : pattern.vectorBitsIn(layout));
     placement_.accesses[slot(id)] = {pattern.run, facts_[pointerOf(op)].memory};
     if (op.code == Opcode::Load && !op.dims.empty() && maskOf(op) != ValueId::None) {
-      placement_.accesses[slot(id)].sameMask = constantBitsAlong(maskOf(op), op.dims[0]);
+      const Shape& shape = function_.type(maskOf(op)).shape;
+      placement_.accesses[slot(id)].sameMask =
+          facts_[maskOf(op)].repeatedBits(shape) & dimensionBits(shape, op.dims[0]);
     }
   }
 

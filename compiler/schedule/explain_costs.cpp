@@ -7,7 +7,7 @@
 #include "compiler/ir/tile_print.h"
 #include "compiler/layout/conversion.h"
 #include "compiler/support/text.h"
-#include "compiler/transforms/passes.h"
+#include "compiler/transforms/guess_signs.h"
 
 namespace tk {
 namespace {
@@ -20,18 +20,21 @@ class Explainer {
  public:
   explicit Explainer(Compilation& compilation) : compilation_(compilation), function_(compilation.function) {}
 
-  void run() {
-    walk(function_, function_.body, [&](OpId id) {
+  void run() { explain(function_.body); }
+
+ private:
+  void explain(RegionId region) {
+    for (const OpId id : function_[region].ops) {
       const Op& op = function_[id];
       if (op.code == Opcode::Load || op.code == Opcode::Store) {
         explainAccess(id);
       } else if (op.code == Opcode::ConvertLayout) {
         explainConversion(op);
       }
-    });
+      std::ranges::for_each(usualRegions(op), [&](RegionId inner) { explain(inner); });
+    }
   }
 
- private:
   void remark(const Op& op, std::string message, std::string help) {
     if (explained_.emplace(op.loc.file, op.loc.line, op.code).second) {
       compilation_.remark(op.loc, std::move(message), std::move(help));

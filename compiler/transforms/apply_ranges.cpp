@@ -10,7 +10,6 @@
 #include <map>
 #include <utility>
 
-#include "compiler/analysis/alignment.h"
 #include "compiler/analysis/ranges.h"
 #include "compiler/support/limits.h"
 #include "compiler/transforms/passes.h"
@@ -33,11 +32,6 @@ int32_t typicalOf(int64_t leastInClass) {
   return least < 4 ? least : least < 32 ? least * 3 / 2 : least * 2;
 }
 
-bool divides(const Function& function, const Op& op) {
-  return op.code == Opcode::Elementwise && (op.scalarOp == ScalarOp::Div || op.scalarOp == ScalarOp::Rem) &&
-         isSigned(function.type(op.results[0]).element);
-}
-
 class RangeRewriter {
  public:
   explicit RangeRewriter(Compilation& compilation)
@@ -51,7 +45,7 @@ class RangeRewriter {
     walk(function_, function_.body, [&](OpId id) {
       if (function_[id].code == Opcode::For) {
         judgeLoop(id);
-      } else if (divides(function_, function_[id])) {
+      } else if (isSignedDivision(function_, function_[id])) {
         judgeDivision(id);
       }
     });
@@ -68,7 +62,7 @@ class RangeRewriter {
       Op& op = function_[id];
       op = {.code = Opcode::Constant, .loc = op.loc, .results = op.results, .bits = value};
     }
-    if (!singleTrips_.empty() || !skipped_.empty() || !sampled_.empty()) {
+    if (!singleTrips_.empty() || !skipped_.empty()) {
       replaceOperations();
     }
   }
@@ -106,13 +100,8 @@ class RangeRewriter {
   void judgeDivision(OpId id) {
     Op& op = function_[id];
     const Term dividend = ranges_.of(op.operands[0]);
-    op.isNonNegative = launch_.always(dividend).least >= 0;
-    if (!op.isNonNegative && !function_.type(op.results[0]).isScalar() && launch_.staysAtLeast(dividend, 0)) {
-      op.isNonNegative = true;
-      if (!isChecked_) {
-        sampled_.push_back(id);
-      }
-    }
+    const bool mayAsk = isChecked_ && !function_.type(op.results[0]).isScalar();
+    op.isNonNegative = launch_.always(dividend).least >= 0 || (mayAsk && launch_.staysAtLeast(dividend, 0));
   }
 
   // A grid of one axis is left alone, since it is often of one program in some launches only.
@@ -166,10 +155,6 @@ class RangeRewriter {
   }
 
   void replaceOperations() {
-    const FactTable facts = sampled_.empty() ? FactTable() : analyseAlignment(function_);
-    if (!sampled_.empty()) {
-      markAddressing();
-    }
     rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
       if (std::ranges::count(singleTrips_, id) > 0) {
         return inlineIteration(id, ops);
@@ -181,47 +166,8 @@ class RangeRewriter {
         }
         return;
       }
-      if (std::ranges::count(sampled_, id) > 0) {
-        checkSign(id, facts, ops);
-      }
       ops.push_back(id);
     });
-  }
-
-  // What pointers and masks are worked out from.
-  void markAddressing() {
-    std::vector<OpId> all;
-    walk(function_, function_.body, [&](OpId id) { all.push_back(id); });
-    const auto mark = [&](ValueId value) { addresses_.at(value) = 1; };
-    for (auto id = all.rbegin(); id != all.rend(); ++id) {
-      const Op& op = function_[*id];
-      if (accessesGlobalMemory(op)) {
-        mark(pointerOf(op));
-        mark(maskOf(op) != ValueId::None ? maskOf(op) : pointerOf(op));
-      } else if (std::ranges::any_of(op.results, [&](ValueId value) { return addresses_[value] != 0; }) ||
-                 op.code == Opcode::For) {
-        std::ranges::for_each(op.operands, mark);
-      }
-    }
-  }
-
-  // Nobody checks the launches of code that was compiled for a sample, so the code does where it gains a vector.
-  void checkSign(OpId id, const FactTable& facts, std::vector<OpId>& ops) {
-    const ValueId dividend = function_[id].operands[0];
-    const std::vector<AxisFacts>& before = facts[dividend].axes;
-    const std::vector<AxisFacts>& after = facts[function_[id].results[0]].axes;
-    function_[id].isNonNegative = addresses_[function_[id].results[0]] != 0 &&
-                                  !std::ranges::equal(before, after, [](const AxisFacts& in, const AxisFacts& out) {
-                                    return out.contiguity == 1 && out.constancy <= in.constancy;
-                                  });
-    if (function_[id].isNonNegative) {
-      Inserter at(function_, ops, function_[id].loc);
-      const ValueId holds = at.binary(ScalarOp::Ge, dividend, at.constant(Type(function_.type(dividend)), 0));
-      at.add({.code = Opcode::Assert,
-              .operands = {holds},
-              .text = "these offsets are negative, unlike in the launch that the kernel was compiled for"},
-             {});
-    }
   }
 
   // The loop's values become copies, which `simplify` removes.
@@ -245,10 +191,8 @@ class RangeRewriter {
   bool isChecked_;  // Whether a launcher tests the conditions.
   std::vector<OpId> singleTrips_;
   std::vector<OpId> skipped_;  // Loops that never run.
-  std::vector<OpId> sampled_;  // Divisions whose sign only a sample proves.
   std::vector<OpId> comparisons_;
   ValueTable<uint8_t> isGathered_;
-  ValueTable<uint8_t> addresses_;
   std::vector<std::pair<OpId, Bits>> constants_;
   int depth_ = 0;
 };

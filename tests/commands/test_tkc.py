@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -144,7 +145,10 @@ def grouped(source, out, M, N, BLOCK: tl.constexpr, GROUP: tl.constexpr):
 def test_grouped_ordering_keeps_vector_loads(shell: Shell) -> None:
     choice = "--sig", "*fp32:16,*fp32:16,i32:16,i32:16", "-D", "BLOCK=512", "-D", "GROUP=8"
     ptx = shell.tkc(shell.write("grouped.py", GROUPED), *choice).expect(0).stdout
-    assert ptx.count("ld.global") == ptx.count("ld.global.v4.b32") == 2
+    # Either remainder may be of negative offsets, which are then loaded one by one.
+    assert (
+        sorted(re.findall(r"ld\.global\S*?((?:v4\.)?b32)", ptx)) == ["b32"] * 8 + ["v4.b32"] * 2 and "trap" not in ptx
+    )
 
 
 def test_each_line_of_an_ir_knows_its_source(shell: Shell) -> None:

@@ -120,7 +120,7 @@ class Runner {
       }
       const itimerval limit = {.it_value = {kMostCpuSeconds, 0}};
       setitimer(ITIMER_PROF, &limit, nullptr);
-      const Trial trial = runTrial(generateKernel(seed), *device, campaign_.fault, seed);
+      const Trial trial = runTrial(generateKernel(seed), *device, campaign_, seed);
       record(seed, trial);
       if (!simulated && trial.outcome == Trial::Outcome::Fails) {
         _exit(0);

@@ -17,6 +17,7 @@ struct Campaign {
   /// A seed runs on one of these, in turn. A GPU may be followed by a target: "cuda/sm_80".
   std::vector<std::string> devices;
   std::optional<Fault> fault;
+  bool isForeign = false;  ///< The code is for a launcher that tests nothing.
 };
 
 /// Prints each finding, and the counts as they grow. Returns whether all is well: that nothing was found, or that a

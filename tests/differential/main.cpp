@@ -37,6 +37,7 @@ int run(const Arguments& arguments) {
   commandLine.add({"--seconds", "N", "Start no kernel after this long"}, seconds, 1, INT32_MAX);
   commandLine.add(
       {"--plant", "FAULT", "Spoil each compiled kernel: barrier, wait, swizzle, commit, fence or descriptor"}, fault);
+  commandLine.flag("--foreign", "Compile as tkc does, for a launcher that tests nothing", campaign.isForeign);
   commandLine.add({"-o", "FILE", "Only save the first seed's kernel, as FILE.tk.json"}, path);
   if (!commandLine.parse(arguments)) {
     return 0;

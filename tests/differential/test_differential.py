@@ -28,6 +28,13 @@ def test_generated_kernels_match_the_interpreter(first: int, count: int) -> None
     assert counts(done.stdout)["match"] >= 0.99 * count
 
 
+@pytest.mark.parametrize(("count", "options"), [(700, []), (300, ["--device", "sim:sm_90a"])], ids=["all", "sm_90a"])
+def test_code_for_a_launcher_that_tests_nothing_matches_too(count: int, options: list[str]) -> None:
+    done = differential("--foreign", "--count", count, *options)
+    assert done.returncode == 0, done.stdout[:20_000] + done.stderr
+    assert counts(done.stdout)["match"] >= 0.99 * count
+
+
 @pytest.mark.parametrize("fault", ["barrier", "wait", "swizzle"])
 def test_a_planted_fault_is_caught(fault: str) -> None:
     done = differential("--plant", fault, "--count", 120, "--device", "sim:sm_80", "--device", "sim:sm_90a")

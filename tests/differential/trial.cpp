@@ -52,7 +52,7 @@ std::string firstDifference(const repro::Repro& repro, const Memory& actual, con
 
 }  // namespace
 
-Trial runTrial(const repro::Repro& repro, Device& device, std::optional<Fault> fault, uint64_t seed) {
+Trial runTrial(const repro::Repro& repro, Device& device, const Campaign& campaign, uint64_t seed) {
   Sources sources;
   std::string_view stage = "in the frontend or the interpreter: ";
   try {
@@ -66,9 +66,10 @@ Trial runTrial(const repro::Repro& repro, Device& device, std::optional<Fault> f
         run(repro, *interpreter, *interpreter->load(function, specialization.options, sources), specialization);
 
     stage = "";
+    specialization.options.facts.isSample = campaign.isForeign;
     std::unique_ptr<LoadedKernel> kernel = device.load(std::move(function), specialization.options, sources);
-    if (fault) {
-      kernel = plantFault(*kernel, *fault, seed);
+    if (campaign.fault) {
+      kernel = plantFault(*kernel, *campaign.fault, seed);
       if (kernel == nullptr) {
         return {Trial::Outcome::Skipped};
       }

@@ -1,12 +1,11 @@
 // Running one generated kernel on the interpreter and on another device, and comparing every buffer.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "compiler/execute/device.h"
 #include "compiler/repro/repro.h"
-#include "tests/differential/faults.h"
+#include "tests/differential/campaign.h"
 
 namespace tk::differential {
 
@@ -22,7 +21,7 @@ struct Trial {
   std::string message = {};
 };
 
-/// With a `fault`, the device is a simulator, and `seed` says where to plant it.
-Trial runTrial(const repro::Repro& repro, Device& device, std::optional<Fault> fault, uint64_t seed);
+/// If the campaign has a fault, the device is a simulator, and `seed` says where to plant it.
+Trial runTrial(const repro::Repro& repro, Device& device, const Campaign& campaign, uint64_t seed);
 
 }  // namespace tk::differential

@@ -65,6 +65,7 @@ class Warp {
     SharedMemory::Access access;
     uint64_t group;
     std::array<uint8_t, 16> bytes;
+    bool isStore = false;  ///< A plain one into a channel, which only a plain arrival hands over.
   };
   struct CopyQueue {
     std::vector<Copy> unfinished;

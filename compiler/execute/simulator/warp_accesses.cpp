@@ -108,8 +108,14 @@ void Warp::store() {
   const std::array<const Bits*, 4> words = {in(1), in(2), in(3), in(4)};
   const bool isShared = instr_->space == Space::Shared;
   forEachLane(guarded(), [&](int lane) {
-    uint8_t* place = isShared ? block_.shared.write(sharedAccess(lane, size.whole))
-                              : locateGlobal(addresses[lane] + instr_->offset, size.whole, size.whole, lane);
+    uint8_t* place = nullptr;
+    if (isShared && onlyUsesChannels()) {
+      copies_[lane].unfinished.push_back({sharedAccess(lane, size.whole), copies_[lane].committed, {}, true});
+      place = copies_[lane].unfinished.back().bytes.data();
+    } else {
+      place = isShared ? block_.shared.write(sharedAccess(lane, size.whole))
+                       : locateGlobal(addresses[lane] + instr_->offset, size.whole, size.whole, lane);
+    }
     for (int i = 0; i < size.words; ++i, place += size.word) {
       if (isShared) {
         writeWord(place, size.word, words[i][lane]);

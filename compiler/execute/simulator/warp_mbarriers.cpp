@@ -71,6 +71,7 @@ void Warp::arrive(uint32_t mbarrier, int32_t count) {
 void Warp::arriveAfterCopies(int lane) {
   const uint32_t mbarrier = namedMbarrier(lane);
   for (const Copy& copy : copies_[lane].unfinished) {
+    ensure(copy.isStore == (instr_->code == Opcode::MbarrierArrive), "an arrival suits what filled its stage");
     if (!onlyUsesChannels()) {
       block_.shared.finishCopy(copy.access);
     }
@@ -100,7 +101,7 @@ void Warp::mbarrier() {
         } else if (code == Opcode::MbarrierExpect) {
           mbarriers.expect(namedMbarrier(lane), instr_->index);
           arrive(namedMbarrier(lane), 1);
-        } else if (code == Opcode::MbarrierArrive) {
+        } else if (code == Opcode::MbarrierArrive && (!onlyUsesChannels() || copies_[lane].unfinished.empty())) {
           requireWholeWarp("an arrival at an mbarrier");
           arrive(namedMbarrier(lane), instr_->index);
         } else {

@@ -54,6 +54,13 @@ Matrix planMatrix(Generator& g, const Shape& block, size_t axis, int64_t trips, 
 
 bool suitsDescriptor(const Shape& block, DType type) { return block[1] * byteWidth(type) % 16 == 0; }
 
+// A remainder whose dividend may be negative, taken from the middle of the extent.
+std::string aroundMiddle(Generator& g, const std::string& positions, int64_t extent) {
+  const std::string half = fixed(g, extent / 2).text;
+  const std::string shift = g.draft.argument(g.random.pick<int64_t>({0, 16, 64, extent / 2}));
+  return concat('(', positions, " - ", shift, ") % ", half, " + ", half);
+}
+
 // The pointers of the first block, and for each axis the positions that need a mask, or "".
 std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, const Matrix& matrix, size_t axis) {
   std::array<std::string, 2> rows;
@@ -68,7 +75,11 @@ std::pair<std::string, std::array<std::string, 2>> firstPointers(Generator& g, c
     const std::string inside =
         g.random.pick({concat(positions, " % ", extent), concat("tl.minimum(", positions, ", ", extent, " - 1)"),
                        concat("tl.where(", positions, " < ", extent, ", ", positions, ", 0)")});
-    rows[i] = along(g.draft.assign("o", wraps ? inside : positions), i, 2);
+    const bool straddles = wraps && matrix.extents[i].high > 1 && g.random.oneIn(3);
+    rows[i] = along(g.draft.assign("o", straddles ? aroundMiddle(g, positions, matrix.extents[i].high)
+                                        : wraps   ? inside
+                                                  : positions),
+                    i, 2);
     masked[i] = matrix.ragged[i] && !wraps ? rows[i] : "";
   }
   return {concat(matrix.base, " + ", rows[0], " * ", matrix.stride.text, " + ", rows[1]), masked};
