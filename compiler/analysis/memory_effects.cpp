@@ -24,10 +24,31 @@ bool watchesOthers(const Function& function) {
 }
 
 // Of the cluster's barriers, only those that a Gluon kernel asks for say how many blocks it has.
-bool hasBarrier(const Function& function) {
-  return !findOps(function, Opcode::Barrier).empty() ||
-         std::ranges::any_of(findOps(function, Opcode::ClusterBarrier),
+bool meetsCluster(const Function& function) {
+  return std::ranges::any_of(findOps(function, Opcode::ClusterBarrier),
                              [&](OpId id) { return function[id].blocks > 0; });
+}
+
+bool hasBarrier(const Function& function) {
+  return !findOps(function, Opcode::Barrier).empty() || meetsCluster(function);
+}
+
+// A barrier only restates the order of the source, unless a plain load beside it may be polling another's write.
+bool mayPoll(const Function& function) {
+  bool polls = false;
+  walk(function, function.body, [&](OpId id) {
+    polls = polls || function[id].code == Opcode::While || function[id].memory.cache == CacheHint::Refetch;
+  });
+  return polls || watchesOthers(function);
+}
+
+// Whether no load may pass it, wherever that leads. A TMA store goes only to memory that nothing else accesses.
+bool isFence(const Op& op) {
+  const bool isLocal = op.code >= Opcode::SharedAlloc && op.code <= Opcode::TmaBoxFence;
+  const bool isPlain = op.code == Opcode::Store || op.code == Opcode::Assume || op.code == Opcode::Assert ||
+                       op.code == Opcode::Print || op.code == Opcode::Barrier ||
+                       (op.code == Opcode::Atomic && op.memory.order == MemoryOrder::Relaxed);
+  return hasEffects(op) && !isPlain && !isLocal;
 }
 
 }  // namespace
@@ -39,7 +60,8 @@ bool hasGridDependency(const Function& function, RegionId region) {
 }
 
 bool ordersMemory(const Function& function) {
-  return hasGridDependency(function, function.body) || ordersMemoryWithinLaunch(function);
+  return hasGridDependency(function, function.body) || watchesOthers(function) || meetsCluster(function) ||
+         (hasBarrier(function) && mayPoll(function));
 }
 
 bool ordersMemoryWithinLaunch(const Function& function) { return hasBarrier(function) || watchesOthers(function); }
@@ -70,6 +92,7 @@ bool mayRegroupPrograms(const Function& function) {
 }
 
 MemoryEffects::MemoryEffects(const Function& function, const FactTable& facts, RegionId region) : facts_(facts) {
+  bool meets = false;
   walk(function, region, [&](OpId id) {
     const Op& op = function[id];
     if (writesGlobalMemory(op)) {
@@ -78,11 +101,10 @@ MemoryEffects::MemoryEffects(const Function& function, const FactTable& facts, R
         written_.push_back(pointerOf(op));
       }
     }
-    const bool isPlain = op.code == Opcode::Store || op.code == Opcode::Assume || op.code == Opcode::Assert ||
-                         op.code == Opcode::Print ||
-                         (op.code == Opcode::Atomic && op.memory.order == MemoryOrder::Relaxed);
-    synchronises_ = synchronises_ || (hasEffects(op) && !isPlain);
+    synchronises_ = synchronises_ || isFence(op);
+    meets = meets || op.code == Opcode::Barrier;
   });
+  synchronises_ = synchronises_ || (meets && mayPoll(function));
 }
 
 bool MemoryEffects::mayWrite(ValueId pointer) const {

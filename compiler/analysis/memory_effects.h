@@ -12,7 +12,7 @@ bool hasGridDependency(const tile::Function& function, tile::RegionId region);
 
 /// Whether the kernel may order a load after something other than its own stores.
 bool ordersMemory(const tile::Function& function);
-/// The same, apart from `gdc_wait`, which waits for an earlier launch.
+/// The same, apart from `gdc_wait`, which waits for an earlier launch, and counting every barrier.
 bool ordersMemoryWithinLaunch(const tile::Function& function);
 
 /// A scalar atomic that acquires or releases speaks for the whole program, so it orders all memory.

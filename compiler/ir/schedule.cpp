@@ -19,7 +19,7 @@ struct Choice {
   bool isPowerOfTwo = false;
 };
 
-constexpr std::array<Choice, 12> kChoices = {{
+constexpr std::array<Choice, 14> kChoices = {{
     {"warps", &Schedule::warps, 32, true},
     {"stages", &Schedule::stages, 16},
     {"merge", &Schedule::merge, 1024, true},
@@ -28,6 +28,8 @@ constexpr std::array<Choice, 12> kChoices = {{
     {"split_k", &Schedule::splitK, Schedule::kMostParts, true},
     {"cluster", &Schedule::cluster, 1},
     {"unroll", &Schedule::unroll, 32, true},
+    {"prefetch", &Schedule::prefetch, 1},
+    {"overlap", &Schedule::overlap, 1},
     {"balance", &Schedule::balance, 1},
     {"resident", &Schedule::resident, 32},
     {"producer", &Schedule::producer, 1},

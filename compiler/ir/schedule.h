@@ -20,6 +20,8 @@ struct Schedule {
   int32_t splitK = kOpen;      ///< How many thread blocks share out the iterations of a program's loops.
   int32_t cluster = kOpen;     ///< 1 if those may form a cluster.
   int32_t unroll = kOpen;      ///< How many iterations of a loop without dots start their loads together.
+  int32_t prefetch = kOpen;    ///< 1 if a loop's loads into registers start one iteration early.
+  int32_t overlap = kOpen;     ///< 1 if a loop's dots may change their order, and move into the next iteration.
   int32_t balance = kOpen;     ///< 1 if the longest programs start first.
   int32_t resident = kOpen;    ///< How many blocks the assembler should fit on a multiprocessor; 0 leaves that to it.
   int32_t producer = kOpen;    ///< 1 if further warps do the loading.

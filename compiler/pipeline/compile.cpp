@@ -61,13 +61,13 @@ constexpr std::array kEarlyPasses = {
 constexpr std::array kLatePasses = {
     Pass{"choose wgmma", chooseWgmma},           // The pipeline's schedule depends on them.
     Pass{"hold dot operands", holdDotOperands},  // Those need no channel.
-    Pass{"specialise warps", specialiseWarps},   // Where this applies, it takes the place of the next.
-    Pass{"start dots early", startDotsEarly},    // Once the registers have been shared out.
-    Pass{"pipeline loads", pipelineLoads},       // Before layouts, so that copies and reads each get their own.
+    Pass{"specialise warps", specialiseWarps},   // Which shares out the registers that the next may use.
+    Pass{"schedule loops", scheduleLoops},       // Before layouts, so that copies and reads each get their own.
     Pass{"simplify", simplify},                  // Folds the first iterations' addresses and masks.
     Pass{"remove dead code", removeDeadCode},
     Pass{"assign layouts", assignLayouts},           // Passes that add values come before, since it places them all.
     Pass{"remove dead code", removeDeadCode},        // A buffer that nothing came to read has no layout.
+    Pass{"prefetch loads", prefetchLoads},           // Layouts say how many registers that takes.
     Pass{"defer sums", deferSums},                   // Shares cannot change their layout.
     Pass{"release channels", releaseChannels},       // Once every read has its place.
     Pass{"accumulate in place", accumulateInPlace},  // The dots that have not been left in flight.

@@ -112,7 +112,10 @@ class Chooser {
       chosen.balance = gainsFromBalance() ? 1 : 0;
     }
     chosen.stages = chosen.stages == written_.stages ? compilation_.schedule.stages : chosen.stages;
-    return chosen.orElse({.balance = 0, .resident = areFewResident(chosen) ? 1 : 0});
+    return chosen.orElse({.prefetch = workload_.hasDots && !compilation_.hintsBind ? 1 : 0,
+                          .overlap = 1,
+                          .balance = 0,
+                          .resident = areFewResident(chosen) ? 1 : 0});
   }
 
  private:

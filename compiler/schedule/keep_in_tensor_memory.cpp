@@ -10,7 +10,7 @@
 #include <algorithm>
 
 #include "compiler/schedule/dot_instructions.h"
-#include "compiler/schedule/pipeline_plan.h"
+#include "compiler/schedule/loop_schedule.h"
 
 namespace tk {
 namespace {

@@ -1,88 +1,199 @@
-// Loads run one iteration ahead into registers, and reach shared memory once the dots have finished with it:
+// Starts the loads that stay in a loop one iteration early, and carries their tiles in registers:
 //
-//   for i:                        write(buffer, load(p(0)))
-//     a = load(p(i))       =>     for i:
-//     acc = dot(a, ...)             next = load(p(i + 1))
-//                                   acc = dot(read(buffer), ...)
-//                                   write(buffer, next)
+//   for i:                             page = load(table)
+//     page = load(table + i)    =>     for i:
+//     copy k(page)                       next = load(table + i + 1)
+//                                        copy k(page); page = next
 //
-// The last iteration loads its own tiles again, which is always allowed and spares every load a mask.
+// It follows the assignment of layouts, which say how many registers that takes. A load whose address needs another
+// moves in a first round, and that other one iteration further in a second.
 
-#include "compiler/schedule/prefetch_loads.h"
+#include <algorithm>
+#include <bit>
+#include <map>
 
 #include "compiler/schedule/run_ahead.h"
+#include "compiler/transforms/passes.h"
 
 namespace tk {
+namespace {
 
 using namespace tile;
 
-void prefetchLoads(Function& function, OpId loop, const PipelinePlan& plan, std::vector<OpId>& ops) {
-  RunAhead ahead(function, loop, plan.slice);
-  Inserter outside(function, ops, function[loop].loc);
-  std::vector<ValueId> buffers;
-  for (const OpId load : plan.loads) {
-    const Value loaded = function[function[load].results[0]];
-    buffers.push_back(outside.make({.code = Opcode::SharedAlloc, .loc = function[load].loc, .stages = 1}, loaded.type));
-    function[buffers.back()].name = loaded.name;
-  }
-  const ValueId stage = outside.int32(0);
+constexpr int kRounds = 2;
+constexpr int32_t kFewestTrips = 3;
+constexpr size_t kMostRegistersBesideDots = 8;
+constexpr size_t kMostRegisters = 96;
 
-  // Returns the loads, and advances the state.
-  const auto fetch = [&](Inserter& at, RunAhead::State& state, bool isInRange) {
-    RunAhead::Iteration iteration = ahead.enter(at, state, isInRange);
-    std::vector<OpId> loads;
-    for (const OpId load : plan.loads) {
-      loads.push_back(ahead.clone(at, load, iteration));
-    }
-    state = ahead.nextInRange(at, state, iteration);
-    return loads;
-  };
-  const auto write = [&](Inserter& at, const std::vector<OpId>& loads) {
-    for (size_t i = 0; i < loads.size(); ++i) {
-      const Op& load = function[loads[i]];
-      at.add({.code = Opcode::SharedWrite, .loc = load.loc, .operands = {buffers[i], stage, load.results[0]}}, {});
-    }
-  };
+class Prefetcher {
+ public:
+  Prefetcher(Compilation& compilation, OpId loop)
+      : function_(compilation.function),
+        placement_(compilation.placement),
+        loop_(loop),
+        body_(function_[loop].regions[0]) {}
 
-  RunAhead::State state = ahead.first(outside);
-  write(outside, fetch(outside, state, false));
-  for (ValueId& value : state) {
-    value = addCarried(function, loop, value);
-  }
-  ops.push_back(loop);
-
-  const RegionId body = function[loop].regions[0];
-  std::vector<OpId> bodyOps;
-  Inserter inside(function, bodyOps, function[loop].loc);
-  const std::vector<OpId> next = fetch(inside, state, true);
-  for (size_t i = 0; i < plan.loads.size(); ++i) {
-    function[plan.loads[i]].code = Opcode::SharedRead;
-    function[plan.loads[i]].operands = {buffers[i], stage};
-  }
-  bodyOps.insert(bodyOps.end(), function[body].ops.begin(), function[body].ops.end());
-  write(inside, next);
-  function[body].ops = std::move(bodyOps);
-  function[body].yields.insert(function[body].yields.end(), state.begin(), state.end());
-}
-
-void markSummedDimensions(Function& function) {
-  std::vector<OpId> all;
-  walk(function, function.body, [&](OpId id) { all.push_back(id); });
-  ValueTable<int32_t> summed(-1);
-  for (auto id = all.rbegin(); id != all.rend(); ++id) {
-    Op& op = function[*id];
-    const int32_t dimension = op.results.size() == 1 ? summed[op.results[0]] : -1;
-    if (op.code == Opcode::Dot) {
-      const int rank = function.type(op.results[0]).rank();
-      summed.at(op.operands[0]) = rank - 1;
-      summed.at(op.operands[1]) = rank - 2;
-    } else if (dimension >= 0 && op.code == Opcode::Load) {
-      op.dims = {dimension};
-    } else if (dimension >= 0 && (op.code == Opcode::Permute || isElementwise(op))) {
-      for (const ValueId operand : op.operands) {
-        summed.at(operand) = op.code == Opcode::Permute ? op.dims[dimension] : dimension;
+  // Returns how many of the registers the loads take. `facts` is filled in when it is first needed.
+  size_t choose(size_t registers, std::optional<FactTable>& facts) {
+    const Region& body = function_[body_];
+    const ValueTable<int> uses = countUses(function_, body_);
+    std::optional<LoopSlicer> slicer;
+    size_t taken = 0;
+    for (size_t position = 0; position < body.ops.size(); ++position) {
+      const Op& load = function_[body.ops[position]];
+      if (load.code != Opcode::Load || taken + registersOf(load.results[0]) > registers ||
+          uses[load.results[0]] == std::ranges::count(body.yields, load.results[0])) {
+        continue;
+      }
+      if (!slicer) {
+        slicer.emplace(function_, facts ? *facts : facts.emplace(analyseAlignment(function_)), function_[loop_]);
+        slice_ = slicer->empty();
+      }
+      Slice slice = slice_;
+      slice.ops[position] = true;
+      if (slicer->mayRunEarly(load) && slicer->extend(slice, load) && isCheap(slice)) {
+        slice_ = std::move(slice);
+        loads_.push_back(body.ops[position]);
+        taken += registersOf(load.results[0]);
       }
     }
+    return taken;
+  }
+
+  // Appends the first iteration's loads to `before`.
+  void run(std::vector<OpId>& before) {
+    const Loc loc = function_[loop_].loc;
+    const std::vector<OpId> original = function_[body_].ops;
+    RunAhead ahead(function_, loop_, slice_);
+    Inserter outside(function_, before, loc);
+    RunAhead::State state = ahead.first(outside);
+    const std::vector<ValueId> first = fetch(outside, ahead, state, original);
+    for (ValueId& value : state) {
+      value = addCarried(function_, loop_, value);
+    }
+    std::vector<OpId> ops;
+    Inserter inside(function_, ops, loc);
+    const std::vector<ValueId> next = fetch(inside, ahead, state, original);
+    std::ranges::copy(state, std::back_inserter(function_[body_].yields));
+    for (size_t i = 0; i < loads_.size(); ++i) {
+      const ValueId loaded = function_[loads_[i]].results[0];
+      addCarried(function_, loop_, first[i]);
+      function_[body_].arguments.back() = loaded;
+      function_[loaded].definition = OpId::None;
+      function_[body_].yields.push_back(next[i]);
+      placeLike(function_[loop_].results.back(), loaded);
+    }
+    std::ranges::copy_if(original, std::back_inserter(ops),
+                         [&](OpId id) { return std::ranges::count(loads_, id) == 0; });
+    function_[body_].ops = std::move(ops);
+  }
+
+ private:
+  // As a loop carries it, with only 16-bit floats in pairs.
+  size_t registersOf(ValueId value) const {
+    const DType type = function_.type(value).element;
+    const Layout& layout = placement_.layouts[value];
+    const size_t count = layout.registerCount() >> std::popcount(layout.registerOf(placement_.repeats[value]));
+    return bitWidth(type) == 64 ? 2 * count : isFloat(type) && bitWidth(type) == 16 ? (count + 1) / 2 : count;
+  }
+
+  // Whether running it twice costs only arithmetic.
+  bool isCheap(const Slice& slice) const {
+    const Region& body = function_[body_];
+    for (size_t i = 0; i < body.ops.size(); ++i) {
+      if (slice.ops[i] && function_[body.ops[i]].code == Opcode::ConvertLayout) {
+        return false;
+      }
+    }
+    for (size_t i = 0; i < body.yields.size(); ++i) {
+      if (slice.carried[i] && !function_.type(body.yields[i]).isScalar()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void placeLike(ValueId value, ValueId model) {
+    placement_.layouts.at(value) = Layout(placement_.layouts[model]);
+    placement_.repeats.at(value) = Index{placement_.repeats[model]};
+  }
+
+  // Gives the loads' tiles in the iteration that `state` names, and advances that.
+  std::vector<ValueId> fetch(Inserter& at, RunAhead& ahead, RunAhead::State& state, const std::vector<OpId>& original) {
+    const RunAhead::Iteration iteration = ahead.enter(at, state);
+    placement_.accesses.resize(function_.ops.size());
+    for (size_t position = 0; position < original.size(); ++position) {
+      const Op& op = function_[original[position]];
+      for (const ValueId result : slice_.ops[position] ? op.results : std::vector<ValueId>()) {
+        placeLike(iteration.values(result), result);
+      }
+      if (slice_.ops[position] && op.code == Opcode::Load) {
+        const OpId copy = function_[iteration.values(op.results[0])].definition;
+        placement_.accesses[slot(copy)] = placement_.accesses[slot(original[position])];
+        function_[copy].memory.isReadOnly = false;  // Or the assembler may move it down to its use.
+        placeMask(maskOf(function_[copy]), op.results[0]);
+      }
+    }
+    state = ahead.next(at, state, iteration);
+    std::vector<ValueId> tiles;
+    std::ranges::for_each(loads_, [&](OpId load) { tiles.push_back(iteration.values(function_[load].results[0])); });
+    return tiles;
+  }
+
+  // It is the splat of whether the iteration runs, or the load's own mask and that.
+  void placeMask(ValueId mask, ValueId loaded) {
+    const Layout layout = placement_.layouts[loaded];
+    placement_.layouts.at(mask) = layout;
+    if (const Op* both = function_.definedBy(mask, Opcode::Elementwise);
+        both != nullptr && !function_.type(mask).isScalar()) {
+      placement_.layouts.at(both->operands[1]) = layout;
+      placement_.repeats.at(mask) = Index{placement_.repeats[both->operands[0]]};
+    }
+  }
+
+  Function& function_;
+  Placement& placement_;
+  OpId loop_;
+  RegionId body_;
+  Slice slice_;
+  std::vector<OpId> loads_;
+};
+
+}  // namespace
+
+void prefetchLoads(Compilation& compilation) {
+  Function& function = compilation.function;
+  if (compilation.schedule.prefetch <= 0) {
+    return;
+  }
+  const bool hasDots = compilation.role.number > 0 || !findOps(function, Opcode::Dot).empty();
+  const auto isLoop = [&](OpId id) { return function[id].code == Opcode::For || function[id].code == Opcode::While; };
+  std::vector<size_t> taken(function.ops.size());
+  for (int round = 0; round < kRounds; ++round) {
+    std::map<OpId, Prefetcher> chosen;
+    std::optional<FactTable> facts;
+    for (const OpId id : findOps(function, Opcode::For)) {
+      if (const Op& loop = function[id];
+          (loop.trips > 0 && loop.trips < kFewestTrips) || std::ranges::any_of(function[loop.regions[0]].ops, isLoop)) {
+        continue;
+      }
+      Prefetcher prefetcher(compilation, id);
+      if (const size_t more =
+              prefetcher.choose(hasDots ? kMostRegistersBesideDots : kMostRegisters - taken[slot(id)], facts)) {
+        taken[slot(id)] += more;
+        chosen.emplace(id, std::move(prefetcher));
+      }
+    }
+    if (chosen.empty()) {
+      return;
+    }
+    rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
+      if (const auto found = chosen.find(id); found != chosen.end()) {
+        found->second.run(ops);
+      }
+      ops.push_back(id);
+    });
+    removeDeadCode(compilation);
   }
 }
 

@@ -1,34 +1,46 @@
 // Gives each stage that the consumers acquire back after its last reader. That is known only once layouts are assigned,
-// which places each read next to its user. A dot that can run on into the next iteration does, and its stages are
-// released there.
+// which places each read next to its user. A stage that a late read or a dot in flight needs is released in the next
+// iteration.
 
 #include <algorithm>
 
-#include "compiler/schedule/pipeline_plan.h"
+#include "compiler/transforms/passes.h"
 
 namespace tk {
 namespace {
 
 using namespace tile;
 
-constexpr int32_t kFewestStagesInFlight = 3;
-
 class Releaser {
  public:
   explicit Releaser(Function& function) : function_(function) {}
 
-  void run() {
-    rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
-      const std::vector<RegionId> regions = function_[id].regions;
-      if (function_[id].code == Opcode::For) {
-        return releaseInLoop(id, ops);
+  // `stages` are those that the region is given.
+  void releaseIn(RegionId region, std::vector<ValueId> stages) {
+    for (const OpId id : std::vector<OpId>(function_[region].ops)) {
+      const Op op = function_[id];
+      if (op.code == Opcode::Acquire) {
+        channels_.at(op.results[0]) = op.operands[0];
+        stages.push_back(op.results[0]);
       }
-      for (const RegionId region : regions) {
-        releaseIn(region, {});
+      std::vector<ValueId> carried;
+      for (size_t i = 0; op.code == Opcode::For && i < op.results.size(); ++i) {
+        if (std::erase(stages, op.operands[3 + i]) > 0) {
+          carried.push_back(function_[op.regions[0]].arguments[1 + i]);
+          channels_.at(carried.back()) = channels_.at(op.results[i]) = ValueId(channels_[op.operands[3 + i]]);
+          stages.push_back(op.results[i]);
+        }
       }
-      ops.push_back(id);
-    });
-    releaseIn(function_.body, {});
+      std::ranges::for_each(op.regions, [&](RegionId inner) { releaseIn(inner, carried); });
+      if (op.code == Opcode::For) {
+        releaseBehindDots(region, id);
+      }
+    }
+    for (const ValueId stage : stages) {
+      if (std::ranges::count(function_[region].yields, stage) == 0 && !isReadInFlight(region, stage)) {
+        releaseAfterReads(region, stage);
+      }
+    }
   }
 
  private:
@@ -47,75 +59,65 @@ class Releaser {
            });
   }
 
-  void releaseIn(RegionId region, const std::vector<ValueId>& except) {
-    for (const OpId id : std::vector<OpId>(function_[region].ops)) {
-      const Op acquire = function_[id].code == Opcode::Acquire ? function_[id] : Op{};
-      if (acquire.results.empty() || std::ranges::count(except, acquire.results[0]) > 0) {
+  bool isReadInFlight(RegionId region, ValueId stage) const {
+    return std::ranges::any_of(function_[region].ops, [&](OpId id) {
+      return function_[id].dotMode == DotMode::WgmmaInFlight && reads(id, stage);
+    });
+  }
+
+  OpId release(ValueId channel, ValueId stage, Loc loc, bool mayBeNone) {
+    return function_.addOp({.code = Opcode::Release, .loc = loc, .operands = {channel, stage}, .mayBeNone = mayBeNone},
+                           {});
+  }
+
+  void releaseAfterReads(RegionId region, ValueId stage) {
+    const OpId definition = function_[stage].definition;
+    const ValueId channel = channels_[stage];
+    const OpId made = release(
+        channel, stage, function_[definition != OpId::None ? definition : function_[channel].definition].loc, false);
+    std::vector<OpId>& ops = function_[region].ops;
+    auto after =
+        std::find_if(ops.rbegin(), ops.rend(), [&](OpId op) { return op == definition || reads(op, stage); }).base();
+    while (after != ops.end() && function_[*after].code == Opcode::DotWait) {
+      ++after;
+    }
+    ops.insert(after, made);
+  }
+
+  // The body ends by waiting for the last iteration's dots, and a wait for all follows the loop.
+  void releaseBehindDots(RegionId region, OpId loop) {
+    const RegionId body = function_[loop].regions[0];
+    const Loc loc = function_[loop].loc;
+    std::vector<OpId> before;
+    std::vector<OpId> after;
+    for (const OpId id : std::vector<OpId>(function_[body].ops)) {
+      if (function_[id].code != Opcode::Acquire || !isReadInFlight(body, function_[id].results[0])) {
         continue;
       }
-      const ValueId stage = acquire.results[0];
-      const OpId release =
-          function_.addOp({.code = Opcode::Release, .loc = acquire.loc, .operands = {acquire.operands[0], stage}}, {});
+      const ValueId channel = function_[id].operands[0];
+      const ValueId previous = addCarried(function_, loop, Inserter(function_, before, loc).int32(-1));
+      function_[body].yields.push_back(function_[id].results[0]);
+      const OpId inside = release(channel, previous, loc, true);
+      function_[body].ops.push_back(inside);
+      after.push_back(release(channel, function_[loop].results.back(), loc, true));
+    }
+    if (!after.empty()) {
       std::vector<OpId>& ops = function_[region].ops;
-      auto after = std::find_if(ops.rbegin(), ops.rend(), [&](OpId op) { return op == id || reads(op, stage); }).base();
-      while (after != ops.end() && function_[*after].code == Opcode::DotWait) {
-        ++after;
-      }
-      ops.insert(after, release);
+      const auto from = ops.insert(std::ranges::find(ops, loop), before.begin(), before.end());
+      const auto wait = std::find_if(from, ops.end(), [&](OpId id) { return function_[id].code == Opcode::DotWait; });
+      ops.insert(wait + 1, after.begin(), after.end());
     }
-  }
-
-  bool isStreamedIn(RegionId body, ValueId stage) const {
-    const Op* acquire = stage != ValueId::None ? function_.definedBy(stage, Opcode::Acquire) : nullptr;
-    return acquire != nullptr && std::ranges::count(function_[body].ops, function_[stage].definition) > 0 &&
-           function_.definedBy(acquire->operands[0], Opcode::SharedAlloc)->stages >= kFewestStagesInFlight;
-  }
-
-  void releaseInLoop(OpId loop, std::vector<OpId>& ops) {
-    const RegionId body = function_[loop].regions[0];
-    std::vector<ValueId> held;
-    int32_t inFlight = 0;
-    for (const OpId id : function_[body].ops) {
-      Op& dot = function_[id];
-      if (dot.dotMode == DotMode::Wgmma && isStreamedIn(body, stageViewed(dot.operands[0])) &&
-          isStreamedIn(body, stageViewed(dot.operands[1])) && onlyAccumulates(function_, body, dot)) {
-        dot.dotMode = DotMode::WgmmaInFlight;
-        ++inFlight;
-        for (const ValueId stage : {stageViewed(dot.operands[0]), stageViewed(dot.operands[1])}) {
-          held.resize(held.size() + (std::ranges::count(held, stage) == 0 ? 1 : 0), stage);
-        }
-      }
-    }
-    releaseIn(body, held);
-
-    const Loc loc = function_[loop].loc;
-    std::vector<OpId> following;
-    Inserter inside(function_, function_[body].ops, loc);
-    Inserter after(function_, following, loc);
-    if (inFlight > 0) {
-      inside.add({.code = Opcode::DotWait, .pending = inFlight}, {});
-      after.add({.code = Opcode::DotWait}, {});
-    }
-    for (const ValueId stage : held) {
-      const ValueId channel = function_.definedBy(stage, Opcode::Acquire)->operands[0];
-      const ValueId previous = addCarried(function_, loop, Inserter(function_, ops, loc).int32(-1));
-      function_[body].yields.push_back(stage);
-      inside.add({.code = Opcode::Release, .operands = {channel, previous}, .mayBeNone = true}, {});
-      after.add({.code = Opcode::Release, .operands = {channel, function_[loop].results.back()}, .mayBeNone = true},
-                {});
-    }
-    ops.push_back(loop);
-    ops.insert(ops.end(), following.begin(), following.end());
   }
 
   Function& function_;
+  ValueTable<ValueId> channels_{ValueId::None};  // By stage.
 };
 
 }  // namespace
 
 void releaseChannels(Compilation& compilation) {
   if (compilation.role.number == 0 && !compilation.channels.empty()) {
-    Releaser(compilation.function).run();
+    Releaser(compilation.function).releaseIn(compilation.function.body, {});
   }
 }
 

@@ -76,9 +76,10 @@ void balance(Compilation& compilation) {
   constexpr int32_t kWavesMixed = 2;
   Schedule& schedule = compilation.schedule;
   const std::optional<Imbalance> imbalance = findImbalance(compilation.function);
-  schedule.balance =
-      imbalance && schedule.merge <= 1 && schedule.splitK <= 1 && fitsGrid(*compilation.launch, schedule.parts()) ? 1
-                                                                                                                  : 0;
+  LaunchKnowledge& launch = *compilation.launch;
+  const bool applies = imbalance && schedule.merge <= 1 && schedule.splitK <= 1 &&
+                       launch.staysWithin(launch.allPrograms(), {0, kMostBalancedPrograms / schedule.parts()});
+  schedule.balance = applies ? 1 : 0;
   if (imbalance && schedule.balance > 0) {
     balancePrograms(compilation.function, *imbalance, kWavesMixed * compilation.target.multiprocessors);
     simplify(compilation);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "compiler/schedule/pipeline_plan.h"
+#include "compiler/analysis/memory_effects.h"
 
 namespace tk {
 

@@ -12,10 +12,9 @@
 
 #include <algorithm>
 
+#include "compiler/analysis/memory_effects.h"
 #include "compiler/schedule/channel_plan.h"
-#include "compiler/schedule/delay_dot.h"
 #include "compiler/schedule/loop_over_programs.h"
-#include "compiler/schedule/pipeline_plan.h"
 #include "compiler/schedule/tma_loops.h"
 
 namespace tk {
@@ -240,7 +239,6 @@ bool split(Compilation& compilation, ChannelPlan& plan) {
   std::ranges::for_each(compilation.partitions, [&](const auto& side) { side->channels = compilation.channels; });
   compilation.entryRegisters = plan.registers.entry;
   compilation.programsThatFit = plan.registers.programs;
-  delayDotsOnChannels(compilation);
   compilation.stagesUsed = plan.stages;
   return true;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/pipeline_plan.h"
 #include "compiler/schedule/tma_boxes.h"
+#include "compiler/schedule/transport.h"
 
 namespace tk {
 namespace {

@@ -6,7 +6,7 @@
 #include "compiler/schedule/choose_wgmma.h"
 #include "compiler/schedule/dot_instructions.h"
 #include "compiler/schedule/live_tiles.h"
-#include "compiler/schedule/pipeline_plan.h"
+#include "compiler/schedule/transport.h"
 #include "compiler/transforms/unroll_loops.h"
 
 namespace tk {
@@ -22,6 +22,8 @@ constexpr double kLibrarySlots = 24;
 constexpr double kAccessSlots = 2;
 constexpr double kLoopSlots = 3;
 constexpr int32_t kWaitsOfClusterBarrier = 3;  // It begins with a fence on all memory.
+
+}  // namespace
 
 double slotsOf(const Function& function, const Op& op) {
   const DType type = function.type(op.operands.back()).element;
@@ -44,6 +46,8 @@ double slotsOf(const Function& function, const Op& op) {
       return op.code == Opcode::Extern || isApproximate(op.scalarOp) ? width * kLibrarySlots : width;
   }
 }
+
+namespace {
 
 class Measurer {
  public:

@@ -56,6 +56,9 @@ struct Workload {
   bool hasDots = false;
 };
 
+/// The instructions that one element of an elementwise operation takes.
+double slotsOf(const tile::Function& function, const tile::Op& op);
+
 /// Numbers the reads of each pointer parameter, and its writes.
 inline int32_t streamOf(const FactTable& facts, const tile::Op& access) {
   return (2 * facts[tile::pointerOf(access)].parameter) + (access.code == tile::Opcode::Load ? 0 : 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "compiler/analysis/memory_effects.h"
 
@@ -85,8 +86,16 @@ void balancePrograms(Function& function, Imbalance imbalance, int32_t together) 
     return at.convert(at.make({.code = code, .axis = axis}, {}), DType::U32);
   };
   const auto apply = [&](ScalarOp op) { return [&at, op](ValueId a, ValueId b) { return at.binary(op, a, b); }; };
-  const auto [add, sub, mul, div, rem] = std::array{apply(ScalarOp::Add), apply(ScalarOp::Sub), apply(ScalarOp::Mul),
-                                                    apply(ScalarOp::Div), apply(ScalarOp::Rem)};
+  const auto add = apply(ScalarOp::Add);
+  const auto sub = apply(ScalarOp::Sub);
+  const auto mul = apply(ScalarOp::Mul);
+  // Every load waits for this chain. (n + 0.5) / d is further from an integer than a float's quotient errs, and that
+  // takes a fifth of the instructions.
+  const ValueId half = at.constant({DType::F32}, std::bit_cast<uint32_t>(0.5F));
+  const auto div = [&](ValueId n, ValueId d) {
+    const ValueId above = add(at.convert(n, DType::F32), half);
+    return at.convert(at.binary(ScalarOp::Div, above, at.convert(d, DType::F32)), DType::U32);
+  };
   const ValueId one = at.constant({DType::U32}, 1);
   const std::array lengths = {read(Opcode::NumPrograms, 0), read(Opcode::NumPrograms, 1), read(Opcode::NumPrograms, 2)};
   ValueId number = at.constant({DType::U32}, 0);
@@ -104,13 +113,13 @@ void balancePrograms(Function& function, Imbalance imbalance, int32_t together) 
   const ValueId within = sub(left, mul(skipped, length));
   const ValueId width = at.binary(ScalarOp::Min, mixed, sub(others, skipped));
   const ValueId rank = div(within, width);
-  const ValueId passed = add(skipped, rem(within, width));
+  const ValueId passed = add(skipped, sub(within, mul(rank, width)));
   const ValueId other = sub(sub(others, one), passed);
 
   std::array<ValueId, 3> ids{};
   ids[imbalance.axis] = imbalance.grows ? rank : sub(sub(length, one), rank);
-  ids[inner] = rem(other, lengths[inner]);
   ids[outer] = div(other, lengths[inner]);
+  ids[inner] = sub(other, mul(ids[outer], lengths[inner]));
   for (ValueId& id : ids) {  // The mask shows later passes that it is not negative.
     const ValueId wrapping = at.convert(id, DType::I32);
     id = at.binary(ScalarOp::And, wrapping, at.int32(INT32_MAX));

@@ -12,6 +12,9 @@
 
 namespace tk {
 
+/// In a grid, so that floats can divide their numbers.
+inline constexpr int32_t kMostBalancedPrograms = 1 << 20;
+
 struct Imbalance {
   int32_t axis;  ///< Of the grid.
   bool grows;
@@ -20,7 +23,7 @@ struct Imbalance {
 /// A guess: any order is correct. Nothing if the programs seem alike, or if their order may matter.
 std::optional<Imbalance> findImbalance(const tile::Function& function);
 
-/// Mixes about `together` programs at a time. The grid must hold fewer than 2^31.
+/// Mixes about `together` programs at a time. The grid must hold at most kMostBalancedPrograms.
 void balancePrograms(tile::Function& function, Imbalance imbalance, int32_t together);
 
 }  // namespace tk

@@ -41,7 +41,8 @@ class Unroller {
         addIterations(static_cast<int32_t>(*known), ops_);
         break;
       }
-      addLoop(at_.binary(ScalarOp::Div, left, size), group);
+      const int32_t trips = group == iterations ? (loop_.trips + group - 1) / group : kRemainderRatio / 2;
+      addLoop(at_.binary(ScalarOp::Div, left, size), group, trips);
       left = at_.binary(ScalarOp::Rem, left, size);
       known = known ? std::optional(*known % group) : known;
     }
@@ -67,12 +68,14 @@ class Unroller {
     return trips.isExact() ? std::optional<Bits>(trips.most) : std::nullopt;
   }
 
-  void addLoop(ValueId count, int32_t group) {
+  void addLoop(ValueId count, int32_t group, int32_t trips) {
     const Type type = function_.type(count);
     const RegionId region = function_.addRegion();
     function_.addArgument(region, type);
-    Op loop{
-        .code = Opcode::For, .operands = {at_.constant(type, 0), count, at_.constant(type, 1)}, .regions = {region}};
+    Op loop{.code = Opcode::For,
+            .operands = {at_.constant(type, 0), count, at_.constant(type, 1)},
+            .regions = {region},
+            .trips = trips};
     std::vector<Type> types;
     for (size_t i = 0; i < state_.size(); ++i) {
       types.push_back(function_.type(state_[i]));

@@ -73,7 +73,7 @@ test("a pass shows what it changed", async ({ playground, page }) => {
   await playground.press("Passes");
   const pipelining = await playground
     .menu("Pass")
-    .getByRole("option", { name: "pipeline loads" })
+    .getByRole("option", { name: "schedule loops" })
     .getAttribute("value");
   await playground.menu("Pass").selectOption(pipelining);
   await expect(page.locator("#diff-summary")).toContainText(/copy_start 0 → \d/);

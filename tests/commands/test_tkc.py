@@ -39,7 +39,7 @@ def test_json_has_what_a_launcher_needs(shell: Shell) -> None:
         "tensor_maps": [],
         "no_overlap": [],
         "schedule": "warps=2 stages=1 merge=1 split=1 axis=0 split_k=1 cluster=0 unroll=1 "
-        "balance=0 resident=0 producer=0 persistent=0",
+        "prefetch=0 overlap=1 balance=0 resident=0 producer=0 persistent=0",
         "fixed": {"grid_axes": [], "parameters": []},
     }
     assert compiled["arguments"]["BLOCK"] == "64"
