@@ -16,6 +16,10 @@ def test_the_cpu_stands_in_for_cuda(tmp_path):
     assert tilekern(tmp_path, "--device", "cpu", INPUTS / "for_cuda.py").stdout == "ok\n"
 
 
+def test_modules_are_exported_on_the_stand_in(tmp_path):
+    assert tilekern(tmp_path, "--device", "cpu", INPUTS / "exports.py").stdout == "ok\n"
+
+
 def test_a_child_gets_the_stand_in_before_it_imports_triton(tmp_path):
     child = "import torch; print(torch.ones(1, device='cuda').device, torch.cuda.get_device_capability())"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"

@@ -174,6 +174,7 @@ SHARED_WITH_ACCELERATOR = "current_stream device_count empty_cache is_available 
 
 
 def install() -> None:
+    # Dynamo refuses one function under two names, so each name gets its own.
     philox = PhiloxState()
     replacements = {name: _constant(value) for value, names in CONSTANTS.items() for name in names.split()}
     replacements.update(
@@ -193,13 +194,13 @@ def install() -> None:
         stream=lambda stream: contextlib.nullcontext(),
         _DeviceGuard=Selection,
         _exchange_device=_exchange_device,
-        _maybe_exchange_device=_exchange_device,
+        _maybe_exchange_device=functools.partial(_exchange_device),
         set_device=Selection,
     )
     vars(torch.cuda).update(replacements | cuda_graphs.REPLACEMENTS)
     vars(torch.cuda.graphs).update(cuda_graphs.REPLACEMENTS)
     # PyTorch's interface to any vendor's device.
-    accelerator = {name: replacements[name] for name in SHARED_WITH_ACCELERATOR.split()}
+    accelerator = {name: _constant(replacements[name]()) for name in SHARED_WITH_ACCELERATOR.split()}
     accelerator.update(current_accelerator=_constant(torch.device("cuda")), current_device_index=_constant(0))
     vars(torch.accelerator).update(accelerator, device_index=Selection, set_device_index=Selection)
     torch.Generator = Generator

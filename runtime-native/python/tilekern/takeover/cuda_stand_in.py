@@ -21,7 +21,7 @@ import torch.utils.checkpoint
 from torch._subclasses import FakeTensorMode, fake_tensor
 from torch.overrides import TorchFunctionMode
 
-from tilekern.takeover import cuda_module, operators
+from tilekern.takeover import cuda_module, exporting, operators
 from tilekern.takeover.placement import is_on_host, pin, storage_of
 
 CPU = torch.device("cpu")
@@ -123,7 +123,7 @@ def _call_with_fakes(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     try:
         return function(*args, **kwargs)
     except RuntimeError as error:
-        if "not linked with support for cuda" not in str(error):
+        if not any(words in str(error) for words in ("not linked with support for cuda", "CUDA error")):
             raise
     # Indexing and a few methods select the tensor's device first, which a PyTorch without CUDA cannot.
     on_gpu = _relabel([tensor for tensor in _tensors(args) if tensor.is_cuda], CPU)
@@ -192,6 +192,7 @@ def adapt(_: ModuleType) -> None:
     cuda_module.install()
     # Inductor would generate C++ for these tensors, and no kernel of ours.
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")
+    exporting.install(StandIn, _device_of)
     # Otherwise `as_tensor` and its like make a real tensor on "cuda" before they make the fake one.
     FakeTensorMode.avoid_device_init = True
     # A PyTorch that was built with CUDA would open the GPU for its first fake tensor.
