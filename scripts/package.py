@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import shutil
 import tarfile
@@ -51,9 +50,7 @@ def build_archive(scratch: Path) -> None:
 
 def build_wheel() -> None:
     program = "import sys, scripts.build_backend as backend; backend.build_wheel(sys.argv[1])"
-    # The second LLVM would add 31 MB for everyone.
-    env = {**os.environ, "TILEKERN_WITHOUT": os.environ.get("TILEKERN_WITHOUT", "") + ",gfx950"}
-    run([WHEEL.install() / "bin/python", "-c", program, PACKAGES], env=env, quiet=True)
+    run([WHEEL.install() / "bin/python", "-c", program, PACKAGES], quiet=True)
 
 
 def build_npm_package(scratch: Path) -> None:

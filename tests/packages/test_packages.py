@@ -82,7 +82,8 @@ def away(tmp_path, monkeypatch):
 def do_the_main_job(away, programs: Path):
     link = away(programs / "tkrun", "link", "add.py").strip()
     assert "matches" in away(programs / "tkrun", link)
-    assert ".amdhsa_kernel" in away(programs / "tkc", "add.py", "--target", "gfx942")
+    for target in ("gfx942", "gfx950"):
+        assert ".amdhsa_kernel" in away(programs / "tkc", "add.py", "--target", target)
     with serve(
         "--port", "0", tkrun=programs / "tkrun", environment={"PATH": os.defpath, "HOME": os.environ["XDG_STATE_HOME"]}
     ) as agent:
@@ -117,12 +118,12 @@ def test_the_archive(away, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_wheel_holds_every_module_and_is_small():
+def test_the_wheel_holds_every_module_and_fits_pypi():
     wheel = package("*-cp312-abi3-manylinux_2_28_x86_64.whl")
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {str(path.relative_to(SOURCES)) for path in SOURCES.rglob("*.py")} <= names
     assert not [name for name in names if name.endswith((".bc", ".pyc", "_test"))]
-    assert wheel.stat().st_size < 50e6
+    assert wheel.stat().st_size < 100e6, "what PyPI takes"
 
 
 @pytest.mark.slow
