@@ -469,6 +469,10 @@ class Verifier {
 
   bool isView(size_t index, bool inTensorMemory = false) const {
     const Op* view = function_.definedBy(op_->operands[index], Opcode::View);
+    if (const Op* stage = function_.definedBy(op_->operands[index], Opcode::SharedView);
+        stage != nullptr && isTcgen05(*op_)) {
+      view = function_.definedBy(stage->operands[0], Opcode::SharedAlloc);
+    }
     return view != nullptr && view->inTensorMemory == inTensorMemory;
   }
   bool isInColumns(size_t index) const { return isView(index, true); }

@@ -29,4 +29,16 @@ DotLayouts tensorMemoryLayouts(DotShape shape, int32_t blocks, ThreadCounts coun
   return layouts;
 }
 
+Layout sumChannelLayout(const tile::Shape& shape, ThreadCounts counts) {
+  Layout layout = tensorMemoryLayouts({.m = shape[0], .n = shape[1]}, 0, counts).result;
+  const auto groups = layout.warps.begin() + log2Floor(kTensorWarps);
+  Basis columns = concatenate(layout.registers, {groups, layout.warps.end()});
+  const auto turns = columns.begin() + std::min<ptrdiff_t>(log2Floor(kSumsInRun), std::ssize(layout.registers));
+  const auto past = turns + (layout.warps.end() - groups);
+  std::copy(turns, past, groups);
+  columns.erase(turns, past);
+  layout.registers = std::move(columns);
+  return layout;
+}
+
 }  // namespace tk

@@ -24,6 +24,12 @@ inline int32_t allocatedColumns(int32_t needed) {
 /// out whole ranges of columns. `a` and `b` are unused. `blocks` is how many scales there are along K, or 0.
 DotLayouts tensorMemoryLayouts(DotShape shape, int32_t blocks, ThreadCounts counts);
 
+/// Of a channel's sums, one instruction moves this many. It must fit the registers that every role starts with.
+inline constexpr int32_t kSumsInRun = 32;
+/// The same rows and columns, but the groups of warps take turns, each with one run. A thread then holds its part of
+/// both halves of a row, so an epilogue can split the tile without moving it.
+Layout sumChannelLayout(const tile::Shape& shape, ThreadCounts counts);
+
 /// Every quarter has all the scales: those of line i lie in lane i % 32 and column i / 32, four along K in a word.
 inline int32_t scaleColumns(int32_t lines, int32_t blocks) {
   return lines / 32 * ((blocks + kScalesPerColumn - 1) / kScalesPerColumn);

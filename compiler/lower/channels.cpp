@@ -7,9 +7,13 @@
 // Only the filler's first warp attends to boxes, and arrives for all. The others wait for nothing until they have a
 // tile to copy, and then first for that warp, since they may be many phases ahead.
 //
+// Where the tensor cores fill or read a stage, they arrive themselves, by a tcgen05.commit of the one warp that has
+// started them.
+//
 // A role that fills a channel for itself needs only "filled", and that only for boxes: barriers and CopyWait order the
 // rest.
 
+#include "compiler/layout/tensor_memory_layouts.h"
 #include "compiler/layout/wgmma_layouts.h"
 #include "compiler/lower/dispatcher.h"
 #include "compiler/lower/lowering.h"
@@ -23,6 +27,10 @@ constexpr int32_t kMbarrierBytes = 8;
 
 int32_t stagesOf(const Lowering& lowering, tile::ValueId buffer) {
   return lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->stages;
+}
+
+bool holdsSums(const Lowering& lowering, tile::ValueId buffer) {
+  return lowering.function.definedBy(buffer, tile::Opcode::SharedAlloc)->inTensorMemory;
 }
 
 bool joinsRoles(const Channel& channel) { return channel.filler != channel.reader; }
@@ -93,6 +101,9 @@ void lowerAcquire(Lowering& lowering, const tile::Op& op) {
     builder.emit(
         {.code = Opcode::PublishShared, .guard = op.operands.size() == 1 ? Reg::None : lowering[op.operands[1]][0]});
   }
+  if (!fills && holdsSums(lowering, buffer)) {
+    builder.emit({.code = Opcode::TensorFence, .flag = true});
+  }
   const Reg wraps = builder.binary(ScalarOp::Eq, stage, static_cast<Bits>(stagesOf(lowering, buffer) - 1));
   const Reg next = builder.binary(ScalarOp::Add, stage, Bits{1});
   const Reg flipped = builder.binary(ScalarOp::Xor, parity, Bits{1});
@@ -108,10 +119,17 @@ void lowerRelease(Lowering& lowering, const tile::Op& op) {
   if (fillsForAnother(lowering, op.operands[0])) {
     const Reg filled = filledMbarrier(lowering, op.operands[0], stage);
     if (!channel.isFilledByStores) {
-      return emitOnMbarrier(lowering, {.code = Opcode::MbarrierAfterCopies}, filled);
+      const Opcode code = holdsSums(lowering, op.operands[0]) ? Opcode::TensorCommit : Opcode::MbarrierAfterCopies;
+      return emitOnMbarrier(lowering, {.code = code}, filled);
     }
     builder.emit({.code = Opcode::PublishShared});
     return emitOnMbarrier(lowering, {.code = Opcode::MbarrierArrive, .index = 1}, filled);
+  }
+  if (channel.isReadByTensorCores) {
+    return emitOnMbarrier(lowering, {.code = Opcode::TensorCommit}, freeMbarrier(lowering, op.operands[0], stage));
+  }
+  if (holdsSums(lowering, op.operands[0])) {
+    builder.emit({.code = Opcode::TensorFence});
   }
   if (!joinsRoles(channel)) {
     const Reg isFirstThread = lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0);
@@ -195,20 +213,36 @@ bool isUsedBy(const Lowering& role, tile::ValueId buffer, tile::Opcode code) {
 void openChannels(std::span<Lowering> roles, const std::vector<ChannelEnds>& channels) {
   Lowering& own = roles[0];
   std::vector<Arrivals> arrivals;
+  int32_t columns = 0;
   for (const auto& [buffer, filler, reader] : channels) {
     const tile::Op& alloc = *own.function.definedBy(buffer, tile::Opcode::SharedAlloc);
     own.shared.beginStep(alloc.loc);
-    allocateBuffer(own, alloc);
     Channel& channel = own.channels.at(buffer);
     channel = {.filler = filler,
                .reader = reader,
                .takesBoxes = isUsedBy(roles[filler], buffer, tile::Opcode::TmaBoxLoad),
-               .isReadByThreads = isUsedBy(roles[reader], buffer, tile::Opcode::SharedRead)};
-    arrivals.push_back(
-        {buffer, roles[filler].threads, roles[reader].threads / (channel.isReadByThreads ? 1 : own.target.warpSize)});
+               .isReadByThreads = isUsedBy(roles[reader], buffer, tile::Opcode::SharedRead),
+               .isReadByTensorCores = !findOps(roles[reader].function, tile::Opcode::TensorMma).empty()};
+    arrivals.push_back({buffer, alloc.inTensorMemory ? 1 : roles[filler].threads,
+                        roles[reader].threads / (channel.isReadByThreads ? 1 : own.target.warpSize)});
+    if (alloc.inTensorMemory) {
+      roles[filler].tensor.columns.at(buffer) = roles[reader].tensor.columns.at(buffer) = columns;
+      columns +=
+          alloc.stages * static_cast<int32_t>(tile::elementCount(own.function.type(buffer).shape) / kTensorLanes);
+      ++own.tensor.openChannels;
+    } else {
+      allocateBuffer(own, alloc);
+    }
+    if (channel.isReadByTensorCores && alloc.stages > 1) {
+      own.tensor.factors.push_back(buffer);
+    }
   }
   initialiseMbarriers(own, arrivals);
-  own.builder.emit({.code = Opcode::BarrierAll});
+  if (columns > 0) {
+    allocateTensorChannels(roles, columns);
+  } else {
+    own.builder.emit({.code = Opcode::BarrierAll});
+  }
   for (Lowering& role : roles.subspan(1)) {
     role.channels = own.channels;
     role.bufferOffsets = own.bufferOffsets;
@@ -218,9 +252,17 @@ void openChannels(std::span<Lowering> roles, const std::vector<ChannelEnds>& cha
 // No warp may end before the work that it has started.
 void lowerRole(Lowering& role, const std::vector<ChannelEnds>& channels) {
   lowerKernel(role);
-  if (std::ranges::count(channels, role.role.number, &ChannelEnds::filler) > 0) {
+  const auto fills = [&](bool sums) {
+    return std::ranges::any_of(channels, [&](const ChannelEnds& ends) {
+      return ends.filler == role.role.number && holdsSums(role, ends.buffer) == sums;
+    });
+  };
+  if (fills(false)) {
     role.builder.emit({.code = Opcode::CopyCommit});
     role.builder.emit({.code = Opcode::CopyWait});
+  }
+  if (fills(true)) {
+    finishTensorWork(role);
   }
 }
 
@@ -274,6 +316,18 @@ void enterChannel(Lowering& lowering, const tile::Op& alloc) {
   Channel& channel = lowering.channels.at(alloc.results[0]);
   channel.stage = newVariable(builder, builder.constant(0));
   channel.parity = newVariable(builder, builder.constant(fillsForAnother(lowering, alloc.results[0]) ? 1 : 0));
+}
+
+// The last sums come after every read of a stream of factors.
+void releaseBuffer(Lowering& lowering, tile::ValueId buffer) {
+  if (!holdsSums(lowering, buffer)) {
+    lowering.shared.release(lowering.bufferOffsets[buffer]);
+  } else if (--lowering.tensor.openChannels == 0) {
+    for (const tile::ValueId factor : lowering.tensor.factors) {
+      announceBuffer(lowering, factor, false);
+      lowering.shared.release(lowering.bufferOffsets[factor]);
+    }
+  }
 }
 
 void lowerChannelOp(Lowering& lowering, const tile::Op& op) {

@@ -95,6 +95,10 @@ void lowerBufferOp(Lowering& lowering, const Op& op) {
   if (op.code == Opcode::SharedAlloc) {
     return op.isChannel ? enterChannel(lowering, op) : allocateBuffer(lowering, op);
   }
+  if (op.code == Opcode::SharedView &&
+      lowering.function.definedBy(op.operands[0], Opcode::SharedAlloc)->inTensorMemory) {
+    return;
+  }
   const SharedLayout& shared = lowering.placement.buffers[op.operands[0]];
   const Reg base = stageAddress(lowering, op, op.code == Opcode::SharedWrite);
   if (op.code == Opcode::SharedWrite) {
@@ -235,7 +239,7 @@ void lowerOp(Lowering& lowering, OpId id) {
       builder.emit({.code = thread::Opcode::PublishShared, .flag = true});
       return;
     default:
-      return lowerGluonOp(lowering, op);
+      return lowering.gluon != nullptr ? lowerGluonOp(lowering, op) : lowerOnSumChannel(lowering, op);
   }
 }
 
@@ -327,7 +331,7 @@ void lowerRegion(Lowering& lowering, tile::RegionId region) {
       finishOperation(lowering, ops[position]);
     }
     for (; !lifetimes.empty() && lifetimes.back().second == position; lifetimes.pop_back()) {
-      lowering.shared.release(lowering.bufferOffsets[lifetimes.back().first]);
+      releaseBuffer(lowering, lifetimes.back().first);
     }
   }
 }

@@ -26,9 +26,10 @@ struct Channel {
   int32_t reader = 0;
   int32_t mbarriers = 0;  ///< Their offset.
   bool takesBoxes = false;
-  bool isReadByThreads = false;   ///< And not only by wgmma dots.
-  bool isFilledByStores = false;  ///< The stage that the producer holds, and not by asynchronous copies.
-  Reg stage = Reg::None;          ///< Both are variables.
+  bool isReadByThreads = false;      ///< And not only by wgmma dots.
+  bool isFilledByStores = false;     ///< The stage that the producer holds, and not by asynchronous copies.
+  bool isReadByTensorCores = false;  ///< Alone, so that they release it.
+  Reg stage = Reg::None;             ///< Both are variables.
   Reg parity = Reg::None;
 };
 
@@ -41,8 +42,11 @@ struct Lowering {
     Reg base = Reg::None;
     int32_t mbarrier = 0;                           ///< The offset of the mbarrier on which its dots finish.
     Reg parity = Reg::None;                         ///< A variable.
-    tile::ValueTable<int32_t> columns = {};         ///< By a dot's result: its first.
+    tile::ValueTable<int32_t> columns = {};         ///< By a dot's result, or a channel of sums: its first.
     tile::ValueTable<uint8_t> stagesInFlight = {};  ///< Those of channels that a dot may still be reading.
+    /// Another role's streams of factors, which are free for other uses once this many channels of sums have ended.
+    std::vector<tile::ValueId> factors = {};
+    int32_t openChannels = 0;
   };
 
   const tile::Function& function;
@@ -158,6 +162,8 @@ void lowerGather(Lowering& lowering, const tile::Op& op);
 void lowerRoles(std::span<Lowering> roles, const Compilation& compilation, thread::Program& program);
 /// In each role, for each channel that it uses.
 void enterChannel(Lowering& lowering, const tile::Op& alloc);
+/// After the last use of a buffer, which may be a channel.
+void releaseBuffer(Lowering& lowering, tile::ValueId buffer);
 void lowerChannelOp(Lowering& lowering, const tile::Op& op);
 void emitOnMbarrier(Lowering& lowering, thread::Instr instr, Reg mbarrier, Reg parity = Reg::None);
 /// Of this partition.
@@ -172,6 +178,12 @@ void freeColumns(Lowering& lowering, int32_t columns, Reg base);
 /// Around the whole kernel. They do nothing unless a dot needs it.
 void allocateTensorMemory(Lowering& lowering);
 void freeTensorMemory(Lowering& lowering);
+/// In place of `allocateTensorMemory`, while all roles are still together. It ends with a BarrierAll.
+void allocateTensorChannels(std::span<Lowering> roles, int32_t columns);
+/// Waits until all that this role has started on the tensor cores has finished.
+void finishTensorWork(Lowering& lowering);
+/// A TensorMma, TensorLoad or TensorStore, on a stage of a channel.
+void lowerOnSumChannel(Lowering& lowering, const tile::Op& op);
 void lowerTensorDot(Lowering& lowering, const tile::Op& op, DotShape shape);
 /// Around a For, for the sums that stay in tensor memory through it.
 void writeSumsBefore(Lowering& lowering, const tile::Op& loop);

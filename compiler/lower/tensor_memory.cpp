@@ -2,6 +2,8 @@
 // every warp learns on one mbarrier that they have finished.
 //
 // A barrier lies between any two phases of that mbarrier, so that no warp can miss one.
+//
+// Where a role of its own starts them, channels order the dots instead, and that mbarrier only tells it of their end.
 
 #include <algorithm>
 
@@ -79,17 +81,39 @@ void writeSums(Lowering& lowering, const tile::Op& dot, const Regs& sums) {
   writeColumns(lowering, ownAddress(lowering, sums.size()), lowering.tensor.columns[dot.results[0]], sums);
 }
 
+void readColumns(Lowering& lowering, Reg address, int32_t column, size_t count, Regs& words) {
+  for (size_t first = 0; first < count; first += kMostWordsAtOnce) {
+    const Regs part =
+        lowering.builder.emit({.code = Opcode::TensorLoad, .offset = column + static_cast<int32_t>(first)},
+                              {&address, 1}, std::min(count, kMostWordsAtOnce));
+    words.insert(words.end(), part.begin(), part.end());
+  }
+}
+
 Regs readSums(Lowering& lowering, const tile::Op& dot) {
   const size_t count = lowering.layout(dot.results[0]).registerCount();
-  const Reg address = ownAddress(lowering, count);
   Regs sums;
-  while (sums.size() < count) {
-    const int32_t column = lowering.tensor.columns[dot.results[0]] + static_cast<int32_t>(sums.size());
-    const Regs part = lowering.builder.emit({.code = Opcode::TensorLoad, .offset = column}, {&address, 1},
-                                            std::min(count, kMostWordsAtOnce));
-    sums.insert(sums.end(), part.begin(), part.end());
-  }
+  readColumns(lowering, ownAddress(lowering, count), lowering.tensor.columns[dot.results[0]], count, sums);
   return sums;
+}
+
+// The first column of a view of a channel's stage.
+Reg columnOf(Lowering& lowering, tile::ValueId view) {
+  const std::vector<tile::ValueId>& place = lowering.function.definedBy(view, tile::Opcode::SharedView)->operands;
+  const auto each = static_cast<Bits>(tile::elementCount(lowering.function.type(view).shape) / kTensorLanes);
+  const Reg passed = lowering.builder.binary(ScalarOp::Mul, lowering[place[1]][0], each);
+  return lowering.builder.binary(ScalarOp::Add, passed, static_cast<Bits>(lowering.tensor.columns[place[0]]));
+}
+
+// Gives the shared address for the allocation to write to.
+Reg placeMbarrier(Lowering& lowering, Reg isFirstThread) {
+  lowering.shared.beginStep(lowering.function.loc);
+  lowering.tensor.mbarrier = lowering.shared.allocate(2 * kSlotOffset, false);
+  lowering.shared.blocks.back().name = "mbarriers";
+  emitOnMbarrier(lowering, {.code = Opcode::MbarrierInit, .guard = isFirstThread, .index = 1},
+                 sharedAddress(lowering, lowering.tensor.mbarrier));
+  lowering.builder.emit({.code = Opcode::PublishShared});
+  return sharedAddress(lowering, lowering.tensor.mbarrier + kSlotOffset);
 }
 
 void commit(Lowering& lowering) {
@@ -112,7 +136,7 @@ class TensorDot {
         shape_(shape),
         input_(lowering.element(op.operands[0])),
         blocks_(hasScales(op) ? lowering.function.type(op.operands[3]).shape[1] : 0),
-        sums_(lowering.tensor.columns[op.results[0]]),
+        sums_(op.results.empty() ? 0 : lowering.tensor.columns[op.results[0]]),
         aScales_(sums_ + (shape.m / kTensorLanes * shape.n)),
         bScales_(aScales_ + scaleColumns(shape.m, blocks_)) {}
 
@@ -129,7 +153,10 @@ class TensorDot {
     });
   }
 
-  void start(bool startsAtZero) const {
+  // `adds` says whether the sums so far count. They lie `shift` columns further on.
+  void start(Reg adds, Reg shift) const {
+    thread::Builder& builder = lowering_.builder;
+    const std::optional<Bits> known = builder.constantValue(adds);
     const SharedOperand a(lowering_, op_, 0, {}, lowering_.target.tensorMemory.descriptor);
     const SharedOperand b(lowering_, op_, 1, {}, lowering_.target.tensorMemory.descriptor);
     const int32_t columns = std::min(shape_.n, kMostColumnsOfProduct);
@@ -147,12 +174,14 @@ class TensorDot {
       fenceAfterWaiting(lowering_);
       for (int32_t k = 0; k < shape_.k; k += depth) {
         const int32_t block = k * blocks_ / shape_.k;
-        instr.flag = !startsAtZero || k > 0;
+        instr.flag = known != Bits{0} || k > 0;
+        instr.guard = known || k > 0 ? Reg::None : adds;
         instr.sourceOffset = block % kScalesPerColumn;
         for (int32_t row = 0; row < shape_.m; row += kTensorLanes) {
           for (int32_t column = 0; column < shape_.n; column += columns) {
-            Regs operands = {addressOf(lowering_, sums_ + (row / kTensorLanes * shape_.n) + column),
-                             a.descriptor((row * shape_.k) + k), b.descriptor((k * shape_.n) + column)};
+            const Reg sums = addressOf(lowering_, sums_ + (row / kTensorLanes * shape_.n) + column);
+            Regs operands = {builder.binary(ScalarOp::Add, sums, shift), a.descriptor((row * shape_.k) + k),
+                             b.descriptor((k * shape_.n) + column)};
             if (blocks_ > 0) {
               operands.push_back(scalesOf(aScales_, shape_.m, row, block));
               operands.push_back(scalesOf(bScales_, shape_.n, column, block));
@@ -161,7 +190,7 @@ class TensorDot {
           }
         }
       }
-      if (op_.dotMode != DotMode::TensorInFlight) {
+      if (op_.code == tile::Opcode::Dot && op_.dotMode != DotMode::TensorInFlight) {
         commit(lowering_);
       }
     });
@@ -225,24 +254,65 @@ void freeColumns(Lowering& lowering, int32_t columns, Reg base) {
 
 void allocateTensorMemory(Lowering& lowering) {
   Lowering::TensorMemory& tensor = lowering.tensor;
-  if (lowering.target.tensorMemory.columns == 0 || placeDots(lowering, lowering.function.body) == 0) {
+  if (lowering.target.tensorMemory.columns == 0 || tensor.base != Reg::None ||
+      placeDots(lowering, lowering.function.body) == 0) {
     return;
   }
   thread::Builder& builder = lowering.builder;
   tensor.allocated = allocatedColumns(tensor.allocated);
-  lowering.shared.beginStep(lowering.function.loc);
-  tensor.mbarrier = lowering.shared.allocate(2 * kSlotOffset, false);
-  lowering.shared.blocks.back().name = "mbarriers";
-  const Reg mbarrier = sharedAddress(lowering, tensor.mbarrier);
-  const Reg slot = sharedAddress(lowering, tensor.mbarrier + kSlotOffset);
-  emitOnMbarrier(lowering,
-                 {.code = Opcode::MbarrierInit,
-                  .guard = lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0),
-                  .index = 1},
-                 mbarrier);
-  builder.emit({.code = Opcode::PublishShared});
+  const Reg slot = placeMbarrier(lowering, lowering.threadBitsAre(static_cast<Index>(lowering.threads - 1), 0));
   tensor.base = allocateColumns(lowering, tensor.allocated, slot);
   tensor.parity = newVariable(builder, builder.constant(0));
+}
+
+// The kernel's own warps give the columns back, having read the last sums.
+void allocateTensorChannels(std::span<Lowering> roles, int32_t columns) {
+  Lowering& own = roles[0];
+  thread::Builder& builder = own.builder;
+  own.tensor.allocated = allocatedColumns(columns);
+  const Reg slot = placeMbarrier(own, builder.binary(ScalarOp::Eq, own.threadNumber(), Bits{0}));
+  const int32_t done = builder.newLabel();
+  builder.branch(done, builder.binary(ScalarOp::Ne, own.numberOfWarps(1), Bits{0}));
+  builder.emit({.code = Opcode::TensorAllocate, .index = own.tensor.allocated}, {&slot, 1});
+  builder.label(done);
+  builder.emit({.code = Opcode::TensorFence});
+  builder.emit({.code = Opcode::BarrierAll});
+  fenceAfterWaiting(own);
+  const Reg base = builder.emit({.code = Opcode::Load, .space = thread::Space::Shared}, {&slot, 1}, 1)[0];
+  for (Lowering& role : roles) {
+    role.tensor.base = base;
+    role.tensor.mbarrier = own.tensor.mbarrier;
+  }
+}
+
+void finishTensorWork(Lowering& lowering) {
+  commit(lowering);
+  emitOnMbarrier(lowering, {.code = Opcode::MbarrierWait}, sharedAddress(lowering, lowering.tensor.mbarrier),
+                 lowering.builder.constant(0));
+}
+
+void lowerOnSumChannel(Lowering& lowering, const tile::Op& op) {
+  if (op.code == tile::Opcode::TensorMma) {
+    const DotShape shape =
+        DotShape::of(lowering.function.type(op.operands[0]).shape, lowering.function.type(op.operands[1]).shape);
+    return TensorDot(lowering, op, shape).start(lowering[op.operands[3]][0], columnOf(lowering, op.operands[2]));
+  }
+  const bool loads = op.code == tile::Opcode::TensorLoad;
+  ensure(loads || op.code == tile::Opcode::TensorStore, "only a Gluon kernel has Gluon's other operations");
+  const tile::ValueId sums = loads ? op.results[0] : op.operands[1];
+  const size_t count = lowering.layout(sums).registerCount();
+  const size_t run = std::min<size_t>(count, kSumsInRun);
+  const Reg address =
+      lowering.builder.binary(ScalarOp::Add, ownAddress(lowering, run), columnOf(lowering, op.operands[0]));
+  for (size_t first = 0; first < count; first += run) {
+    const int32_t column = static_cast<int32_t>(first) * (lowering.threads / kTensorLanes);
+    if (loads) {
+      readColumns(lowering, address, column, run, lowering[sums]);
+    } else {
+      const std::span<const Reg> words = std::span(lowering[sums]).subspan(first, run);
+      writeColumns(lowering, address, column, {words.begin(), words.end()});
+    }
+  }
 }
 
 void freeTensorMemory(Lowering& lowering) {
@@ -252,6 +322,7 @@ void freeTensorMemory(Lowering& lowering) {
 }
 
 void lowerTensorDot(Lowering& lowering, const tile::Op& op, DotShape shape) {
+  thread::Builder& builder = lowering.builder;
   const TensorDot dot(lowering, op, shape);
   const bool startsAtZero = constantBits(lowering.function, op.operands[2]) == Bits{0};
   if (op.dotMode == DotMode::Tensor && !startsAtZero) {
@@ -261,11 +332,11 @@ void lowerTensorDot(Lowering& lowering, const tile::Op& op, DotShape shape) {
     dot.writeScales();
   }
   if (op.dotMode == DotMode::TensorInFlight) {
-    dot.start(false);
+    dot.start(builder.constant(1, 1), builder.constant(0));
     markInFlight(lowering, op, true);
   } else {
     meet(lowering);
-    dot.start(startsAtZero);
+    dot.start(builder.constant(startsAtZero ? 0 : 1, 1), builder.constant(0));
     awaitCommit(lowering);
   }
   // The registers of sums that stay are carried round the loop untouched, and so are dead.

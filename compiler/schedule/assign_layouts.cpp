@@ -133,6 +133,9 @@ class Assigner {
     } else if (op.code == Opcode::SharedAlloc) {
       placement_.buffers.at(op.results[0]) = choice_.ofRing(op.results[0]);
       placeAsBox(op);
+    } else if (op.code == Opcode::SharedView) {
+      placement_.viewed.at(op.operands[0]) =
+          function_.definedBy(op.operands[0], Opcode::SharedAlloc)->inTensorMemory ? 0 : 1;
     } else if (isGluonOp(op)) {
       rewriteGluonOp(id, op);
     } else if (!isChannelOp(op)) {

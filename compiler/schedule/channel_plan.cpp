@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "compiler/analysis/memory_effects.h"
+#include "compiler/layout/tensor_memory_layouts.h"
 #include "compiler/support/text.h"
 
 namespace tk {
@@ -109,14 +110,17 @@ class ChannelPlanner {
   ChannelPlan::Buffer channelFor(const Claims& claims, Kind kind, OpId id) const {
     const Op& op = function_[id];
     const ValueId value = op.results[0];
-    return {kind, function_.type(value), accessPattern(function_, claims.facts, op).fastest,
-            id,   claims.owners[value],  readers_[value]};
+    const int fastest = kind == Kind::Sums ? 1 : accessPattern(function_, claims.facts, op).fastest;
+    return {kind, function_.type(value), fastest, id, claims.owners[value], readers_[value]};
   }
 
   // Those that dots wait for. An epilogue's come later, if there is room.
   std::string_view addChannels(const Claims& claims, ChannelPlan& plan) {
     readers_ = findReaders(claims);
     for (const OpId id : outline_.order()) {
+      if (function_[id].code == Opcode::Dot && claims.owners[function_[id].results[0]] != 0) {
+        addTransfer(claims, plan, channelFor(claims, Kind::Sums, id), outline_[outline_[id].loop].end);
+      }
       if (function_[id].code != Opcode::Load) {
         continue;
       }
@@ -144,9 +148,10 @@ class ChannelPlanner {
     const size_t buffer = std::find_if(plan.buffers.begin(), plan.buffers.end(), fits) - plan.buffers.begin();
     plan.buffers.resize(std::max(plan.buffers.size(), buffer + 1), wanted);
     plan.buffers[buffer].busyUntil = busyUntil;
-    plan.transfers.push_back(
-        {access, buffer, outline_[access].loop,
-         compilation_.mayUseTensorMaps ? findBox(function_, claims.facts, access, wanted.fastest) : std::nullopt});
+    plan.transfers.push_back({access, buffer, outline_[access].loop,
+                              compilation_.mayUseTensorMaps && wanted.kind != Kind::Sums
+                                  ? findBox(function_, claims.facts, access, wanted.fastest)
+                                  : std::nullopt});
   }
 
   // Stores between one tile's dots and the next's leave by TMA. Nothing orders that with other accesses, so
@@ -209,7 +214,21 @@ class ChannelPlanner {
         outgoing == 0 && std::ranges::any_of(outline_.order(), storesInLoop) ? kEpilogueScratchBytes : 0;
     const int64_t bytes = (stages * total(plan, Kind::Stream)) + total(plan, Kind::Resident) + outgoing + scratch +
                           kRoomForMbarriersBytes;
-    return programsThatFit(compilation_, plan.roles, bytes);
+    return std::min(programsThatFit(compilation_, plan.roles, bytes), programsByColumns(plan, 1));
+  }
+
+  int32_t programsByColumns(const ChannelPlan& plan, int32_t sumStages) const {
+    const auto columns = static_cast<int32_t>(total(plan, Kind::Sums) / byteWidth(DType::F32) / kTensorLanes);
+    return columns == 0 ? INT32_MAX : compilation_.target.tensorMemory.columns / allocatedColumns(sumStages * columns);
+  }
+
+  // With a second stage, one tile's dots overlap the last one's epilogue.
+  bool refillsSums(const ChannelPlan& plan) const {
+    return std::ranges::any_of(plan.transfers, [&](const ChannelPlan::Transfer& transfer) {
+      const ChannelPlan::Buffer& buffer = plan.buffers[transfer.buffer];
+      return buffer.kind == Kind::Sums &&
+             (outline_[transfer.loop].loop != OpId::None || buffer.firstAccess != transfer.access);
+    });
   }
 
   // The stages asked for come first, then buffers for an epilogue's stores and loads, then more stages. None may cost a
@@ -224,6 +243,7 @@ class ChannelPlanner {
     }
     const int32_t programs = programsWith(plan, plan.stages);
     plan.registers = budgetRegisters(compilation_, plan.roles, programs).value_or(RegisterBudget{});
+    plan.sumStages = refillsSums(plan) && programsByColumns(plan, 2) >= programs ? 2 : 1;
     if (ChannelPlan withStores = plan;
         addStores(claims, withStores) && programsWith(withStores, plan.stages) == programs) {
       plan = std::move(withStores);

@@ -15,6 +15,7 @@ struct ChannelPlan {
     enum class Kind : uint8_t {
       Stream,    ///< A channel for loads of an innermost loop.
       Resident,  ///< A channel of one stage, for other loads.
+      Sums,      ///< A channel in tensor memory, for what a loop's dot has added up.
       Outgoing,  ///< For stores.
     };
 
@@ -28,7 +29,7 @@ struct ChannelPlan {
   };
 
   struct Transfer {
-    tile::OpId access;
+    tile::OpId access;  ///< A Load, a Store or a Dot.
     size_t buffer;
     tile::OpId loop;  ///< The innermost around it.
     std::optional<Box> box;
@@ -39,7 +40,8 @@ struct ChannelPlan {
   std::vector<const WarpRole*> roles;  ///< From number 1 on.
   std::vector<Buffer> buffers;
   std::vector<Transfer> transfers;
-  int32_t stages = 0;  ///< Of each stream.
+  int32_t stages = 0;     ///< Of each stream.
+  int32_t sumStages = 1;  ///< Of each channel of sums.
   RegisterBudget registers;
 };
 

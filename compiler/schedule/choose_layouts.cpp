@@ -100,6 +100,10 @@ LayoutChoice::LayoutChoice(const Compilation& compilation, const FactTable& fact
       } else if (layouts.instruction != nullptr) {
         anchorUnpacking(a, layouts.a, dots);
       }
+    } else if (const Op& op = function_[id];
+               !compilation.isExplicit && (op.code == Opcode::TensorLoad || op.code == Opcode::TensorStore)) {
+      dots.push_back(op.results.empty() ? node(id) : slot(op.results[0]));
+      decide(dots.back(), sumChannelLayout(function_.type(op.operands[0]).shape, compilation.counts));
     }
   }
   if (compilation.isExplicit) {
@@ -296,7 +300,8 @@ void LayoutChoice::link(ValueId operand, size_t user, Edge::Kind forward) {
 void LayoutChoice::connect(OpId id) {
   const Op& op = function_[id];
   for (const ValueId result : op.results) {
-    if (!isRecomputed(result) && op.code != Opcode::SharedAlloc && op.code != Opcode::View) {
+    if (!isRecomputed(result) && op.code != Opcode::SharedAlloc && op.code != Opcode::View &&
+        op.code != Opcode::SharedView) {
       nodes_[slot(result)].type = &function_.type(result);
     }
   }
@@ -324,8 +329,8 @@ void LayoutChoice::connect(OpId id) {
     const ValueId tile = op.operands[op.code == Opcode::TensorStore ? 1 : 2];
     nodes_[node(id)].type = &function_.type(tile);
     link(tile, node(id));
-  } else if (!op.operands.empty() && op.code != Opcode::Splat && op.code != Opcode::SharedRead && !isChannelOp(op) &&
-             !isGluonOp(op)) {
+  } else if (!op.operands.empty() && op.code != Opcode::Splat && op.code != Opcode::SharedRead &&
+             op.code != Opcode::SharedView && !isChannelOp(op) && !isGluonOp(op)) {
     connectAcrossElements(id);
   }
 }

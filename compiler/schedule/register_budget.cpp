@@ -11,6 +11,7 @@ using namespace tile;
 
 constexpr int32_t kRegistersBesideDots = 40;
 constexpr int32_t kEnoughBesideDots = 64;
+constexpr int32_t kAmpleBesideTensorDot = 72;  // With 64 the examples' epilogues spill, and with 80 their producers.
 constexpr int32_t kAmpleBesideOneDot = 80;
 constexpr int32_t kAmpleBesideDots = 96;
 
@@ -22,7 +23,8 @@ struct DotRegisters {
   int64_t inLoop = 0;
   int64_t inInstruction = 0;
   int32_t dots = 0;
-  int32_t held = 0;  // For the largest operand that stays in registers.
+  bool isInTensorMemory = false;  // Then one dot's sums take registers only after their loop.
+  int32_t held = 0;               // For the largest operand that stays in registers.
 };
 
 // Of the first operand of a loop's only dot, if it is worked out in registers, with half as much for what it is made
@@ -52,6 +54,7 @@ DotRegisters dotRegisters(const Compilation& compilation) {
       most.held = std::max(most.held, static_cast<int32_t>(bytesOf(function.type(op.results[0])) / bytesAcrossThreads));
     } else if (op.code == Opcode::Dot) {
       ++most.dots;
+      most.isInTensorMemory = isInTensorMemory(op);
       const Shape& shape = function.type(op.results[0]).shape;
       const int64_t ofRows = std::min(shape.back(), compilation.target.wgmma.mostColumns) / 2;
       most.inInstruction =
@@ -124,7 +127,9 @@ std::optional<RegisterBudget> budgetRegisters(const Compilation& own, std::span<
       entry < dots.inInstruction + kRegistersBesideDots) {
     return std::nullopt;
   }
-  const int32_t ample = dots.dots > 1 ? kAmpleBesideDots : kAmpleBesideOneDot;
+  const int32_t ample = dots.dots > 1           ? kAmpleBesideDots
+                        : dots.isInTensorMemory ? kAmpleBesideTensorDot
+                                                : kAmpleBesideOneDot;
   const bool isTight = dots.dots > 1 && leftBy(usual) < forDots + dots.held + kEnoughBesideDots;
   const std::vector<WarpTeam>& teams = isTight ? tight : usual;
   const int32_t taken = std::clamp(roundDown(target, forDots + dots.held + ample), entry, leftBy(teams));

@@ -1,6 +1,6 @@
-// Gives each stage that the consumers acquire back after its last reader. That is known only once layouts are assigned,
-// which places each read next to its user. A stage that a late read or a dot in flight needs is released in the next
-// iteration.
+// Gives each stage that a role acquires for reading back after its last reader. That is known only once layouts are
+// assigned, which places each read next to its user. A stage that a late read or a dot in flight needs is released in
+// the next iteration.
 
 #include <algorithm>
 
@@ -13,13 +13,13 @@ using namespace tile;
 
 class Releaser {
  public:
-  explicit Releaser(Function& function) : function_(function) {}
+  explicit Releaser(Compilation& role) : role_(role), function_(role.function) {}
 
   // `stages` are those that the region is given.
   void releaseIn(RegionId region, std::vector<ValueId> stages) {
     for (const OpId id : std::vector<OpId>(function_[region].ops)) {
       const Op op = function_[id];
-      if (op.code == Opcode::Acquire) {
+      if (op.code == Opcode::Acquire && role_.endsOf(op.operands[0])->reader == role_.role.number) {
         channels_.at(op.results[0]) = op.operands[0];
         stages.push_back(op.results[0]);
       }
@@ -44,7 +44,7 @@ class Releaser {
   }
 
  private:
-  // The stage that a dot's operand lies in, if it is read in place.
+  // The stage that an operand lies in, if it is read in place.
   ValueId stageViewed(ValueId operand) const {
     const Op* view = function_.definedBy(operand, Opcode::SharedView);
     return view != nullptr ? view->operands[1] : ValueId::None;
@@ -53,7 +53,7 @@ class Releaser {
   bool reads(OpId id, ValueId stage) const {
     const Op& op = function_[id];
     return (op.code == Opcode::SharedRead && op.operands[1] == stage) ||
-           (op.code == Opcode::Dot && (stageViewed(op.operands[0]) == stage || stageViewed(op.operands[1]) == stage)) ||
+           std::ranges::any_of(op.operands, [&](ValueId operand) { return stageViewed(operand) == stage; }) ||
            std::ranges::any_of(op.regions, [&](RegionId region) {
              return std::ranges::any_of(function_[region].ops, [&](OpId inner) { return reads(inner, stage); });
            });
@@ -109,6 +109,7 @@ class Releaser {
     }
   }
 
+  const Compilation& role_;
   Function& function_;
   ValueTable<ValueId> channels_{ValueId::None};  // By stage.
 };
@@ -116,8 +117,8 @@ class Releaser {
 }  // namespace
 
 void releaseChannels(Compilation& compilation) {
-  if (compilation.role.number == 0 && !compilation.channels.empty()) {
-    Releaser(compilation.function).releaseIn(compilation.function.body, {});
+  if (!compilation.channels.empty()) {
+    Releaser(compilation).releaseIn(compilation.function.body, {});
   }
 }
 

@@ -8,13 +8,14 @@
 //     a = load(p(i))  =>     s = acquire(channel)                  s = acquire(channel)
 //     acc = dot(a, ...)      copy p(i) to stage s, and release     acc = dot(read(channel, s), ...)
 //
-// Their releases come later, once layouts have given each read its place.
+// Their releases come later, once layouts have given each read its place. For a claimed dot, see sum_channels.h.
 
 #include <algorithm>
 
 #include "compiler/analysis/memory_effects.h"
 #include "compiler/schedule/channel_plan.h"
 #include "compiler/schedule/loop_over_programs.h"
+#include "compiler/schedule/sum_channels.h"
 #include "compiler/schedule/tma_loops.h"
 
 namespace tk {
@@ -31,6 +32,13 @@ class Slicer {
 
   void run() {
     rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) { slice(id, ops); });
+    for (const ChannelPlan::Transfer& transfer : plan_.transfers) {
+      const ChannelPlan::Buffer& buffer = plan_.buffers[transfer.buffer];
+      if (buffer.kind == Kind::Sums && (buffer.filler == role_ || buffer.reader == role_)) {
+        (buffer.filler == role_ ? fillSums : readSums)(function_, transfer.loop, transfer.access,
+                                                       buffers_[transfer.buffer]);
+      }
+    }
     Inserter atEnd(function_, function_[function_.body].ops, function_.loc);
     for (size_t i = 0; i < buffers_.size(); ++i) {
       if (plan_.buffers[i].kind == Kind::Outgoing && plan_.buffers[i].filler == role_) {
@@ -48,7 +56,7 @@ class Slicer {
 
   void slice(OpId id, std::vector<OpId>& ops) {
     const auto transfer = std::ranges::find(plan_.transfers, id, &ChannelPlan::Transfer::access);
-    if (transfer != plan_.transfers.end()) {
+    if (transfer != plan_.transfers.end() && function_[id].code != Opcode::Dot) {
       const ChannelPlan::Buffer& buffer = plan_.buffers[transfer->buffer];
       if (const std::optional<Box>& box = transfer->box; buffer.kind == Kind::Outgoing && box) {
         return buffer.filler == role_ ? send(*transfer, *box, ops) : void();
@@ -179,12 +187,11 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
   std::vector<ValueId> buffers;
   for (const ChannelPlan::Buffer& buffer : plan.buffers) {
     const Op access = function[buffer.firstAccess];
-    buffers.push_back(Inserter(function, ops, access.loc)
-                          .make({.code = Opcode::SharedAlloc,
-                                 .isChannel = buffer.kind != Kind::Outgoing,
-                                 .stages = buffer.kind == Kind::Stream ? plan.stages : 1,
-                                 .dims = {buffer.fastest}},
-                                buffer.type));
+    const bool isForSums = buffer.kind == Kind::Sums;
+    Op alloc = {.code = Opcode::SharedAlloc, .isChannel = buffer.kind != Kind::Outgoing, .inTensorMemory = isForSums};
+    alloc.stages = buffer.kind == Kind::Stream ? plan.stages : isForSums ? plan.sumStages : 1;
+    alloc.dims.assign(isForSums ? 0 : 1, buffer.fastest);
+    buffers.push_back(Inserter(function, ops, access.loc).make(std::move(alloc), buffer.type));
     function[buffers.back()].name = function[access.results.empty() ? access.operands[1] : access.results[0]].name;
   }
   std::vector<OpId>& body = function[function.body].ops;

@@ -20,6 +20,8 @@ constexpr FeatureInfo kFeatures[] = {
      setOf(Feature::Matrix)},
     {Feature::Producer, "producer", "producer warps", "the warps that compute also load", setOf(Feature::Matrix)},
     {Feature::Tma, "tma", "TMA copies", "tiles are copied by cp.async", setOf(Feature::Producer)},
+    {Feature::MmaWarp, "mma_warp", "MMA warps", "the warps of the epilogue start tcgen05 themselves",
+     setOf(Feature::TensorMemory, Feature::Producer)},
     {Feature::Cluster, "cluster", "clusters", "thread blocks do not share out sums"},
     {Feature::DirectLds, "lds", "direct loads to LDS and its transposing reads", "tiles pass through registers"},
     {Feature::GluonForms, "gluon", "the forms of tcgen05 and TMA that only Gluon uses",
@@ -40,6 +42,8 @@ FeatureSet featuresOf(const Target& target) {
   features |= target.tensorMemory.columns > 0 ? setOf(Feature::TensorMemory) : 0;
   features |= target.tensorMemory.takesScales ? setOf(Feature::ScaledMatrix) : 0;
   features |= target.producer.warps > 0 ? setOf(Feature::Producer) : 0;
+  features |=
+      target.tensorMemory.columns > 0 && target.producer.warps > 0 ? setOf(Feature::MmaWarp) & ~target.withheld : 0;
   features |= target.mostClusterBlocks > 1 ? setOf(Feature::Cluster) : 0;
   features |= target.hasWarpCopy() ? setOf(Feature::DirectLds) : 0;
   features |= target.tma.gathers ? setOf(Feature::GluonForms) : 0;

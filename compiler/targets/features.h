@@ -21,6 +21,7 @@ enum class Feature : uint8_t {
   ScaledMatrix,
   Producer,
   Tma,
+  MmaWarp,
   Cluster,
   DirectLds,
   GluonForms

@@ -31,6 +31,8 @@ std::string_view stemFor(Feature feature) {
     case Feature::Producer:
     case Feature::Tma:
       return "pipelines";
+    case Feature::MmaWarp:
+      return "mma_warp";
     case Feature::Cluster:
       return "clusters";
     case Feature::DirectLds:

@@ -115,6 +115,17 @@ def test_a_feature_that_fails_is_withheld(
     assert "matches" in shell.tkrun(link, "--device", "cpu").expect(0).verdict
 
 
+@pytest.mark.parametrize(("broken", "threads"), [("", 512), ("mma_warp crashes", 384)])
+def test_the_epilogues_warps_multiply_if_an_mma_warp_fails(
+    shell: Shell, gpu: FakeGpu, trials: Path, broken: str, threads: int
+) -> None:
+    gpu.set(capability=100)
+    shell.environment.update(BROKEN=broken, TILEKERN_DISABLE="scaled")
+    assert ("MMA warps failed" in shell.tkrun(*PRODUCT).expect(0).stderr) == bool(broken)
+    assert last_product(gpu) == (threads, True)
+    assert "mma_warp.py" in trials.read_text()
+
+
 def test_gluons_own_forms_are_refused_if_they_fail(shell: Shell, gpu: FakeGpu, trials: Path) -> None:
     gpu.set(capability=100)
     shell.environment.update(BROKEN="gluon crashes")
@@ -184,7 +195,7 @@ def test_the_report_names_what_failed_and_later_runs_heed_it(shell: Shell, gpu: 
     [
         ("sm_60", "core"),
         ("sm_90a", "core matrix wgmma float8 producer tma cluster"),
-        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma cluster gluon"),
+        ("sm_100a", "core matrix tcgen05 float8 scaled producer tma mma_warp cluster gluon"),
         ("sm_120a", "core matrix float8 scaled producer tma cluster gluon"),
         ("gfx942", "core matrix float8"),
         ("gfx950", "core matrix wide float8 scaled lds"),

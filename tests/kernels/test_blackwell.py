@@ -13,7 +13,7 @@ import pytest
 
 from tests.kernels.harness.repro import ROOT
 from tests.kernels.harness.runner import PROGRAMS
-from tests.kernels.harness.tcgen05 import Product, dots_in
+from tests.kernels.harness.tcgen05 import Product, dots_in, handovers_in
 from tests.pypi import installed
 
 SOURCE = ROOT / "tests/kernels/inputs/tensor_products.py"
@@ -40,6 +40,14 @@ KERNELS = [
     (("attention", ["*fp16", "*fp16", "*fp16", "*fp32", "i32"], {"D": 128}), {0x8100010, 0x8210010}),
 ]
 
+HANDOVERS = {
+    ("load", "bytes", "mma"),
+    ("mma", "commit", "load"),
+    ("mma", "commit", "epilogue"),
+    ("epilogue", "arrival", "mma"),
+}
+TWO_STAGES_OF_SUMS = r"tcgen05\.alloc.*, 512;"
+
 
 def tkc(*options: str | Path) -> str:
     done = subprocess.run([PROGRAMS / "tkc", *options], capture_output=True, text=True)
@@ -54,6 +62,11 @@ def ours(name: str, types: list[str], constants: dict[str, Any]) -> set[tuple[Pr
     return dots_in(tkc(SOURCE, "--kernel", name, "--sig", signature, *defines, *options))
 
 
+def tritons(kernels: list[Any], cache: Path) -> list[str]:
+    environment = os.environ | {"PYTHONPATH": str(installed("triton==3.9.0")), "TRITON_CACHE_DIR": str(cache)}
+    return list(json.loads(subprocess.check_output([sys.executable, SOURCE, json.dumps(kernels)], env=environment)))
+
+
 @pytest.mark.parametrize(("kernel", "descriptors"), KERNELS)
 def test_instruction_descriptors(kernel: Any, descriptors: set[int]) -> None:
     assert {dot[0].descriptor for dot in ours(*kernel)} == descriptors
@@ -62,8 +75,7 @@ def test_instruction_descriptors(kernel: Any, descriptors: set[int]) -> None:
 @pytest.mark.slow
 def test_every_field_of_every_descriptor_is_tritons(tmp_path: Path) -> None:
     kernels = [kernel for kernel, _ in KERNELS]
-    environment = os.environ | {"PYTHONPATH": str(installed("triton==3.9.0")), "TRITON_CACHE_DIR": str(tmp_path)}
-    codes = json.loads(subprocess.check_output([sys.executable, SOURCE, json.dumps(kernels)], env=environment))
+    codes = tritons(kernels, tmp_path)
     for kernel, code in zip(kernels, codes, strict=True):
         theirs = {dot[0].descriptor: dot for dot in dots_in(code)}
         for dot in ours(*kernel):
@@ -74,6 +86,27 @@ def test_every_field_of_every_descriptor_is_tritons(tmp_path: Path) -> None:
             ]
             assert tuple(same) == other
         assert not theirs
+
+
+def persistent_product(*options: str) -> str:
+    call = "persistent_matmul(*[torch.empty(4096, 4096).half()] * 2)"
+    return tkc(ROOT / "examples/persistent_matmul.py", "--call", call, "--config", "2", "--as-run", *options)
+
+
+@pytest.mark.parametrize("target", ["sm_100a", "sm_103a"])
+def test_a_persistent_product_has_load_mma_and_epilogue_roles(target: str) -> None:
+    """The loading warp also arrives for its fellows, which copy the tiles at an edge."""
+    code = persistent_product("--target", target)
+    assert handovers_in(code) == HANDOVERS | {("load", "arrival", "mma")}
+    assert re.search(TWO_STAGES_OF_SUMS, code)
+
+
+@pytest.mark.slow
+def test_triton_hands_over_in_the_same_ways(tmp_path: Path) -> None:
+    descriptors = [f"tensordesc<fp16[{shape}]>" for shape in ("128, 64", "256, 64", "128, 256")]
+    [code] = tritons([("persistent", [*descriptors, "i32", "i32", "i32"], {})], tmp_path)
+    assert handovers_in(code) >= HANDOVERS
+    assert re.search(TWO_STAGES_OF_SUMS, code)
 
 
 @pytest.mark.parametrize("target", ["sm_100a", "sm_103a", "sm_110a", "sm_120a", "sm_121a"])
@@ -89,6 +122,19 @@ def test_scales_for_a_whole_row_of_sums_do_not_spill(config: str) -> None:
     assert "STL" not in tkc(
         ROOT / "examples/float8_matmul.py", "--config", config, "--target", "sm_100a", "--emit", "sass"
     )
+
+
+@pytest.mark.parametrize(
+    ("example", "call", "config"),
+    [
+        ("matmul", "matmul(half, half)", "2"),
+        ("addmm", "addmm(half, half, half)", "1"),
+        ("persistent_matmul", "persistent_matmul(*[half.to(torch.float8_e4m3fn)] * 2)", "0"),
+    ],
+)
+def test_three_roles_share_the_registers_without_spills(example: str, call: str, config: str) -> None:
+    options = "--call", call.replace("half", "torch.empty(4096, 4096).half()"), "--config", config, "--as-run"
+    assert "STL" not in tkc(ROOT / f"examples/{example}.py", *options, "--target", "sm_100a", "--emit", "sass")
 
 
 def test_sums_stay_in_tensor_memory_and_the_loop_waits_only_for_its_operands() -> None:

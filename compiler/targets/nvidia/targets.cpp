@@ -247,9 +247,10 @@ std::vector<Target> makeTargets() {
                     .padsFp4 = chip.capability >= 100};
     }
     // An H100 has run the code of every target up to its own. PTX promises the same of the portable instructions.
-    target.unproven = chip.capability > 90 ? setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Producer,
-                                                   Feature::Tma, Feature::Cluster, Feature::GluonForms)
-                                           : 0;
+    target.unproven = chip.capability > 90
+                          ? setOf(Feature::TensorMemory, Feature::ScaledMatrix, Feature::Producer, Feature::Tma,
+                                  Feature::MmaWarp, Feature::Cluster, Feature::GluonForms)
+                          : 0;
     target.smallestCompareExchange = chip.capability >= 70 ? 16 : 32;
     for (const MmaForm& form : kMmaForms) {
       if (chip.capability >= form.since) {

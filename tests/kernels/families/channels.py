@@ -176,3 +176,28 @@ def hashed_rows(case: Case, factor: int, wide: bool) -> None:
     kept = (np.arange(128) * factor).astype(np.int32 if factor < 2**31 else np.int64) >= 0
     inputs = case.input(a, "fp16"), case.input(b, "fp16"), case.output(a * kept[:, None] @ b, "fp32")
     case.launch("channels.hashed_rows", *inputs, 2**30 + 16 if factor == 1 else 16, factor, 64, wide)
+
+
+@cases(bounds=((0, 4, 1), (3, -1, -2), (2, 2, 1), (1, 0, 1)), tiles=(0, 3), warps=GROUPS)
+def gated(case: Case, bounds: tuple[int, int, int], tiles: int) -> None:
+    a, b, bias = small(case, 3, 4, 128, 32), small(case, 4, 2048), small(case, 4, 64)
+    out, squares = np.zeros((3, 128, 64)), np.zeros((3, 64))
+    out[:tiles] = -2 * bias[0]
+    for k in range(*bounds):
+        out[:tiles] += a[:tiles, k] @ (b[k].reshape(32, 64) - 2 * b[k].reshape(64, 32).T)
+        squares[:tiles] += bias[k] ** 2
+    inputs = case.input(a, "fp16"), case.input(b, "fp16"), case.input(bias, "fp32")
+    outputs = (case.output(x, "fp32", initial=0) for x in (out, squares))
+    case.launch("channels.gated", *inputs, *outputs, tiles, *bounds)
+
+
+@cases(steps=(0, 3), rounds=(2, 3), warps=GROUPS)
+def one_after_another(case: Case, steps: int, rounds: int) -> None:
+    a, b, square = small(case, 128, 128), small(case, 5, 128, 128), small(case, 128, 128)
+    out = np.zeros((3, 128, 64))
+    for part in range(rounds):
+        total = a @ b[part : part + steps].sum(0)
+        out[part] = total[:, :64] - total[:, 64:]
+    turned = case.output(np.stack([square.T, square]), "fp32", initial=np.stack([0 * square, square]))
+    outputs = case.output(out, "fp32", initial=0), turned
+    case.launch("channels.one_after_another", case.input(a, "fp16"), case.input(b, "fp16"), *outputs, steps, rounds)

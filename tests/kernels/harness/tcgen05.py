@@ -8,6 +8,20 @@ from dataclasses import dataclass
 # How the kinds that count their scales are spelt since PTX 8.8.
 BLOCKS = {"scale_vec::1X": "block32", "scale_vec::2X": "block32", "scale_vec::4X": "block16"}
 
+# The instruction by which a role is known, and the ways to use an mbarrier.
+ROLES = {
+    "cp.async.bulk.tensor.2d.shared": "load",
+    "cp.async.bulk.tensor.3d.shared": "load",
+    "tcgen05.mma": "mma",
+    "tcgen05.ld": "epilogue",
+}
+WAYS = {
+    "mbarrier.try_wait": "wait",
+    "mbarrier.arrive.expect_tx": "bytes",
+    "mbarrier.arrive.shared": "arrival",
+    "tcgen05.commit": "commit",
+}
+
 ARITHMETIC: dict[str, Callable[..., int]] = {
     "add": operator.add,
     "and": operator.and_,
@@ -47,7 +61,7 @@ class Product:
     scale_columns: tuple[int, ...]
 
 
-def _instructions(ptx: str) -> Iterator[tuple[str, list[int]]]:
+def _instructions(ptx: str, kinds: tuple[str, ...] = ("tcgen05",)) -> Iterator[tuple[str, list[int]]]:
     """Runs each line once, in which what does not follow from constants is 0."""
     known: dict[str, int] = {}
 
@@ -61,7 +75,7 @@ def _instructions(ptx: str) -> Iterator[tuple[str, list[int]]]:
         values = [value(operand) for operand in operands]
         if (found := re.fullmatch(r"(\w+)\.(?:lo\.)?[bsu](32|64)(?:\.[su]\d+)?", name)) and found[1] in ARITHMETIC:
             known[operands[0]] = ARITHMETIC[found[1]](*values[1:]) % 2 ** int(found[2])
-        elif name.startswith("tcgen05"):
+        elif name.startswith(kinds):
             yield name, values
 
 
@@ -98,3 +112,30 @@ def accesses_in(ptx: str) -> set[tuple[str, ...]]:
     """The shape of each load and store of tensor memory, whether it packs, and where its second half starts."""
     pattern = r"tcgen05\.(ld|st)\.sync\.aligned\.(\w+)\.x\d+(\S*) [^\]]*\](?:, (\d+))?"
     return set(re.findall(pattern, ptx))
+
+
+def handovers_in(ptx: str) -> set[tuple[str, str, str]]:
+    """For each ring of mbarriers between two roles: the role that arrives, how it does, and the role that waits.
+
+    A role's code starts with a setmaxnreg, and an address without its unknown parts names a ring.
+    """
+    parts: list[list[tuple[str, int]]] = [[]]
+    for name, values in _instructions(ptx, ("setmaxnreg", *ROLES, *WAYS)):
+        if name.startswith("setmaxnreg"):
+            parts.append([])
+        parts[-1].append((name, max(values, default=0)))
+    uses = {
+        (role, way, ring)
+        for part in parts
+        for role in {role for name, _ in part for mark, role in ROLES.items() if name.startswith(mark)}
+        for name, ring in part
+        for start, way in WAYS.items()
+        if name.startswith(start)
+    }
+    waits = {(role, ring) for role, way, ring in uses if way == "wait"}
+    return {
+        (role, way, waiter)
+        for role, way, ring in uses
+        for waiter, awaited in waits
+        if way != "wait" and ring == awaited and role != waiter
+    }

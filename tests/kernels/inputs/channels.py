@@ -211,3 +211,34 @@ def hashed_rows(a_ptr, b_ptr, out_ptr, stride, factor, K, WIDE: tl.constexpr):
         a = tl.load(a_ptr + (4 * m[:, None] * stride + first + k), mask=hashed[:, None] >= 0, other=0.0)
         total = tl.dot(a, tl.load(block(b_ptr, first, 32, 32)), total)
     tl.store(block(out_ptr, 0, 128, 32), total)
+
+
+@triton.jit
+def gated(a_ptr, b_ptr, bias_ptr, out_ptr, squares_ptr, tiles, first, last, step):
+    """Two dots share a tile. One starts from a bias, and threads add up a vector beside them."""
+    for tile in range(tiles):
+        up = tl.zeros((128, 64), tl.float32)
+        gate = tl.broadcast_to(tl.load(bias_ptr + tl.arange(0, 64))[None, :], (128, 64))
+        squares = tl.zeros((64,), tl.float32)
+        for k in tl.range(first, last, step, warp_specialize=True):
+            a = tl.load(block(a_ptr, (tile * 4 + k) * 128, 128, 32))
+            up = tl.dot(a, tl.load(block(b_ptr, k * 32, 32, 64)), up)
+            gate = tl.dot(a, tl.load(block(b_ptr, k * 64, 64, 32)).T, gate)
+            row = tl.load(bias_ptr + k * 64 + tl.arange(0, 64))
+            squares += row * row
+        tl.store(block(out_ptr, tile * 128, 128, 64), up - 2 * gate)
+        tl.store(squares_ptr + tile * 64 + tl.arange(0, 64), squares)
+
+
+@triton.jit
+def one_after_another(a_ptr, b_ptr, out_ptr, turned_ptr, steps, rounds):
+    """A stays in shared memory for three loops, and the last of them may not be reached. Each result is split."""
+    a = tl.load(block(a_ptr, 0, 128, 128))
+    for part in tl.static_range(3):
+        if part < 2 or rounds > 2:
+            total = tl.zeros((128, 128), tl.float32)
+            for step in tl.range(steps, warp_specialize=True):
+                total = tl.dot(a, tl.load(block(b_ptr, (part + step) * 128, 128, 128)), total)
+            left, right = total.reshape(128, 2, 64).permute(0, 2, 1).split()
+            tl.store(block(out_ptr, part * 128, 128, 64), left - right)
+    tl.store(block(turned_ptr, 0, 128, 128), tl.load(block(turned_ptr, 128, 128, 128)).T)

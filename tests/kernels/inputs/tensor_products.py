@@ -47,6 +47,18 @@ def attention(q, k, v, out, steps, D: tl.constexpr):
     tl.store(tile(out, 128, D, True), total)
 
 
+@triton.jit
+def persistent(a, b, c, M, N, K):
+    across = tl.cdiv(N, 256)
+    tiles = tl.cdiv(M, 128) * across
+    for place in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True, warp_specialize=True):
+        top, left = place // across * 128, place % across * 256
+        total = tl.zeros((128, 256), tl.float32)
+        for step in range(tl.cdiv(K, 64)):
+            total = tl.dot(a.load([top, step * 64]), b.load([left, step * 64]).T, total)
+        c.store([top, left], total.to(tl.float16))
+
+
 if __name__ == "__main__":
     import json
     import sys
