@@ -27,6 +27,8 @@ constexpr double kGainToMerge = 0.15;
 constexpr double kGainPerHalving = 0.06;         // Of the warps.
 constexpr double kGainPerDoubling = 0.015;       // Of anything. Twice that for warps and stages.
 constexpr double kGainPerClusterDoubling = 0.1;  // Its blocks must all start together, on neighbouring multiprocessors.
+constexpr double kShareOfStartsToMerge = 0.36;
+constexpr int32_t kFewRegisters = 40;
 // A short kernel waits mostly for its instructions, which no model counts.
 constexpr double kLeastMicrosecondsGained = 0.5;
 constexpr double kShortestInLaunches = 8;
@@ -72,7 +74,8 @@ class Chooser {
                               .split = 1,
                               .axis = firstAxis,
                               .splitK = 1,
-                              .unroll = 1});
+                              .unroll = 1,
+                              .prefetch = workload_.hasDots ? 1 : 0});
     if (compilation.hintsBind || compilation.target.registersPerProgram == 0 || !launch_.isChecked()) {
       fixed_.warps = written_.warps;
     }
@@ -112,10 +115,7 @@ class Chooser {
       chosen.balance = gainsFromBalance() ? 1 : 0;
     }
     chosen.stages = chosen.stages == written_.stages ? compilation_.schedule.stages : chosen.stages;
-    return chosen.orElse({.prefetch = workload_.hasDots && !compilation_.hintsBind ? 1 : 0,
-                          .overlap = 1,
-                          .balance = 0,
-                          .resident = areFewResident(chosen) ? 1 : 0});
+    return chosen.orElse({.overlap = 1, .balance = 0, .resident = areFewResident(chosen) ? 1 : 0});
   }
 
  private:
@@ -334,11 +334,13 @@ class Chooser {
 std::vector<Candidate> listCandidates(const CostModel& model, const Workload& workload, const Target& target,
                                       const Schedule& written, const Schedule& fixed, int32_t mostMerged) {
   int32_t mostUnrolling = 1;
+  bool mayPrefetch = false;
   double mostStages = 0;
   for (const Workload::Phase& phase : workload.phases) {
     // Beside dots, early loads lie in their layouts and take more registers than is counted, which lost up to 20%.
     if (phase.bytesAhead > 0 && !workload.hasDots) {
       mostUnrolling = std::max(mostUnrolling, std::min(phase.mostUnrolling, kMostUnrolling));
+      mayPrefetch = mayPrefetch || (fixed.prefetch == Schedule::kOpen && phase.trips >= kFewestTripsToPrefetch);
     }
     if (phase.hasDots && phase.bytesAhead > 0 && phase.stages == 0 && fixed.stages == Schedule::kOpen &&
         target.hasAsyncCopy) {
@@ -375,7 +377,12 @@ std::vector<Candidate> listCandidates(const CostModel& model, const Workload& wo
           schedule.merge = merge;
           schedule.unroll = unroll;
           schedule.stages = stages;
+          schedule.prefetch = written.prefetch;
           add();
+          if (mayPrefetch) {
+            schedule.prefetch = 1;
+            add();
+          }
         }
       }
     }
@@ -387,8 +394,10 @@ double doubt(const Schedule& schedule, const Schedule& written) {
   const int parts = log2Floor(schedule.parts() / written.parts());
   const int moreWarps = log2Floor(schedule.warps) - log2Floor(written.warps) + parts;
   const double doublings = (2 * std::max(moreWarps, 0)) + log2Floor(schedule.merge) + log2Floor(schedule.unroll) +
-                           parts + (2 * std::log2(1.0 * std::max(schedule.stages, 1) / std::max(written.stages, 1)));
-  const bool onlyUnrolls = schedule == Schedule{.unroll = schedule.unroll}.orElse(written);
+                           parts + schedule.prefetch - written.prefetch +
+                           (2 * std::log2(1.0 * std::max(schedule.stages, 1) / std::max(written.stages, 1)));
+  const bool onlyUnrolls =
+      schedule == Schedule{.unroll = schedule.unroll, .prefetch = schedule.prefetch}.orElse(written);
   const double gain = schedule.merge > 1 || parts > 0 ? kGainToMerge : onlyUnrolls ? kGainToUnroll : kGainToChange;
   return schedule == written ? 1
                              : 1 + gain + (kGainPerDoubling * doublings) + (kGainPerHalving * std::max(-moreWarps, 0)) +
@@ -398,8 +407,14 @@ double doubt(const Schedule& schedule, const Schedule& written) {
 size_t bestCandidate(const CostModel& model, std::span<const Candidate> candidates, double programs) {
   size_t best = 0;
   double least = INFINITY;
+  // Masks and caches spare some of the bytes that are counted, which leaves the start of blocks a larger share. Merging
+  // then risks nothing while threads stay light.
+  const bool startsOften = model.predict(candidates[0].cost, programs).startShare >= kShareOfStartsToMerge;
   for (size_t i = 0; i < candidates.size(); ++i) {
-    const double doubted = doubt(candidates[i].schedule, candidates[0].schedule);
+    const bool isSafe = startsOften && candidates[i].schedule.merge > 1 &&
+                        candidates[i].schedule.warps <= candidates[0].schedule.warps &&
+                        candidates[i].cost.registers <= kFewRegisters;
+    const double doubted = doubt(candidates[i].schedule, candidates[0].schedule) - (isSafe ? kGainToMerge : 0);
     const double time = (model.predict(candidates[i].cost, programs).microseconds * doubted) +
                         (doubted > 1 ? kLeastMicrosecondsGained : 0);
     best = time < least ? i : best;

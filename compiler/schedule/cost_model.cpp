@@ -68,6 +68,10 @@ class BlockPricer {
 
  private:
   int32_t unrollingOf(const Workload::Phase& phase) const { return std::min(schedule_.unroll, phase.mostUnrolling); }
+  bool prefetches(const Workload::Phase& phase) const {
+    return schedule_.prefetch > 0 && !workload_.hasDots && phase.bytesAhead > 0 && phase.stages <= 1 &&
+           phase.trips > (kFewestTripsToPrefetch - 1) * unrollingOf(phase);
+  }
   int32_t stagesOf(const Workload::Phase& phase) const {
     const int32_t asked = phase.stages > 0 ? phase.stages : phase.hasDots ? schedule_.stages : 1;
     const int64_t fitting = phase.bytesAhead > 0 ? target_.maxSharedBytes / phase.bytesAhead : 1;
@@ -81,7 +85,9 @@ class BlockPricer {
   double registersIn(const Workload::Phase& phase) const {
     const auto inEach = [&](int64_t bytes) { return static_cast<double>(bytes * merge_) / kRegisterBytes / threads_; };
     const double live = std::max<double>(inEach(phase.liveBytes), phase.liveValues);
-    const double ahead = (unrollingOf(phase) - 1) * std::max(1.0, inEach(phase.bytesAhead));
+    const double ahead = prefetches(phase) ? (speeds_.prefetchedCopies * unrollingOf(phase) - 1) *
+                                                 std::max<double>(phase.loadsAhead, inEach(phase.bytesAhead))
+                                           : (unrollingOf(phase) - 1) * std::max(1.0, inEach(phase.bytesAhead));
     return workload_.hasDots ? speeds_.baseRegistersWithDots + (speeds_.liveShareWithDots * live) + ahead
                              : speeds_.baseRegisters + (speeds_.liveShare * live) + ahead;
   }
@@ -96,7 +102,8 @@ class BlockPricer {
       return exposed + std::max({work, transfer,
                                  (speeds_.streamLatency + transfer) / std::max(1.0, stages - speeds_.stagesIdle)});
     }
-    return exposed + work + transfer + (phase.waitsAhead * speeds_.loopLatency / unrollingOf(phase));
+    const double loading = transfer + (phase.waitsAhead * speeds_.loopLatency / unrollingOf(phase));
+    return exposed + work + loading - (prefetches(phase) ? speeds_.prefetchHides * std::min(work, loading) : 0);
   }
 
   void add(const Workload::Step& step, Tally& tally) const {
@@ -215,7 +222,7 @@ Prediction CostModel::predict(const BlockCost& block, double programs) const {
                          ? static_cast<Bottleneck>(busiest - times.begin())
                          : Bottleneck::Latency;
   return {(speeds_.launch + busy + tail) / speeds_.cyclesPerMicrosecond,
-          busy > speeds_.launch ? worst : Bottleneck::Launch};
+          busy > speeds_.launch ? worst : Bottleneck::Launch, times[1] / (speeds_.launch + busy + tail)};
 }
 
 }  // namespace tk

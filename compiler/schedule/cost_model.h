@@ -33,6 +33,7 @@ std::string_view describe(Bottleneck bottleneck);
 struct Prediction {
   double microseconds = 0;
   Bottleneck bottleneck = Bottleneck::Launch;
+  double startShare = 0;  ///< How long starting the thread blocks would take alone, over the whole time.
 };
 
 /// How many thread blocks fit on a multiprocessor.

@@ -13,7 +13,7 @@
 #include <map>
 
 #include "compiler/schedule/run_ahead.h"
-#include "compiler/transforms/passes.h"
+#include "compiler/schedule/workload.h"
 
 namespace tk {
 namespace {
@@ -21,17 +21,18 @@ namespace {
 using namespace tile;
 
 constexpr int kRounds = 2;
-constexpr int32_t kFewestTrips = 3;
+constexpr int64_t kLineBytes = 128;
 constexpr size_t kMostRegistersBesideDots = 8;
 constexpr size_t kMostRegisters = 96;
 
 class Prefetcher {
  public:
-  Prefetcher(Compilation& compilation, OpId loop)
+  Prefetcher(Compilation& compilation, OpId loop, bool isCrowded)
       : function_(compilation.function),
         placement_(compilation.placement),
         loop_(loop),
-        body_(function_[loop].regions[0]) {}
+        body_(function_[loop].regions[0]),
+        isCrowded_(isCrowded) {}
 
   // Returns how many of the registers the loads take. `facts` is filled in when it is first needed.
   size_t choose(size_t registers, std::optional<FactTable>& facts) {
@@ -41,7 +42,8 @@ class Prefetcher {
     size_t taken = 0;
     for (size_t position = 0; position < body.ops.size(); ++position) {
       const Op& load = function_[body.ops[position]];
-      if (load.code != Opcode::Load || taken + registersOf(load.results[0]) > registers ||
+      if (load.code != Opcode::Load || !isWorthIt(load.results[0]) ||
+          taken + registersOf(load.results[0]) > registers ||
           uses[load.results[0]] == std::ranges::count(body.yields, load.results[0])) {
         continue;
       }
@@ -95,6 +97,16 @@ class Prefetcher {
     const Layout& layout = placement_.layouts[value];
     const size_t count = layout.registerCount() >> std::popcount(layout.registerOf(placement_.repeats[value]));
     return bitWidth(type) == 64 ? 2 * count : isFloat(type) && bitWidth(type) == 16 ? (count + 1) / 2 : count;
+  }
+
+  // Where blocks with dots compete for registers, only a lone scale is, or indices that fill a cache line. Fewer
+  // indices are mostly found in the line that the last iteration brought.
+  bool isWorthIt(ValueId loaded) const {
+    const Type& type = function_.type(loaded);
+    return !isCrowded_ ||
+           (isFloat(type.element)
+                ? type.isScalar()
+                : type.rank() == 1 && bytesOf(type) >> std::popcount(placement_.repeats[loaded]) >= kLineBytes);
   }
 
   // Whether running it twice costs only arithmetic.
@@ -155,6 +167,7 @@ class Prefetcher {
   Placement& placement_;
   OpId loop_;
   RegionId body_;
+  bool isCrowded_;
   Slice slice_;
   std::vector<OpId> loads_;
 };
@@ -173,11 +186,12 @@ void prefetchLoads(Compilation& compilation) {
     std::map<OpId, Prefetcher> chosen;
     std::optional<FactTable> facts;
     for (const OpId id : findOps(function, Opcode::For)) {
-      if (const Op& loop = function[id];
-          (loop.trips > 0 && loop.trips < kFewestTrips) || std::ranges::any_of(function[loop.regions[0]].ops, isLoop)) {
+      if (const Op& loop = function[id]; (loop.trips > 0 && loop.trips < kFewestTripsToPrefetch) ||
+                                         std::ranges::any_of(function[loop.regions[0]].ops, isLoop)) {
         continue;
       }
-      Prefetcher prefetcher(compilation, id);
+      Prefetcher prefetcher(compilation, id,
+                            hasDots && compilation.channels.empty() && compilation.schedule.resident != 1);
       if (const size_t more =
               prefetcher.choose(hasDots ? kMostRegistersBesideDots : kMostRegisters - taken[slot(id)], facts)) {
         taken[slot(id)] += more;

@@ -94,10 +94,6 @@ void scheduleLoops(Compilation& compilation) {
   }
   const std::vector<OpId> loops = findOps(function, Opcode::For);
   for (const OpId loop : loops) {
-    if (compilation.schedule.stages > 1 && function[loop].stages == 0 &&
-        (function[loop].trips == 0 || function[loop].trips > 2) && findOps(function, Opcode::Dot).empty()) {
-      function[loop].stages = compilation.schedule.stages;
-    }
     if (loadsEarly && target.hasAsyncCopy && function[loop].stages > 1) {
       fillAfterLoading(function, loop);
     }

@@ -169,6 +169,7 @@ class Measurer {
   void noteEarlyLoads(const Op& loop, Workload::Phase& phase) {
     const std::vector<OpId>& ops = function_[loop.regions[0]].ops;
     phase.stages = loop.stages;
+    phase.trips = loop.trips > 0 ? loop.trips : kTypicalTrips;
     phase.mostUnrolling = mostUnrolling(function_, loop);
     const Slice slice = LoopSlicer(function_, *facts_, loop).allLoads();
     const ValueTable<DotInput> inputs =
@@ -182,6 +183,7 @@ class Measurer {
       const bool isCopied = inputs[op.results[0]] != DotInput::No && copyObstacle(function_, *facts_, op).empty();
       const bool isEarly = slice.ops[position] && (isCopied || !phase.hasDots);
       phase.bytesAhead += isEarly ? bytesOf(function_.type(op.results[0])) : 0;
+      phase.loadsAhead += isEarly ? 1 : 0;
       leavesAny = leavesAny || !isEarly;
       // Each narrow access keeps its address, and its value until the dot.
       if (!isCopied && inputs[op.results[0]] == DotInput::Direct) {

@@ -12,6 +12,9 @@ namespace tk {
 /// Of a loop whose bounds are data.
 inline constexpr double kTypicalTrips = 16;
 
+/// Of a loop, once it is unrolled.
+inline constexpr int32_t kFewestTripsToPrefetch = 3;
+
 struct Workload {
   /// Operations on tiles of one size.
   struct Step {
@@ -37,11 +40,13 @@ struct Workload {
   /// The body of the kernel or of a loop, without the loops within it.
   struct Phase {
     double runs = 1;         ///< In one program.
+    double trips = 1;        ///< Each time that the loop is entered.
     int32_t waits = 0;       ///< The longest chain of loads that each wait for the last.
     int32_t waitsAhead = 0;  ///< How many of those go when unrolling or a pipeline starts loads early.
     int32_t mostUnrolling = 1;
     int32_t stages = 0;       ///< The loop's own `num_stages`, or 0.
     int64_t bytesAhead = 0;   ///< Of the loads that would start early, in one iteration.
+    int32_t loadsAhead = 0;   ///< How many those are.
     int64_t stagedBytes = 0;  ///< Of other operands that dots read from shared memory at one time.
     int64_t liveBytes = 0;    ///< In registers at one time, with what the code around it keeps.
     int32_t liveValues = 0;

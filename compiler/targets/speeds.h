@@ -41,9 +41,11 @@ struct Speeds {
   double baseRegistersWithDots = 70;
   double liveShare = 0.478;  ///< Of live tiles, which the assembler need not hold all at once.
   double liveShareWithDots = 1;
-  double contention = 0.75;     ///< How far the lesser demands add to the largest: 1 takes the root of their squares.
-  double exposedShare = 0.121;  ///< Of a lone block's work, which its transfers do not hide.
-  double tail = 0.188;          ///< The share of one block's time for which the last blocks run alone.
+  double prefetchedCopies = 2.4;  ///< Of a prefetched tile in registers, with its addresses.
+  double prefetchHides = 0.9;     ///< Of a loop's work or its loading, whichever is less.
+  double contention = 0.75;       ///< How far the lesser demands add to the largest: 1 takes the root of their squares.
+  double exposedShare = 0.121;    ///< Of a lone block's work, which its transfers do not hide.
+  double tail = 0.188;            ///< The share of one block's time for which the last blocks run alone.
 };
 
 Speeds speedsOf(const Target& target);

@@ -34,8 +34,6 @@ uint8_t slopeOf(const Op& op, const ValueTable<uint8_t>& slopes) {
     case ScalarOp::Div:
     case ScalarOp::Shr:
       return slopes[op.operands[0]] | negated(slopes[op.operands[1]]);
-    case ScalarOp::Select:
-      return slopes[op.operands[1]] | slopes[op.operands[2]];
     default:
       return all == Flat ? Flat : Unknown;
   }

@@ -58,7 +58,6 @@ void drawSchedule(Generator& g) {
   Random& random = g.random;
   Schedule schedule = {.unroll = random.pick({1, 2, 4, 8})};
   schedule.prefetch = random.pick({0, 1});
-  schedule.stages = random.pick({Schedule::kOpen, Schedule::kOpen, 2, 4});
   schedule.balance = random.pick({0, 1});
   if (random.oneIn(3)) {
     schedule.splitK = random.pick({2, 2, 4, 8});
