@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "compiler/analysis/memory_effects.h"
-#include "compiler/analysis/ranges.h"
 
 namespace tk {
 namespace {
@@ -142,7 +141,7 @@ class Comparison {
  private:
   bool changes(const Product& product) const {
     return !sameIteration_ && std::any_of(product.begin(), product.end(), [&](const Factor& factor) {
-      return factor.kind != Kind::Position && sums_.isInLoop(factor.value);
+      return factor.kind != Kind::Position && sums_.varies(factor.value);
     });
   }
 
@@ -193,6 +192,7 @@ class Comparison {
 AccessPairs::AccessPairs(const Function& function, LaunchKnowledge& launch)
     : function_(function),
       launch_(launch),
+      ranges_(function, launch),
       sums_(function),
       facts_(analyseAlignment(function)),
       uses_(countUses(function, function.body)) {}
@@ -211,23 +211,17 @@ bool AccessPairs::isAtLeast(const Product& stride, int64_t least) {
   if (stride.empty() || !launch_.isChecked()) {
     return stride.empty();
   }
-  Ranges ranges(function_, launch_);
-  Ranges::Term term = launch_.constant({1, 1});
-  for (const Factor& factor : stride) {
-    term = launch_.apply(ScalarOp::Mul, DType::I64, term, ranges.of(factor.value));
-  }
-  return launch_.staysAtLeast(term, least);
+  return launch_.staysAtLeast(ranges_.of(stride, 1), least);
 }
 
 // A scalar that both addresses add may wrap, since it does so in both.
 bool AccessPairs::differAsTheirSums(ValueId a, ValueId b, bool sameIteration) {
   const std::set<ValueId> first = sums_.narrowParts(a);
   const std::set<ValueId> second = sums_.narrowParts(b);
-  Ranges ranges(function_, launch_);
   const auto isHarmless = [&](ValueId part) {
     const bool cancels = first.contains(part) && second.contains(part) && function_.type(part).isScalar() &&
-                         (sameIteration || !sums_.isInLoop(part));
-    return cancels || ranges.neverWraps(part);
+                         (sameIteration || !sums_.varies(part));
+    return cancels || ranges_.neverWraps(part);
   };
   return std::ranges::all_of(first, isHarmless) && std::ranges::all_of(second, isHarmless);
 }
@@ -245,7 +239,7 @@ bool AccessPairs::meetOnlyInPlace(const Op& a, const Op& b, bool sameIteration) 
 }
 
 // The iterations are taken as one more axis of the tiles.
-bool AccessPairs::meetOnlyInOneIteration(const Op& a, const Op& b, const Op& loop) {
+bool AccessPairs::meetOnlyInOneIteration(const Op& a, const Op& b, OpId loop) {
   Shape shape = function_.type(pointerOf(a)).shape;
   const auto overIterations = [&](const Op& access) {
     Sum sum;

@@ -3,7 +3,7 @@
 
 #include "compiler/analysis/address_sums.h"
 #include "compiler/analysis/alignment.h"
-#include "compiler/analysis/launch_knowledge.h"
+#include "compiler/analysis/ranges.h"
 
 namespace tk {
 
@@ -17,7 +17,7 @@ class AccessPairs {
   /// may have gone round between the two. The proof may make a condition on a stride.
   bool meetOnlyInPlace(const tile::Op& a, const tile::Op& b, bool sameIteration);
   /// Of two accesses within a For that no other loop holds: whether no address is reached in two of its iterations.
-  bool meetOnlyInOneIteration(const tile::Op& a, const tile::Op& b, const tile::Op& loop);
+  bool meetOnlyInOneIteration(const tile::Op& a, const tile::Op& b, tile::OpId loop);
 
  private:
   /// The sums are those of the two addresses, for tiles of this shape.
@@ -29,6 +29,7 @@ class AccessPairs {
 
   const tile::Function& function_;
   LaunchKnowledge& launch_;
+  Ranges ranges_;
   AddressSums sums_;
   FactTable facts_;
   tile::ValueTable<int> uses_;

@@ -1,12 +1,14 @@
 #include "compiler/analysis/address_sums.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "compiler/analysis/views.h"
 
 namespace tk {
 namespace {
 
 using namespace tile;
-using MaybeSum = std::optional<Sum>;
 
 // Past any of these, a value is left as it is.
 constexpr size_t kDeepest = 48;
@@ -15,12 +17,6 @@ constexpr size_t kMostFactors = 6;
 constexpr int64_t kLargestCoefficient = int64_t{1} << 30;
 
 bool isTooLarge(int64_t coefficient) { return coefficient > kLargestCoefficient || coefficient < -kLargestCoefficient; }
-
-MaybeSum constant(int64_t value) {
-  return isTooLarge(value) ? MaybeSum() : (value == 0 ? Sum{} : Sum{{Product{}, value}});
-}
-
-Sum single(Factor factor) { return {{{factor}, 1}}; }
 
 // Returns whether the sum is still within the limits.
 bool addTerm(Sum& sum, Product product, int64_t coefficient) {
@@ -32,6 +28,14 @@ bool addTerm(Sum& sum, Product product, int64_t coefficient) {
   return !isTooLarge(total) && sum.size() <= kMostTerms && product.size() <= kMostFactors;
 }
 
+bool isFollowed(DType type) { return type == DType::I32 || type == DType::I64 || type == DType::Ptr; }
+
+}  // namespace
+
+MaybeSum constantSum(int64_t value) {
+  return isTooLarge(value) ? MaybeSum() : (value == 0 ? Sum{} : Sum{{Product{}, value}});
+}
+
 MaybeSum plus(MaybeSum a, const MaybeSum& b) {
   const auto add = [&](const auto& term) { return addTerm(*a, term.first, term.second); };
   return a && b && std::all_of(b->begin(), b->end(), add) ? a : std::nullopt;
@@ -39,7 +43,7 @@ MaybeSum plus(MaybeSum a, const MaybeSum& b) {
 
 MaybeSum times(const MaybeSum& a, const MaybeSum& b) {
   if (!a || !b) {
-    return std::nullopt;
+    return a == Sum{} ? a : b == Sum{} ? b : std::nullopt;
   }
   Sum sum;
   for (const auto& [left, leftCoefficient] : *a) {
@@ -54,53 +58,10 @@ MaybeSum times(const MaybeSum& a, const MaybeSum& b) {
   return sum;
 }
 
-bool isFollowed(DType type) { return type == DType::I32 || type == DType::I64 || type == DType::Ptr; }
-
-// For each axis of a view's operand, the result's axis that it becomes. Nothing if a reshape cuts or merges axes.
-std::optional<std::vector<int32_t>> axesAfter(const Op& view, const Shape& from, const Shape& to) {
-  std::vector<int32_t> axes(from.size());
-  size_t next = 0;
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    if (view.code == Opcode::Permute) {
-      axes[view.dims[axis]] = static_cast<int32_t>(axis);
-    } else if (from[axis] > 1) {
-      while (next < to.size() && to[next] == 1) {
-        ++next;
-      }
-      if (next == to.size() || to[next] != from[axis]) {
-        return std::nullopt;
-      }
-      axes[axis] = static_cast<int32_t>(next++);
-    }
-  }
-  return axes;
-}
-
-}  // namespace
-
-AddressSums::AddressSums(const Function& function) : function_(function) {
-  noteLoops(function.body, false);
+AddressSums::AddressSums(const Function& function) : function_(function), nest_(function) {
   for (const ValueId parameter : function[function.body].arguments) {
     if (isInteger(function.type(parameter).element)) {
       known_[parameter] = single({Factor::Kind::Stride, parameter});
-    }
-  }
-}
-
-void AddressSums::noteLoops(RegionId region, bool inLoop) {
-  for (const ValueId argument : function_[region].arguments) {
-    inLoop_.at(argument) = inLoop ? 1 : 0;
-  }
-  for (const OpId id : function_[region].ops) {
-    const Op& op = function_[id];
-    for (const ValueId result : op.results) {
-      inLoop_.at(result) = inLoop ? 1 : 0;
-    }
-    for (const RegionId inner : op.regions) {
-      noteLoops(inner, inLoop || op.code != Opcode::If);
-      for (const ValueId argument : function_[inner].arguments) {
-        loops_.at(argument) = op.code == Opcode::For ? &op : nullptr;
-      }
     }
   }
 }
@@ -137,9 +98,8 @@ std::set<ValueId> AddressSums::narrowParts(ValueId value) const {
     if (parts == parts_.end() || !seen.insert(parts->first).second) {
       continue;
     }
-    const Op* loop = loops_[parts->first];
-    const bool computes = loop != nullptr ? function_[loop->regions[0]].arguments[0] != parts->first
-                                          : function_.definedBy(parts->first, Opcode::Elementwise) != nullptr;
+    const bool computes =
+        nest_.argument(parts->first).position > 0 || function_.definedBy(parts->first, Opcode::Elementwise) != nullptr;
     if (computes && function_.type(parts->first).element == DType::I32) {
       narrow.insert(parts->first);
     } else {
@@ -151,15 +111,15 @@ std::set<ValueId> AddressSums::narrowParts(ValueId value) const {
 
 MaybeSum AddressSums::derive(ValueId value) {
   if (function_[value].definition == OpId::None) {
-    return loops_[value] != nullptr ? deriveCarried(value, *loops_[value]) : std::nullopt;
+    return nest_.argument(value).loop != OpId::None ? deriveCarried(value) : std::nullopt;
   }
   const Op& op = function_[function_[value].definition];
   const Type& type = function_.type(value);
   switch (op.code) {
     case Opcode::Constant:
-      return constant(integerValue(op.bits, type.element));
+      return constantSum(integerValue(op.bits, type.element));
     case Opcode::Arange:
-      return plus(constant(signExtend(op.bits, 32)), type.shape[0] > 1 ? single({Factor::Kind::Position}) : Sum{});
+      return plus(constantSum(signExtend(op.bits, 32)), type.shape[0] > 1 ? single({Factor::Kind::Position}) : Sum{});
     case Opcode::Splat:
     case Opcode::Broadcast:
     case Opcode::Hint:
@@ -169,7 +129,7 @@ MaybeSum AddressSums::derive(ValueId value) {
     case Opcode::Permute:
       return deriveView(op);
     case Opcode::AddPointer:
-      return plus(of(op.operands[0]), times(of(op.operands[1]), constant(byteWidth(type.pointee))));
+      return plus(of(op.operands[0]), times(of(op.operands[1]), constantSum(byteWidth(type.pointee))));
     case Opcode::Elementwise:
       return deriveElementwise(op);
     default:
@@ -183,12 +143,12 @@ MaybeSum AddressSums::deriveElementwise(const Op& op) {
     case ScalarOp::Add:
       return plus(operand(0), operand(1));
     case ScalarOp::Sub:
-      return plus(operand(0), times(operand(1), constant(-1)));
+      return plus(operand(0), times(operand(1), constantSum(-1)));
     case ScalarOp::Mul:
       return times(operand(0), operand(1));
     case ScalarOp::Shl: {
       const Bits amount = constantBits(function_, op.operands[1]).value_or(64);
-      return amount < 30 ? times(operand(0), constant(int64_t{1} << amount)) : std::nullopt;
+      return amount < 30 ? times(operand(0), constantSum(int64_t{1} << amount)) : std::nullopt;
     }
     case ScalarOp::Convert:
     case ScalarOp::Bitcast:
@@ -200,15 +160,25 @@ MaybeSum AddressSums::deriveElementwise(const Op& op) {
 
 MaybeSum AddressSums::deriveView(const Op& op) {
   const MaybeSum& source = of(op.operands[0]);
-  const auto axes = axesAfter(op, function_.type(op.operands[0]).shape, function_.type(op.results[0]).shape);
-  if (!source || !axes) {
+  const Shape& shape = function_.type(op.results[0]).shape;
+  std::vector<int32_t> axes(function_.type(op.operands[0]).shape.size());
+  for (int32_t axis = 0; std::cmp_less(axis, shape.size()); ++axis) {
+    if (shape[axis] > 1) {
+      const std::optional<int> from = sourceAxis(function_, op, axis);
+      if (!from) {
+        return std::nullopt;
+      }
+      axes[*from] = axis;
+    }
+  }
+  if (!source) {
     return std::nullopt;
   }
   Sum sum;
   for (const auto& [original, coefficient] : *source) {
     Product product = original;
     for (Factor& factor : product) {
-      factor.axis = factor.kind == Factor::Kind::Position ? (*axes)[factor.axis] : factor.axis;
+      factor.axis = factor.kind == Factor::Kind::Position ? axes[factor.axis] : factor.axis;
     }
     addTerm(sum, std::move(product), coefficient);
   }
@@ -216,25 +186,22 @@ MaybeSum AddressSums::deriveView(const Op& op) {
 }
 
 // The first value plus some number of steps. Where a step varies, only its strides and its coefficient are left.
-MaybeSum AddressSums::deriveCarried(ValueId argument, const Op& loop) {
-  const Region& body = function_[loop.regions[0]];
-  const auto position =
-      static_cast<size_t>(std::find(body.arguments.begin(), body.arguments.end(), argument) - body.arguments.begin());
-  MaybeSum step = position == 0 ? of(loop.operands[2]) : Sum{};
-  for (ValueId next = position == 0 ? argument : body.yields[position - 1]; next != argument;) {
-    const Op* advance = function_.definedBy(next, Opcode::AddPointer);
-    const Op* add = advance != nullptr ? advance : function_.definedBy(next, Opcode::Elementwise);
-    if (add == nullptr || (advance == nullptr && add->scalarOp != ScalarOp::Add)) {
-      return std::nullopt;
-    }
-    const int64_t unit = advance != nullptr ? byteWidth(function_.type(next).pointee) : 1;
-    step = plus(std::move(step), times(of(add->operands[1]), constant(unit)));
-    next = add->operands[0];
-  }
-  if (!step || !function_.type(argument).isScalar()) {
+MaybeSum AddressSums::deriveCarried(ValueId argument) {
+  const auto [loop, position] = nest_.argument(argument);
+  const std::optional<Induction> induction = findInduction(function_, function_[loop], position);
+  const Type& type = function_.type(argument);
+  if (!induction || !type.isScalar()) {
     return std::nullopt;
   }
-  MaybeSum sum = of(loop.operands[position == 0 ? 0 : 2 + position]);
+  const int64_t unit = type.element == DType::Ptr ? byteWidth(type.pointee) : 1;
+  MaybeSum step = Sum{};
+  for (const auto [amount, subtracts] : induction->steps) {
+    step = plus(std::move(step), times(of(amount), constantSum(subtracts ? -unit : unit)));
+  }
+  if (!step) {
+    return std::nullopt;
+  }
+  MaybeSum sum = of(induction->first);
   int32_t term = 0;
   for (const auto& [product, coefficient] : *step) {
     Product kept = {{Factor::Kind::Count, argument, term++}};

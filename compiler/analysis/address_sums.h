@@ -11,7 +11,7 @@
 #include <set>
 #include <vector>
 
-#include "compiler/ir/editing.h"
+#include "compiler/analysis/inductions.h"
 
 namespace tk {
 
@@ -36,33 +36,39 @@ struct Factor {
 using Product = std::vector<Factor>;  ///< Sorted.
 /// Coefficients, none of them zero. A pointer counts bytes.
 using Sum = std::map<Product, int64_t>;
+/// Nothing stands for a value that is no such sum, or too large a one.
+using MaybeSum = std::optional<Sum>;
+
+inline Sum single(Factor factor) { return {{{factor}, 1}}; }
+MaybeSum constantSum(int64_t value);
+MaybeSum plus(MaybeSum a, const MaybeSum& b);
+MaybeSum times(const MaybeSum& a, const MaybeSum& b);
 
 class AddressSums {
  public:
   explicit AddressSums(const tile::Function& function);
 
   /// Nothing for a tile that is not such a sum, as one that was loaded is not.
-  const std::optional<Sum>& of(tile::ValueId value);
+  const MaybeSum& of(tile::ValueId value);
   /// After `of`: the results of 32-bit arithmetic that it widened.
   std::set<tile::ValueId> narrowParts(tile::ValueId value) const;
   /// Whether the factor is the number of this loop's iterations so far.
-  bool countsIterations(const Factor& factor, const tile::Op& loop) const {
-    return factor.kind == Factor::Kind::Count && factor.axis == Factor::kIterations && loops_[factor.value] == &loop;
+  bool countsIterations(const Factor& factor, tile::OpId loop) const {
+    return factor.kind == Factor::Kind::Count && factor.axis == Factor::kIterations &&
+           nest_.argument(factor.value).loop == loop;
   }
-  /// Whether the value is defined within some loop.
-  bool isInLoop(tile::ValueId value) const { return inLoop_[value] != 0; }
+  /// Whether the value may differ between two iterations of some loop.
+  bool varies(tile::ValueId value) const { return nest_.varies(value); }
 
  private:
-  void noteLoops(tile::RegionId region, bool inLoop);
-  std::optional<Sum> derive(tile::ValueId value);
-  std::optional<Sum> deriveElementwise(const tile::Op& op);
-  std::optional<Sum> deriveView(const tile::Op& op);
-  std::optional<Sum> deriveCarried(tile::ValueId argument, const tile::Op& loop);
+  MaybeSum derive(tile::ValueId value);
+  MaybeSum deriveElementwise(const tile::Op& op);
+  MaybeSum deriveView(const tile::Op& op);
+  MaybeSum deriveCarried(tile::ValueId argument);
 
   const tile::Function& function_;
-  tile::ValueTable<uint8_t> inLoop_;
-  tile::ValueTable<const tile::Op*> loops_{nullptr};  ///< By argument of a For.
-  std::map<tile::ValueId, std::optional<Sum>> known_;
+  LoopNest nest_;
+  std::map<tile::ValueId, MaybeSum> known_;
   std::map<tile::ValueId, std::vector<tile::ValueId>> parts_;  ///< What each sum was derived from.
   std::vector<std::vector<tile::ValueId>> asked_;              ///< By each derivation that is under way.
 };

@@ -66,20 +66,21 @@ std::optional<AtomicOp> foldOf(ScalarOp op) {
 
 class Classifier {
  public:
-  Classifier(const Function& function, const Op& loop)
+  Classifier(const Function& function, OpId loop)
       : function_(function),
-        region_(loop.regions[0]),
+        loop_(function[loop]),
+        nest_(function, loop),
+        region_(loop_.regions[0]),
         body_(function[region_]),
         carries_(body_.yields.size()),
         folds_(carries_.size()) {}
 
   std::optional<std::vector<Carry>> run() {
-    noteVariation();
     const ValueTable<int> uses = countUses(function_, region_);
     for (size_t i = 0; i < carries_.size(); ++i) {
       const ValueId argument = body_.arguments[1 + i];
-      if (findSteps(i)) {
-        carries_[i].kind = Carry::Kind::Stepped;
+      if (std::optional<Induction> linear = nest_.findLinear(loop_, 1 + i)) {
+        carries_[i] = {.kind = Carry::Kind::Stepped, .induction = std::move(*linear)};
       } else if (peakedValue(i) != ValueId::None && uses[argument] + uses[body_.yields[i]] > 2) {
         carries_[i].kind = Carry::Kind::Peak;
         forms_.at(argument) = {.kind = Kind::OldPeak, .peak = i, .rows = allBits(function_.type(argument).shape)};
@@ -95,36 +96,6 @@ class Classifier {
   }
 
  private:
-  void noteVariation() {
-    std::ranges::for_each(body_.arguments, [&](ValueId value) { varies_.at(value) = 1; });
-    for (const OpId id : body_.ops) {
-      const Op& op = function_[id];
-      const bool varies = !isPure(op) || std::ranges::any_of(op.operands, [&](ValueId in) { return varies_[in] != 0; });
-      std::ranges::for_each(op.results, [&](ValueId value) { varies_.at(value) = varies ? 1 : 0; });
-    }
-  }
-
-  bool findSteps(size_t position) {
-    std::vector<OpId> steps;
-    for (ValueId next = body_.yields[position]; next != body_.arguments[1 + position];) {
-      const OpId id = function_[next].definition;
-      if (id == OpId::None || varies_[next] == 0) {
-        return false;
-      }
-      const Op& op = function_[id];
-      const bool addsIntegers = op.code == Opcode::Elementwise && isInteger(function_.type(next).element) &&
-                                bitWidth(function_.type(next).element) > 1 &&
-                                (op.scalarOp == ScalarOp::Add || op.scalarOp == ScalarOp::Sub);
-      if ((op.code != Opcode::AddPointer && !addsIntegers) || varies_[op.operands[1]] != 0) {
-        return false;
-      }
-      steps.push_back(id);
-      next = op.operands[0];
-    }
-    carries_[position].steps = std::move(steps);
-    return true;
-  }
-
   // The x of `m2 = max(m, x)`, or None.
   ValueId peakedValue(size_t position) const {
     const ValueId argument = body_.arguments[1 + position];
@@ -347,12 +318,13 @@ class Classifier {
   }
 
   const Function& function_;
+  const Op& loop_;
+  LoopNest nest_;
   RegionId region_;
   const Region& body_;
   std::vector<Carry> carries_;
   std::vector<std::optional<AtomicOp>> folds_;
   ValueTable<Form> forms_;
-  ValueTable<uint8_t> varies_;  // Between iterations.
 };
 
 }  // namespace
@@ -363,7 +335,7 @@ bool combinesBy(const Function& function, const Op& reduce, ScalarOp by) {
   return reduce.operands.size() == 1 && op != nullptr && op->scalarOp == by && op->operands == region.arguments;
 }
 
-std::optional<std::vector<Carry>> classifyCarries(const Function& function, const Op& loop) {
+std::optional<std::vector<Carry>> classifyCarries(const Function& function, OpId loop) {
   return Classifier(function, loop).run();
 }
 

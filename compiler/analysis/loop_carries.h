@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ir/editing.h"
+#include "compiler/analysis/inductions.h"
 
 namespace tk {
 
@@ -22,7 +22,7 @@ struct Carry {
 
   Kind kind = Kind::Folded;
   AtomicOp fold = AtomicOp::Add;
-  std::vector<tile::OpId> steps = {};          ///< Stepped: each adds or subtracts its second operand.
+  Induction induction = {};                    ///< Stepped
   size_t peak = 0;                             ///< Rescaled: the position of `m`.
   tile::ValueId shrink = tile::ValueId::None;  ///< Rescaled: `exp(m - m2)`, in its shape.
 };
@@ -31,6 +31,6 @@ struct Carry {
 bool combinesBy(const tile::Function& function, const tile::Op& reduce, ScalarOp by);
 
 /// One for each value that a For carries. Nothing if an iteration needs the earlier ones in any other way.
-std::optional<std::vector<Carry>> classifyCarries(const tile::Function& function, const tile::Op& loop);
+std::optional<std::vector<Carry>> classifyCarries(const tile::Function& function, tile::OpId loop);
 
 }  // namespace tk

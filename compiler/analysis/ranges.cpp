@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/analysis/address_sums.h"
+#include "compiler/analysis/views.h"
+
 namespace tk {
 namespace {
 
@@ -25,12 +28,12 @@ bool isSignedDivision(const Function& function, const Op& op) {
 }
 
 Ranges::Ranges(const Function& function, LaunchKnowledge& launch, std::optional<std::array<Term, 3>> program)
-    : function_(function), launch_(launch), program_(program) {
-  noteRegion(function.body);
+    : function_(function), launch_(launch), nest_(function), program_(program) {
+  noteAssumptions(function.body);
 }
 
 // `tl.assume(x >= c)` and `tl.assume(x > c)` hold wherever x does only in the region that defines it.
-void Ranges::noteRegion(RegionId region) {
+void Ranges::noteAssumptions(RegionId region) {
   const Region& body = function_[region];
   const auto isOwn = [&](ValueId value) {
     return region == function_.body || std::ranges::count(body.arguments, value) > 0 ||
@@ -38,10 +41,7 @@ void Ranges::noteRegion(RegionId region) {
   };
   for (const OpId id : body.ops) {
     const Op& op = function_[id];
-    std::ranges::for_each(op.regions, [&](RegionId inner) { noteRegion(inner); });
-    if (op.code == Opcode::For) {
-      std::ranges::for_each(function_[op.regions[0]].arguments, [&](ValueId value) { loops_.at(value) = id; });
-    }
+    std::ranges::for_each(op.regions, [&](RegionId inner) { noteAssumptions(inner); });
     const Op* test = op.code == Opcode::Assume ? function_.definedBy(op.operands[0], Opcode::Elementwise) : nullptr;
     if (test != nullptr && (test->scalarOp == ScalarOp::Ge || test->scalarOp == ScalarOp::Gt)) {
       const ValueId value = test->operands[0];
@@ -71,15 +71,22 @@ Ranges::Term Ranges::of(ValueId value) {
   return static_cast<Term>(terms_[value]);
 }
 
+Ranges::Term Ranges::of(std::span<const Factor> strides, int64_t coefficient) {
+  Term term = launch_.constant({coefficient, coefficient});
+  for (const Factor& factor : strides) {
+    term = launch_.apply(ScalarOp::Mul, DType::I64, term, of(factor.value));
+  }
+  return term;
+}
+
 // What may wrap has the whole range, and so has every sum and product of it.
 bool Ranges::neverWraps(ValueId value) { return launch_.staysWithin(of(value), {INT32_MIN + 1, INT32_MAX}); }
 
 Ranges::Term Ranges::derive(ValueId value) {
   const DType type = function_.type(value).element;
-  if (const OpId loop = loops_[value]; loop != OpId::None) {
+  if (const auto [loop, position] = nest_.argument(value); loop != OpId::None) {
     const Op& op = function_[loop];
-    const size_t position = positionIn(function_[op.regions[0]].arguments, value);
-    return position > 0 ? deriveCarried(loop, position - 1, false)
+    return position > 0 ? deriveCarried(loop, position, false)
                         : launch_.add({.code = Code::Index,
                                        .type = type,
                                        .operands = {of(op.operands[0]), of(op.operands[1]), of(op.operands[2])}});
@@ -105,13 +112,8 @@ Ranges::Term Ranges::derive(ValueId value) {
     case Opcode::ProgramId:
       return program_ ? (*program_)[op.axis]
                       : launch_.add({.code = Code::Below, .type = type, .operands = {launch_.programs(op.axis)}});
-    case Opcode::Splat:
-    case Opcode::Broadcast:
-    case Opcode::Reshape:
-    case Opcode::Permute:
     case Opcode::Split:
     case Opcode::Gather:
-    case Opcode::Hint:
       return of(op.operands[0]);
     case Opcode::Elementwise:
       return deriveElementwise(op);
@@ -121,9 +123,9 @@ Ranges::Term Ranges::derive(ValueId value) {
            .type = type,
            .operands = {of(function_[op.regions[0]].yields[position]), of(function_[op.regions[1]].yields[position])}});
     case Opcode::For:
-      return deriveCarried(function_[value].definition, position, true);
+      return deriveCarried(function_[value].definition, 1 + position, true);
     default:
-      return anything(value);
+      return rearranges(op) ? of(op.operands[0]) : anything(value);
   }
 }
 
@@ -140,16 +142,19 @@ Ranges::Term Ranges::deriveElementwise(const Op& op) {
 
 // The first value, plus a step for each iteration so far.
 Ranges::Term Ranges::deriveCarried(OpId loop, size_t position, bool isResult) {
-  const Region& body = function_[function_[loop].regions[0]];
-  const ValueId argument = body.arguments[1 + position];
-  const Op* sum = function_.definedBy(body.yields[position], Opcode::Elementwise);
-  if (sum == nullptr || sum->scalarOp != ScalarOp::Add || sum->operands[0] != argument) {
+  const ValueId argument = function_[function_[loop].regions[0]].arguments[position];
+  const std::optional<Induction> induction = findInduction(function_, function_[loop], position);
+  if (!induction) {
     return anything(argument);
   }
   const Term count = isResult ? trips(loop) : launch_.add({.code = Code::Below, .operands = {trips(loop)}});
-  const Term advance = launch_.apply(ScalarOp::Mul, DType::I64, count, of(sum->operands[1]));
-  return launch_.apply(ScalarOp::Add, function_.type(argument).element, of(function_[loop].operands[3 + position]),
-                       advance);
+  std::optional<Term> step;
+  for (const auto [amount, subtracts] : induction->steps) {
+    const Term term = subtracts ? launch_.apply(ScalarOp::Neg, DType::I64, of(amount)) : of(amount);
+    step = step ? launch_.apply(ScalarOp::Add, DType::I64, *step, term) : term;
+  }
+  const Term advance = step ? launch_.apply(ScalarOp::Mul, DType::I64, count, *step) : launch_.constant({0, 0});
+  return launch_.apply(ScalarOp::Add, function_.type(argument).element, of(induction->first), advance);
 }
 
 Ranges::Term Ranges::trips(OpId loop) {

@@ -1,10 +1,12 @@
 // The ranges of a kernel's integers, as terms of the launch. A tile's range covers all its elements in all programs.
 #pragma once
 
+#include "compiler/analysis/inductions.h"
 #include "compiler/analysis/launch_knowledge.h"
-#include "compiler/ir/editing.h"
 
 namespace tk {
+
+struct Factor;
 
 /// The longest step over which an int32 offset is followed in 64 bits. If such a step wraps, the source's address lies
 /// at least this many elements before its pointer.
@@ -23,6 +25,8 @@ class Ranges {
 
   /// Of an integer.
   Term of(tile::ValueId value);
+  /// Of one term of an address, whose factors are strides.
+  Term of(std::span<const Factor> strides, int64_t coefficient);
   /// Whether an I32 is known to be what its arithmetic would give in wider integers. It may make a condition.
   bool neverWraps(tile::ValueId value);
   /// How often a For runs.
@@ -32,7 +36,7 @@ class Ranges {
   Term likelyTrips(tile::OpId loop);
 
  private:
-  void noteRegion(tile::RegionId region);
+  void noteAssumptions(tile::RegionId region);
   Term anything(tile::ValueId value) { return launch_.constant(Range::of(function_.type(value).element)); }
   Term derive(tile::ValueId value);
   Term deriveElementwise(const tile::Op& op);
@@ -41,9 +45,9 @@ class Ranges {
 
   const tile::Function& function_;
   LaunchKnowledge& launch_;
+  LoopNest nest_;
   std::optional<std::array<Term, 3>> program_;
   tile::ValueTable<int32_t> terms_{-1};
-  tile::ValueTable<tile::OpId> loops_{tile::OpId::None};  ///< By argument of a For.
   tile::ValueTable<int64_t> assumedLeast_{INT64_MIN};
   int depth_ = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/analysis/views.h"
+
 namespace tk {
 namespace {
 
@@ -69,9 +71,7 @@ class SignFinder {
       return op.bits >> (bitWidth(function_.type(op.results[0]).element) - 1) == 0;
     }
     if (op.code != Opcode::Elementwise) {
-      const bool rearranges =
-          (op.code >= Opcode::Splat && op.code <= Opcode::Permute) || op.code == Opcode::ConvertLayout;
-      return rearranges && holds(op.operands[0]);
+      return rearranges(op) && holds(op.operands[0]);
     }
     const bool all = std::ranges::all_of(op.operands, [&](ValueId value) { return holds(value); });
     switch (op.scalarOp) {

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "compiler/schedule/run_ahead.h"
+#include "compiler/transforms/closed_forms.h"
 
 namespace tk {
 namespace {
@@ -26,76 +27,21 @@ bool isWide(const Type& type) {
                              type.element == DType::Ptr);
 }
 
-bool adds(const Op& op) {
-  return op.code == Opcode::AddPointer || (op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Add);
-}
-
 class Iterations {
  public:
-  Iterations(Function& function, OpId loop, std::span<const OpId> more)
-      : function_(function), loop_(function[loop]), body_(function[loop_.regions[0]]) {
-    body_.ops.insert(body_.ops.end(), more.begin(), more.end());
-    std::ranges::for_each(body_.arguments, [&](ValueId value) { courses_.at(value) = Course::Unknown; });
-    follow();  // Finds which steps are fixed.
-    courses_.at(body_.arguments[0]) = Course::Linear;
-    for (size_t i = 0; i < body_.yields.size(); ++i) {
-      const OpId update = function_[body_.yields[i]].definition;
-      const ValueId argument = body_.arguments[1 + i];
-      if (update != OpId::None && isWide(function_.type(argument)) && adds(function_[update]) &&
-          function_[update].operands[0] == argument && courses_[function_[update].operands[1]] == Course::Fixed) {
-        courses_.at(argument) = Course::Linear;
+  /// `ops` are the body's, and those that follow it.
+  Iterations(Function& function, OpId loop, std::span<const OpId> ops, Inserter at)
+      : function_(function), at_(at), forms_(function, ops, at) {
+    const LoopNest nest(function, loop);
+    const std::vector<ValueId>& arguments = function[function[loop].regions[0]].arguments;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      std::optional<Induction> linear = nest.findLinear(function[loop], i);
+      courses_.at(arguments[i]) = linear && isWide(function.type(arguments[i])) ? Course::Linear : Course::Unknown;
+      if (linear && courses_[arguments[i]] == Course::Linear) {
+        inductions_.emplace_back(arguments[i], std::move(*linear));
       }
     }
-    follow();
-  }
-
-  bool canTell(ValueId condition) const {
-    return courses_[condition] == Course::Fixed || courses_[condition] == Course::Interval;
-  }
-
-  // What is the same in every iteration.
-  Substitution cloneFixed(Inserter& at) {
-    Substitution values;
-    cloneAll(Course::Fixed, Course::Fixed, values, at);
-    return values;
-  }
-
-  // `number` is an unsigned scalar, and `values` come from `cloneFixed`.
-  ValueId holdAt(ValueId number, std::span<const ValueId> conditions, Substitution& values, Inserter& at) {
-    const auto advance = [&](ValueId argument, ValueId initial, ValueId step) {
-      const DType type = function_.type(argument).element;
-      const DType distance = type == DType::Ptr ? DType::I64 : type;
-      const ValueId whole = at.binary(ScalarOp::Mul, at.convert(number, distance), at.convert(step, distance));
-      const Opcode code = type == DType::Ptr ? Opcode::AddPointer : Opcode::Elementwise;
-      values.set(argument, at.make({.code = code, .operands = {initial, whole}}, Type(function_.type(argument))));
-    };
-    advance(body_.arguments[0], loop_.operands[0], loop_.operands[2]);
-    for (size_t i = 0; i < body_.yields.size(); ++i) {
-      if (courses_[body_.arguments[1 + i]] == Course::Linear) {
-        const ValueId step = function_[function_[body_.yields[i]].definition].operands[1];
-        advance(body_.arguments[1 + i], loop_.operands[3 + i], values(step));
-      }
-    }
-    cloneAll(Course::Linear, Course::Interval, values, at);
-    ValueId all = ValueId::None;
-    for (const ValueId condition : conditions) {
-      all = at.narrowMask(all, values(condition));
-    }
-    return all;
-  }
-
- private:
-  void cloneAll(Course least, Course most, Substitution& values, Inserter& at) {
-    for (const OpId id : body_.ops) {
-      const std::vector<ValueId>& results = function_[id].results;
-      if (!results.empty() && courses_[results[0]] >= least && courses_[results[0]] <= most) {
-        at.clone(id, values);
-      }
-    }
-  }
-
-  void follow() {
-    for (const OpId id : body_.ops) {
+    for (const OpId id : ops) {
       const Op& op = function_[id];
       const bool isPlain = isPure(op) && op.results.size() == 1 && function_.type(op.results[0]).isScalar();
       const Course course = isPlain ? courseOf(op) : Course::Unknown;
@@ -103,6 +49,24 @@ class Iterations {
     }
   }
 
+  bool canTell(ValueId condition) const {
+    return courses_[condition] == Course::Fixed || courses_[condition] == Course::Interval;
+  }
+
+  // `number` is an unsigned scalar.
+  ValueId holdAt(ValueId number, std::span<const ValueId> conditions) {
+    Substitution values;
+    for (const auto& [argument, induction] : inductions_) {
+      values.set(argument, forms_.after(induction, number));
+    }
+    ValueId all = ValueId::None;
+    for (const ValueId condition : conditions) {
+      all = at_.narrowMask(all, forms_.recompute(condition, values));
+    }
+    return all;
+  }
+
+ private:
   Course courseOf(const Op& op) const {
     Course most = Course::Fixed;
     int changing = 0;
@@ -148,8 +112,9 @@ class Iterations {
   static bool isOneRun(Bits bits) { return bits != 0 && std::has_single_bit(bits + (bits & -bits)); }
 
   Function& function_;
-  Op loop_;
-  Region body_;
+  Inserter at_;
+  ClosedForms forms_;
+  std::vector<std::pair<ValueId, Induction>> inductions_;
   ValueTable<Course> courses_{Course::Fixed};
 };
 
@@ -161,7 +126,9 @@ ValueId holdsInEveryIteration(Function& function, OpId loop, std::span<const OpI
   if (conditions.empty() || !rises(function, function[loop]) || !isSigned(function.type(range[0]).element)) {
     return ValueId::None;
   }
-  Iterations iterations(function, loop, more);
+  std::vector<OpId> ops = function[function[loop].regions[0]].ops;
+  ops.insert(ops.end(), more.begin(), more.end());
+  Iterations iterations(function, loop, ops, before);
   if (!std::ranges::all_of(conditions, [&](ValueId condition) { return iterations.canTell(condition); })) {
     return ValueId::None;
   }
@@ -172,9 +139,8 @@ ValueId holdsInEveryIteration(Function& function, OpId loop, std::span<const OpI
       before.binary(ScalarOp::Div, before.binary(ScalarOp::Sub, length, one), before.convert(range[2], distance));
   ValueId all = ValueId::None;
   const std::array numbers = {before.constant({distance}, 0), before.binary(ScalarOp::Min, one, last), last};
-  Substitution values = iterations.cloneFixed(before);
   for (const ValueId number : numbers) {
-    all = before.narrowMask(all, iterations.holdAt(number, conditions, values, before));
+    all = before.narrowMask(all, iterations.holdAt(number, conditions));
   }
   return all;
 }

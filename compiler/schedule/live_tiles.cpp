@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "compiler/analysis/views.h"
+
 namespace tk {
 
 using namespace tile;
@@ -52,7 +54,7 @@ void LiveTiles::visitRegion(RegionId region, RegionId body) {
   for (const OpId id : function_[region].ops) {
     const Op& op = function_[id];
     bodies_.push_back(body);
-    if (op.code >= Opcode::Splat && op.code <= Opcode::Permute) {
+    if (isShapeChange(op)) {
       holders_.at(op.results[0]) = ValueId(holders_[op.operands[0]]);
       continue;
     }

@@ -135,7 +135,7 @@ void restructure(Compilation& compilation) {
     balance(compilation);
   }
   if (schedule.unroll > 1) {
-    unrollLoops(compilation.function, schedule.unroll);
+    unrollLoops(compilation.function, *compilation.launch, schedule.unroll);
     simplify(compilation);
   }
 }

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
+#include "compiler/analysis/address_sums.h"
 #include "compiler/analysis/ranges.h"
+#include "compiler/analysis/views.h"
 #include "compiler/layout/wgmma_layouts.h"
 
 namespace tk {
@@ -13,50 +16,33 @@ using namespace tile;
 
 constexpr int32_t kNarrowestPanelBytes = 32;
 constexpr int32_t kFewestPanelRows = 8;
-constexpr size_t kMostTerms = 8;
 constexpr int kMostVisits = 256;  // Bounds both the recursion and the scalars made.
 
-// A sum over parameters, or nothing where it depends on more. An empty sum is zero.
-using Sum = std::optional<std::vector<TensorMap::Term>>;
+// The sums here are of parameters alone.
+bool isZero(const MaybeSum& sum) { return sum == Sum{}; }
+bool isUnit(const MaybeSum& step) { return isZero(step) || step == constantSum(1) || step == constantSum(-1); }
 
-Sum constantSum(Bits value) { return value == 0 ? Sum(std::in_place) : Sum({TensorMap::Term{value}}); }
-bool isZero(const Sum& sum) { return sum && sum->empty(); }
-bool isUnit(const Sum& step) { return isZero(step) || step == constantSum(1) || step == constantSum(~Bits{0}); }
-
-Sum plus(Sum left, const Sum& right) {
-  if (!left || !right || left->size() + right->size() > kMostTerms) {
-    return std::nullopt;
-  }
-  left->insert(left->end(), right->begin(), right->end());
-  return left;
-}
-
-Sum times(const Sum& left, const Sum& right) {
-  if (isZero(left) || isZero(right)) {
-    return constantSum(0);
-  }
-  if (!left || !right || left->size() * right->size() > kMostTerms) {
-    return std::nullopt;
-  }
+std::vector<TensorMap::Term> termsOf(const Function& function, const Sum& sum) {
+  const std::vector<ValueId>& parameters = function[function.body].arguments;
   std::vector<TensorMap::Term> terms;
-  for (const TensorMap::Term& a : *left) {
-    for (const TensorMap::Term& b : *right) {
-      TensorMap::Term& term = terms.emplace_back(a);
-      term.constant *= b.constant;
-      term.factors.insert(term.factors.end(), b.factors.begin(), b.factors.end());
+  for (const auto& [product, coefficient] : sum) {
+    terms.push_back({static_cast<Bits>(coefficient)});
+    for (const Factor& factor : product) {
+      terms.back().factors.push_back(
+          {static_cast<int32_t>(std::ranges::find(parameters, factor.value) - parameters.begin()),
+           bitWidth(function.type(factor.value).element)});
     }
   }
   return terms;
 }
 
 // The sum as a U64 scalar.
-ValueId evaluate(const Function& function, Inserter& at, const std::vector<TensorMap::Term>& terms) {
+ValueId evaluate(Inserter& at, const Sum& terms) {
   ValueId sum = at.constant({DType::U64}, 0);
-  for (const TensorMap::Term& term : terms) {
-    ValueId product = at.constant({DType::U64}, term.constant);
-    for (const TensorMap::Term::Factor factor : term.factors) {
-      const ValueId wide = at.convert(function[function.body].arguments[factor.parameter], DType::I64);
-      product = at.binary(ScalarOp::Mul, product, at.convert(wide, DType::U64));
+  for (const auto& [factors, coefficient] : terms) {
+    ValueId product = at.constant({DType::U64}, coefficient);
+    for (const Factor& factor : factors) {
+      product = at.binary(ScalarOp::Mul, product, at.convert(at.convert(factor.value, DType::I64), DType::U64));
     }
     sum = at.binary(ScalarOp::Add, sum, product);
   }
@@ -66,8 +52,8 @@ ValueId evaluate(const Function& function, Inserter& at, const std::vector<Tenso
 // A tile whose elements change by the same step from one to the next, along each of the access's two dimensions.
 struct Affine {
   std::array<ValueId, 4> corners;  // Bit d of the position is set for the far end of dimension d.
-  std::array<Sum, 2> steps;        // For pointers, in elements.
-  Sum value = std::nullopt;        // Of a uniform tile.
+  std::array<MaybeSum, 2> steps;   // For pointers, in elements.
+  MaybeSum value = std::nullopt;   // Of a uniform tile.
 
   bool isUniform() const { return isZero(steps[0]) && isZero(steps[1]); }
 };
@@ -153,14 +139,14 @@ class BoxFinder {
     }
     for (size_t corner = 1; corner < tile.corners.size(); ++corner) {
       const size_t axis = corner / 2;
-      const Sum& step = tile.steps[axis];
+      const MaybeSum& step = tile.steps[axis];
       if (!step) {
         require(at_.constant({DType::I1}, 0));
       } else if (!isZero(step) && function_.type(tile.corners[0]).element == DType::I32) {
-        const ValueId span = evaluate(function_, at_, *times(step, constantSum(shape_[axis] - 1)));
+        const ValueId span = at_.binary(ScalarOp::Mul, evaluate(at_, *step), number(shape_[axis] - 1));
         require(ScalarOp::Eq, at_.binary(ScalarOp::Add, wide(corner - (size_t{1} << axis)), span), wide(corner));
       } else if (!isZero(step)) {
-        const ValueId raised = at_.binary(ScalarOp::Add, evaluate(function_, at_, *step), number(kTensorMapReach));
+        const ValueId raised = at_.binary(ScalarOp::Add, evaluate(at_, *step), number(kTensorMapReach));
         require(ScalarOp::Lt, raised, number(2 * kTensorMapReach));
       }
     }
@@ -196,18 +182,17 @@ class BoxFinder {
     return {{scalar, scalar, scalar, scalar}, {constantSum(0), constantSum(0)}, sumOf(scalar)};
   }
 
-  Sum sumOf(ValueId scalar) {
+  MaybeSum sumOf(ValueId scalar) {
     const DType type = function_.type(scalar).element;
     if (type != DType::I32 && type != DType::I64) {
       return std::nullopt;
     }
-    const std::vector<ValueId>& parameters = function_[function_.body].arguments;
-    if (const auto found = std::find(parameters.begin(), parameters.end(), scalar); found != parameters.end()) {
-      return Sum({{1, {{static_cast<int32_t>(found - parameters.begin()), bitWidth(type)}}}});
+    if (std::ranges::count(function_[function_.body].arguments, scalar) > 0) {
+      return single({Factor::Kind::Stride, scalar});
     }
     const std::optional<Op> op = definitionOf(scalar);
     if (op && op->code == Opcode::Constant) {
-      return constantSum(static_cast<Bits>(integerValue(op->bits, type)));
+      return constantSum(integerValue(op->bits, type));
     }
     if (op && (op->code == Opcode::Hint || widens(*op))) {
       return sumOf(op->operands[0]);
@@ -215,8 +200,8 @@ class BoxFinder {
     if (!op || op->code != Opcode::Elementwise || (op->scalarOp != ScalarOp::Add && op->scalarOp != ScalarOp::Mul)) {
       return std::nullopt;
     }
-    const Sum left = sumOf(op->operands[0]);
-    const Sum right = left ? sumOf(op->operands[1]) : std::nullopt;
+    const MaybeSum left = sumOf(op->operands[0]);
+    const MaybeSum right = left ? sumOf(op->operands[1]) : std::nullopt;
     return op->scalarOp == ScalarOp::Add ? plus(left, right) : times(left, right);
   }
 
@@ -227,25 +212,19 @@ class BoxFinder {
 
   // For an operation that only rearranges its operand.
   std::optional<Axes> axesBeneath(const Op& op, const Axes& axes) const {
-    if (op.code != Opcode::Hint && op.code != Opcode::Broadcast && op.code != Opcode::Permute &&
-        op.code != Opcode::Reshape) {
+    if (!rearranges(op)) {
       return std::nullopt;
     }
     const Shape& from = function_.type(op.operands[0]).shape;
     const Shape& to = function_.type(op.results[0]).shape;
     Axes inner(from.size(), kNoAxis);
-    for (size_t i = 0, source = 0; i < to.size(); ++i) {
-      if (op.code != Opcode::Reshape) {
-        source = op.code == Opcode::Permute ? op.dims[i] : i;
-        inner[source] = from[source] == 1 ? kNoAxis : axes[i];
-      } else if (to[i] != 1) {
-        while (from[source] == 1) {
-          ++source;
-        }
-        if (from[source] != to[i]) {
-          return std::nullopt;
-        }
-        inner[source++] = axes[i];
+    for (int axis = 0; std::cmp_less(axis, to.size()); ++axis) {
+      const std::optional<int> source = sourceAxis(function_, op, axis);
+      if (to[axis] > 1 && !source) {
+        return std::nullopt;
+      }
+      if (to[axis] > 1 && from[*source] > 1) {
+        inner[*source] = axes[axis];
       }
     }
     return inner;
@@ -291,7 +270,7 @@ class BoxFinder {
     switch (op.code == Opcode::AddPointer ? ScalarOp::Add : op.scalarOp) {
       case ScalarOp::Add:
       case ScalarOp::Sub: {
-        const Sum sign = constantSum(op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Sub ? ~Bits{0} : 1);
+        const MaybeSum sign = constantSum(op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Sub ? -1 : 1);
         result.steps = {plus(left.steps[0], times(sign, right.steps[0])),
                         plus(left.steps[1], times(sign, right.steps[1]))};
         break;
@@ -361,13 +340,14 @@ std::optional<Box> findBox(Function& function, const FactTable& facts, OpId acce
   Box box{};
   BoxFinder finder(function, box.ops, op.loc, type.shape);
   const std::optional<Affine> pointer = finder.affine(pointerOf(op), {0, 1});
-  const Sum stride = pointer ? times(pointer->steps[1 - fastest], constantSum(byteWidth(type.element))) : std::nullopt;
+  const MaybeSum stride =
+      pointer ? times(pointer->steps[1 - fastest], constantSum(byteWidth(type.element))) : std::nullopt;
   if (!stride || stride->empty() || pointer->steps[fastest] != constantSum(1) ||
       (maskOf(op) != ValueId::None && !finder.requireAll(maskOf(op), {0, 1}))) {
     return std::nullopt;
   }
   const int32_t rows = type.shape[1 - fastest];
-  box.map = {base, *stride, rows, std::min(rows, kMostBoxRows),
+  box.map = {base, termsOf(function, *stride), rows, std::min(rows, kMostBoxRows),
              Panels(type.shape, fastest, byteWidth(type.element)).widthBytes};
 
   Inserter& at = finder.at();
@@ -378,7 +358,7 @@ std::optional<Box> findBox(Function& function, const FactTable& facts, OpId acce
   const ValueId address = addressOf(function[function.body].arguments[base]);
   const ValueId start = at.binary(ScalarOp::And, address, number(~(kTensorMapAlignment - 1)));
   box.offset = at.binary(ScalarOp::Sub, addressOf(pointer->corners[0]), start);
-  box.rowStride = evaluate(function, at, *stride);
+  box.rowStride = evaluate(at, *stride);
   const ValueId both = at.binary(ScalarOp::Or, box.offset, box.rowStride);
   const ValueId strays = at.binary(ScalarOp::And, both, number(~(kTensorMapReach - kTensorMapAlignment)));
   const ValueId zero = number(0);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "compiler/analysis/ranges.h"
+#include "compiler/analysis/views.h"
 #include "compiler/support/limits.h"
 #include "compiler/transforms/passes.h"
 
@@ -125,7 +126,7 @@ class RangeRewriter {
     const bool isAnd = op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::And;
     if (op.code == Opcode::Elementwise && isComparison(op.scalarOp)) {
       comparisons_.push_back(id);
-    } else if ((isAnd || (op.code >= Opcode::Splat && op.code <= Opcode::Permute)) && depth_ < limits::kNesting) {
+    } else if ((isAnd || isShapeChange(op)) && depth_ < limits::kNesting) {
       ++depth_;
       std::ranges::for_each(op.operands, [&](ValueId operand) { gatherComparisons(operand); });
       --depth_;

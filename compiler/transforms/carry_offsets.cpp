@@ -5,32 +5,15 @@
 //
 // The tile is then index arithmetic again, which can be recomputed in any layout and some iterations ahead.
 
-#include "compiler/ir/editing.h"
+#include <algorithm>
+
+#include "compiler/analysis/inductions.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
 namespace {
 
 using namespace tile;
-
-// The uniform tiles whose sum takes `argument` to `next`, or nothing if the update has another form.
-std::optional<std::vector<ValueId>> findSteps(const Function& function, ValueId argument, ValueId next) {
-  std::vector<ValueId> steps;
-  while (next != argument) {
-    if (function[next].definition == OpId::None) {
-      return std::nullopt;
-    }
-    const Op& op = function[function[next].definition];
-    const bool addsIntegers =
-        op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Add && isInteger(function.type(next).element);
-    if ((op.code != Opcode::AddPointer && !addsIntegers) || !isUniform(function, op.operands[1])) {
-      return std::nullopt;
-    }
-    steps.push_back(op.operands[1]);
-    next = op.operands[0];
-  }
-  return steps;
-}
 
 // Makes `value`, which used to be an argument or a result of the loop, the result of `initial + splat(offset)`.
 void redefine(Function& function, Inserter inserter, ValueId value, ValueId initial, ValueId offset) {
@@ -42,8 +25,9 @@ void redefine(Function& function, Inserter inserter, ValueId value, ValueId init
 void carryOffset(Function& function, OpId loop, size_t position, std::vector<OpId>& before, std::vector<OpId>& after) {
   const RegionId body = function[loop].regions[0];
   const ValueId argument = function[body].arguments[1 + position];
-  const auto steps = findSteps(function, argument, function[body].yields[position]);
-  if (function.type(argument).isScalar() || !steps) {
+  const std::optional<Induction> induction = findInduction(function, function[loop], 1 + position);
+  const auto isEven = [&](const Induction::Step& step) { return isUniform(function, step.amount); };
+  if (function.type(argument).isScalar() || !induction || !std::ranges::all_of(induction->steps, isEven)) {
     return;
   }
   const Loc loc = function[loop].loc;
@@ -68,11 +52,11 @@ void carryOffset(Function& function, OpId loop, size_t position, std::vector<OpI
   redefine(function, inBody, argument, initial, offset);
   ops.insert(ops.end(), function[body].ops.begin(), function[body].ops.end());
   ValueId next = offset;
-  for (const ValueId step : *steps) {
+  for (const auto [step, subtracts] : induction->steps) {
     const std::optional<Bits> bits = constantBits(function, step);
     const ValueId scalar = bits ? inBody.constant(function.type(step).withShape({}), *bits)
                                 : function.definedBy(step, Opcode::Splat)->operands[0];
-    next = inBody.binary(ScalarOp::Add, next, inBody.convert(scalar, offsetType.element));
+    next = inBody.binary(subtracts ? ScalarOp::Sub : ScalarOp::Add, next, inBody.convert(scalar, offsetType.element));
   }
   function[body].yields[position] = next;
   function[body].ops = std::move(ops);

@@ -8,6 +8,7 @@
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/dot_inputs.h"
+#include "compiler/analysis/views.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
@@ -31,6 +32,9 @@ class Thinner {
     Op op = function_[function_[value].definition];
     Type type = function_.type(value);
     type.shape[axis] /= step_;
+    const bool follows = isShapeChange(op) || op.code == Opcode::Constant || op.code == Opcode::Elementwise ||
+                         op.code == Opcode::AddPointer;
+    const std::optional<int> from = follows ? sourceAxis(function_, op, axis) : std::nullopt;
     op.results.clear();
     if (op.code == Opcode::Hint) {
       return thin(op.operands[0], axis);
@@ -40,7 +44,6 @@ class Thinner {
       return at_.binary(ScalarOp::Add, at_.binary(ScalarOp::Mul, places, at_.constant(type, step_)),
                         at_.constant(type, op.bits));
     }
-    const std::optional<int> from = sourceAxis(op, function_.type(value).shape, axis);
     for (ValueId& operand : op.operands) {
       const bool repeats = function_.type(operand).isScalar() || (from && function_.type(operand).shape[*from] == 1);
       if (operand = repeats ? operand : from ? thin(operand, *from) : ValueId::None; operand == ValueId::None) {
@@ -51,23 +54,6 @@ class Thinner {
   }
 
  private:
-  std::optional<int> sourceAxis(const Op& op, const Shape& shape, int axis) const {
-    switch (op.code) {
-      case Opcode::Constant:
-      case Opcode::Splat:
-      case Opcode::Broadcast:
-      case Opcode::Elementwise:
-      case Opcode::AddPointer:
-        return axis;
-      case Opcode::Permute:
-        return op.dims[axis];
-      case Opcode::Reshape:
-        return function_.type(op.operands[0]).shape == Shape{shape[axis]} ? std::optional(0) : std::nullopt;
-      default:
-        return std::nullopt;
-    }
-  }
-
   Function& function_;
   Inserter at_;
   int32_t step_;

@@ -5,10 +5,10 @@
 // The step must be known to have the right sign, and the index after the last not to wrap.
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "compiler/analysis/ranges.h"
+#include "compiler/transforms/closed_forms.h"
 #include "compiler/transforms/passes.h"
 
 namespace tk {
@@ -23,62 +23,32 @@ struct Counter {
   ValueId step;
   bool rises;
   bool includesBound;
-  std::vector<OpId> fixedOps;  // What the loop works its bound and its step out with.
 };
 
-class CounterFinder {
- public:
-  CounterFinder(const Function& function, OpId loop)
-      : function_(function),
-        loop_(loop),
-        test_(function[function[loop].regions[0]]),
-        body_(function[function[loop].regions[1]]) {
-    for (const Region* region : {&test_, &body_}) {
-      varying_.insert(region->arguments.begin(), region->arguments.end());
-      for (const OpId id : region->ops) {
-        const Op& op = function[id];
-        if (isPure(op) && op.results.size() == 1 && function.type(op.results[0]).isScalar() &&
-            std::ranges::none_of(op.operands, [&](ValueId value) { return varying_.contains(value); })) {
-          fixedOps_.push_back(id);
-        } else {
-          varying_.insert(op.results.begin(), op.results.end());
-        }
-      }
-    }
+std::optional<Counter> findCounter(const Function& function, OpId loop) {
+  const Region& region = function[function[loop].regions[0]];
+  const Op* test = function.definedBy(region.yields[0], Opcode::Elementwise);
+  if (test == nullptr || test->scalarOp < ScalarOp::Lt || test->scalarOp > ScalarOp::Ge ||
+      !std::ranges::all_of(region.ops, [&](OpId id) { return isPure(function[id]); })) {
+    return std::nullopt;
   }
-
-  std::optional<Counter> find() const {
-    const Op* test = function_.definedBy(test_.yields[0], Opcode::Elementwise);
-    if (test == nullptr || test->scalarOp < ScalarOp::Lt || test->scalarOp > ScalarOp::Ge ||
-        !std::ranges::all_of(test_.ops, [&](OpId id) { return isPure(function_[id]); })) {
-      return std::nullopt;
-    }
-    const size_t side = varying_.contains(test->operands[0]) ? 0 : 1;
-    const auto position =
-        static_cast<size_t>(std::ranges::find(test_.arguments, test->operands[side]) - test_.arguments.begin());
-    const DType type = function_.type(test->operands[side]).element;
-    if (position == test_.arguments.size() || varying_.contains(test->operands[1 - side]) ||
-        (type != DType::I32 && type != DType::I64)) {
-      return std::nullopt;
-    }
-    const bool rises = (test->scalarOp <= ScalarOp::Le) == (side == 0);
-    const Op* advance = function_.definedBy(body_.yields[position], Opcode::Elementwise);
-    if (advance == nullptr || advance->scalarOp != (rises ? ScalarOp::Add : ScalarOp::Sub) ||
-        advance->operands[0] != body_.arguments[position] || varying_.contains(advance->operands[1])) {
-      return std::nullopt;
-    }
-    const bool includesBound = test->scalarOp == ScalarOp::Le || test->scalarOp == ScalarOp::Ge;
-    return Counter{loop_, position, test->operands[1 - side], advance->operands[1], rises, includesBound, fixedOps_};
+  const LoopNest nest(function, loop);
+  const size_t side = nest.varies(test->operands[0]) ? 0 : 1;
+  const auto position =
+      static_cast<size_t>(std::ranges::find(region.arguments, test->operands[side]) - region.arguments.begin());
+  const DType type = function.type(test->operands[side]).element;
+  if (position == region.arguments.size() || nest.varies(test->operands[1 - side]) ||
+      (type != DType::I32 && type != DType::I64)) {
+    return std::nullopt;
   }
-
- private:
-  const Function& function_;
-  OpId loop_;
-  const Region& test_;
-  const Region& body_;
-  std::set<ValueId> varying_;
-  std::vector<OpId> fixedOps_;
-};
+  const bool rises = (test->scalarOp <= ScalarOp::Le) == (side == 0);
+  const std::optional<Induction> index = nest.findLinear(function[loop], position);
+  if (!index || index->steps.size() != 1 || index->steps[0].subtracts == rises) {
+    return std::nullopt;
+  }
+  const bool includesBound = test->scalarOp == ScalarOp::Le || test->scalarOp == ScalarOp::Ge;
+  return Counter{loop, position, test->operands[1 - side], index->steps[0].amount, rises, includesBound};
+}
 
 // A sum that may wrap has its type's whole range.
 bool endsWithoutWrapping(const Function& function, const Counter& counter, Ranges& ranges, LaunchKnowledge& launch) {
@@ -96,13 +66,16 @@ bool endsWithoutWrapping(const Function& function, const Counter& counter, Range
 void count(Function& function, const Counter& counter, std::vector<OpId>& ops) {
   const Op loop = function[counter.loop];
   const RegionId body = loop.regions[1];
-  ops.insert(ops.end(), counter.fixedOps.begin(), counter.fixedOps.end());
-  std::erase_if(function[body].ops, [&](OpId id) { return std::ranges::count(counter.fixedOps, id) > 0; });
+  std::vector<OpId> own = function[loop.regions[0]].ops;
+  own.insert(own.end(), function[body].ops.begin(), function[body].ops.end());
   Inserter at(function, ops, loop.loc);
+  ClosedForms forms(function, own, at);
+  const ValueId bound = forms.hoist(counter.bound);
+  const ValueId amount = forms.hoist(counter.step);
   const Type type = function.type(counter.bound);
   const ScalarOp onward = counter.rises ? ScalarOp::Add : ScalarOp::Sub;
-  const ValueId stop = at.binary(onward, counter.bound, at.constant(type, counter.includesBound ? 1 : 0));
-  const ValueId step = at.binary(onward, at.constant(type, 0), counter.step);
+  const ValueId stop = at.binary(onward, bound, at.constant(type, counter.includesBound ? 1 : 0));
+  const ValueId step = at.binary(onward, at.constant(type, 0), amount);
 
   // The counter's argument becomes the index. Its slot goes on, for the value after the loop.
   const ValueId unread = function.addValue(type);
@@ -126,7 +99,7 @@ void countLoops(Compilation& compilation) {
   Ranges ranges(function, *compilation.launch);
   std::map<OpId, Counter> counters;
   for (const OpId loop : loops) {
-    if (const std::optional<Counter> counter = CounterFinder(function, loop).find();
+    if (const std::optional<Counter> counter = findCounter(function, loop);
         counter && endsWithoutWrapping(function, *counter, ranges, *compilation.launch)) {
       counters.emplace(loop, *counter);
     }

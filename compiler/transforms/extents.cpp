@@ -2,18 +2,14 @@
 
 #include <utility>
 
+#include "compiler/analysis/views.h"
+
 namespace tk {
 namespace {
 
 using namespace tile;
 
 constexpr int kDeepest = 48;
-
-// Whether the result holds its operand's elements and no others.
-bool rearranges(const Op& op) {
-  return (op.code >= Opcode::Splat && op.code <= Opcode::Permute) || op.code == Opcode::Hint ||
-         op.code == Opcode::ConvertLayout;
-}
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/ranges.h"
+#include "compiler/analysis/views.h"
 #include "compiler/ir/arithmetic.h"
 #include "compiler/transforms/passes.h"
 
@@ -14,8 +15,6 @@ namespace tk {
 namespace {
 
 using namespace tile;
-
-bool isView(const Op& op) { return op.code >= Opcode::Splat && op.code <= Opcode::Permute; }
 
 class Narrower {
  public:
@@ -57,7 +56,7 @@ class Narrower {
 
   bool resultFits(const Op& op) {
     if (op.code != Opcode::Elementwise) {
-      return isView(op) || (op.code == Opcode::Constant && staysNarrow(op.results[0]));
+      return isShapeChange(op) || (op.code == Opcode::Constant && staysNarrow(op.results[0]));
     }
     const DType from = function_.type(op.operands.back()).element;
     switch (op.scalarOp) {

@@ -22,13 +22,11 @@ std::optional<Term> strideAlong(const Sum& address, int32_t axis, Ranges& ranges
     if (product.empty() || product.back() != Factor{.kind = Factor::Kind::Position, .axis = axis}) {
       continue;
     }
-    Term term = launch.constant({coefficient, coefficient});
-    for (const Factor& factor : std::span(product).first(product.size() - 1)) {
-      if (factor.kind != Factor::Kind::Stride) {
-        return std::nullopt;
-      }
-      term = launch.apply(ScalarOp::Mul, DType::I64, term, ranges.of(factor.value));
+    const std::span<const Factor> stride = std::span(product).first(product.size() - 1);
+    if (std::ranges::any_of(stride, [](const Factor& factor) { return factor.kind != Factor::Kind::Stride; })) {
+      return std::nullopt;
     }
+    const Term term = ranges.of(stride, coefficient);
     total = total ? launch.apply(ScalarOp::Add, DType::I64, *total, term) : term;
   }
   return total;

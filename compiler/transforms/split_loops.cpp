@@ -8,6 +8,7 @@
 #include "compiler/analysis/access_pairs.h"
 #include "compiler/analysis/memory_effects.h"
 #include "compiler/ir/arithmetic.h"
+#include "compiler/transforms/closed_forms.h"
 #include "compiler/transforms/program_parts.h"
 
 namespace tk {
@@ -128,10 +129,10 @@ class Planner {
     if (hasGridDependency(function_, loop.regions[0])) {
       return false;
     }
-    std::optional<std::vector<Carry>> carries = classifyCarries(function_, loop);
+    std::optional<std::vector<Carry>> carries = classifyCarries(function_, step.id);
     if (!carries || !mayRegroup(loop, *carries) ||
         anyConflict(accessesOf(step), accessesOf(step),
-                    [&](const Op& a, const Op& b) { return !pairs_.meetOnlyInOneIteration(a, b, loop); })) {
+                    [&](const Op& a, const Op& b) { return !pairs_.meetOnlyInOneIteration(a, b, step.id); })) {
       return false;
     }
     plan_.loops.emplace_back(step.id, std::move(*carries));
@@ -157,7 +158,8 @@ class LoopSplitter {
         body_(function[loop_.regions[0]]),
         carries_(carries),
         ops_(ops),
-        at_(function, ops, loop_.loc) {}
+        at_(function, ops, loop_.loc),
+        forms_(function, body_.ops, at_) {}
 
   void run(ValueId part, int32_t parts) {
     parts_ = parts;
@@ -188,14 +190,11 @@ class LoopSplitter {
       const ValueId even = at_.binary(ScalarOp::Mul, which, each);
       return at_.binary(ScalarOp::Add, even, at_.binary(ScalarOp::Min, which, longer));
     };
-    const auto indexAfter = [&](ValueId done) {
-      const ValueId times = at_.convert(done, function_.type(loop_.operands[0]).element);
-      return at_.binary(ScalarOp::Add, loop_.operands[0], at_.binary(ScalarOp::Mul, times, loop_.operands[2]));
-    };
+    const Induction index = findInduction(function_, loop_, 0).value();
     const ValueId first = before(part);
     const ValueId last = before(at_.binary(ScalarOp::Add, part, at_.constant(count, 1)));
-    const ValueId start = indexAfter(first);
-    const ValueId next = indexAfter(last);
+    const ValueId start = forms_.after(index, first);
+    const ValueId next = forms_.after(index, last);
     const ValueId end = at_.select(at_.binary(ScalarOp::Lt, last, trips_), next, loop_.operands[1]);
     const ValueId stop = at_.select(at_.binary(ScalarOp::Lt, first, trips_), end, start);
     function_[id_].operands[0] = start;
@@ -209,40 +208,11 @@ class LoopSplitter {
     return at_.select(at_.splat(condition, Shape(function_.type(ifTrue).shape)), ifTrue, ifFalse);
   }
 
-  // A value of the body, worked out again outside it. `known` stands for what it needs of the carried values.
-  ValueId recompute(ValueId value, Substitution known) {
-    ValueTable<uint8_t> isNeeded;
-    isNeeded.at(value) = 1;
-    std::vector<OpId> needed;
-    for (auto id = body_.ops.rbegin(); id != body_.ops.rend(); ++id) {
-      const Op& op = function_[*id];
-      if (std::ranges::any_of(op.results, [&](ValueId out) { return isNeeded[out] != 0 && known(out) == out; })) {
-        std::ranges::for_each(op.operands, [&](ValueId operand) { isNeeded.at(operand) = 1; });
-        needed.push_back(*id);
-      }
-    }
-    std::for_each(needed.rbegin(), needed.rend(), [&](OpId id) { at_.clone(id, known); });
-    return known(value);
-  }
-
-  ValueId steppedBy(size_t position, ValueId iterations) {
-    ValueId value = initial(position);
-    const Type type = function_.type(value);
-    const DType element = type.element == DType::Ptr ? DType::I64 : type.element;
-    const ValueId times = at_.splat(at_.convert(iterations, element), type.shape);
-    for (const OpId id : carries_[position].steps) {
-      const Op step = function_[id];
-      const ValueId amount = at_.binary(ScalarOp::Mul, at_.convert(recompute(step.operands[1], {}), element), times);
-      value = at_.make({.code = step.code, .operands = {value, amount}, .scalarOp = step.scalarOp}, type);
-    }
-    return value;
-  }
-
   ValueId firstValue(size_t position, ValueId skipped) {
     const Carry& carry = carries_[position];
     const Type type = function_.type(initial(position));
     if (carry.kind == Carry::Kind::Stepped) {
-      return steppedBy(position, skipped);
+      return forms_.after(carry.induction, skipped);
     }
     // A stretch whose values are all -inf would find exp(-inf - -inf), where the whole loop had a finite peak by then.
     if (carry.kind == Carry::Kind::Peak) {
@@ -292,13 +262,14 @@ class LoopSplitter {
       const Carry& carry = carries_[i];
       ValueId total = ValueId::None;
       if (carry.kind == Carry::Kind::Stepped) {
-        total = steppedBy(i, trips_);
+        total = forms_.after(carry.induction, trips_);
       } else if (carry.kind == Carry::Kind::Folded) {
         total = acrossCluster(carry.fold, shares[i]);
       } else if (carry.kind == Carry::Kind::Peak) {
         total = acrossCluster(AtomicOp::Max, carryTruePeak(i));
       } else {
-        total = acrossCluster(AtomicOp::Add, at_.binary(ScalarOp::Mul, shares[i], recompute(carry.shrink, peaks)));
+        total =
+            acrossCluster(AtomicOp::Add, at_.binary(ScalarOp::Mul, shares[i], forms_.recompute(carry.shrink, peaks)));
         total =
             choose(at_.binary(ScalarOp::Eq, trips_, at_.constant(Type(function_.type(trips_)), 0)), initial(i), total);
       }
@@ -313,6 +284,7 @@ class LoopSplitter {
   const std::vector<Carry>& carries_;
   std::vector<OpId>& ops_;
   Inserter at_;
+  ClosedForms forms_;
   int32_t parts_ = 0;
   ValueId isFirst_ = ValueId::None;
   ValueId trips_ = ValueId::None;

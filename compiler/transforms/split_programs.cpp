@@ -7,6 +7,7 @@
 
 #include "compiler/analysis/access_pairs.h"
 #include "compiler/analysis/memory_effects.h"
+#include "compiler/analysis/views.h"
 #include "compiler/transforms/program_parts.h"
 
 namespace tk {
@@ -21,17 +22,6 @@ constexpr int32_t kSectorBytes = 32;
 Cuts cutAlong(int axis) { return Cuts{1} << (axis + 1); }
 int axisOf(Cuts one) { return std::countr_zero(one) - 1; }
 bool isControlFlow(const Op& op) { return op.code == Opcode::For || op.code == Opcode::If; }
-
-// The dimension of `from` that starts where dimension `axis` of `to` does.
-std::optional<int> axisBeforeReshape(const Shape& from, const Shape& to, int axis) {
-  int64_t outer = elementCount(Shape(to.begin(), to.begin() + axis));
-  for (size_t i = 0; i < from.size() && outer >= 1; outer /= from[i++]) {
-    if (outer == 1 && from[i] > 1) {
-      return static_cast<int>(i);
-    }
-  }
-  return std::nullopt;
-}
 
 // How an operand must be cut for a result that is cut along `axis`. Nothing if elements would pass between the parts.
 std::optional<int> cutOfOperand(const Function& function, const Op& op, size_t position, int axis) {

@@ -4,8 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "compiler/ir/arithmetic.h"
-#include "compiler/ir/range_program.h"
+#include "compiler/analysis/ranges.h"
 
 namespace tk {
 namespace {
@@ -31,10 +30,10 @@ class Unroller {
   }
 
   // The new loops count their own iterations, since the index after the last may wrap.
-  void run(int32_t iterations) {
+  void run(int32_t iterations, Range all) {
     ValueId left = countTrips(function_, loop_, at_);
     const Type type = function_.type(left);
-    std::optional<Bits> known = knownTrips();
+    std::optional<Bits> known = all.isExact() ? std::optional<Bits>(all.most) : std::nullopt;
     for (int32_t group = iterations; group > 0; group = group > 1 ? std::max(1, group / kRemainderRatio) : 0) {
       const ValueId size = at_.constant(type, group);
       if (known && *known <= static_cast<Bits>(group)) {
@@ -52,22 +51,6 @@ class Unroller {
   }
 
  private:
-  std::optional<Bits> knownTrips() const {
-    const DType type = function_.type(loop_.operands[0]).element;
-    std::array<Range, 3> bounds{};
-    for (size_t i = 0; i < bounds.size(); ++i) {
-      const std::optional<Bits> bits = constantBits(function_, loop_.operands[i]);
-      const int64_t value = integerValue(bits.value_or(0), type);
-      if (!bits || !isSigned(type) || !Range::of(DType::I32).contains({value, value})) {
-        return std::nullopt;
-      }
-      bounds[i] = {value, value};
-    }
-    const int64_t distance = bounds[1].most - bounds[0].most;
-    const Range trips = tripsOver({distance, distance}, bounds[2]);
-    return trips.isExact() ? std::optional<Bits>(trips.most) : std::nullopt;
-  }
-
   void addLoop(ValueId count, int32_t group, int32_t trips) {
     const Type type = function_.type(count);
     const RegionId region = function_.addRegion();
@@ -146,23 +129,30 @@ int32_t mostUnrolling(const Function& function, const Op& loop) {
   return suits ? std::min({kMostIterations, fitting, trips > 0 ? trips : kMostIterations}) : 1;
 }
 
-void unrollLoops(Function& function, int32_t iterations) {
+void unrollLoops(Function& function, LaunchKnowledge& launch, int32_t iterations) {
   const FactTable facts = analyseAlignment(function);
-  std::vector<std::tuple<OpId, int32_t, Slice>> plans;
+  struct Plan {
+    OpId loop;
+    int32_t iterations;
+    Range trips;
+    Slice slice;
+  };
+  Ranges ranges(function, launch);
+  std::vector<Plan> plans;
   walk(function, function.body, [&](OpId id) {
     const int32_t count =
         function[id].code == Opcode::For ? std::min(iterations, mostUnrolling(function, function[id])) : 1;
     if (Slice slice = count > 1 ? LoopSlicer(function, facts, function[id]).allLoads() : Slice();
         std::ranges::count(slice.ops, true) > 0) {
-      plans.emplace_back(id, count, std::move(slice));
+      plans.push_back({id, count, launch.always(ranges.trips(id)), std::move(slice)});
     }
   });
   auto next = plans.begin();
   rewrite(function, function.body, [&](OpId id, std::vector<OpId>& ops) {
-    if (next == plans.end() || std::get<0>(*next) != id) {
+    if (next == plans.end() || next->loop != id) {
       return ops.push_back(id);
     }
-    Unroller(function, id, std::move(std::get<2>(*next)), ops).run(std::get<1>(*next));
+    Unroller(function, id, std::move(next->slice), ops).run(next->iterations, next->trips);
     ++next;
   });
 }

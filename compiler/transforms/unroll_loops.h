@@ -6,6 +6,7 @@
 //                                       the remaining iterations
 #pragma once
 
+#include "compiler/analysis/launch_knowledge.h"
 #include "compiler/analysis/memory_effects.h"
 
 namespace tk {
@@ -14,6 +15,6 @@ namespace tk {
 int32_t mostUnrolling(const tile::Function& function, const tile::Op& loop);
 
 /// Starts the loads of up to `iterations` together, in each loop that has loads that can run ahead.
-void unrollLoops(tile::Function& function, int32_t iterations);
+void unrollLoops(tile::Function& function, LaunchKnowledge& launch, int32_t iterations);
 
 }  // namespace tk

@@ -297,10 +297,10 @@ std::function<void()> declareRow(Generator& g, int64_t changes) {
   const int64_t most =
       std::max({-first.low, first.high, -other.low, other.high, size.high}) + (changes * std::abs(step.low));
   g.rows.emplace_back(length, Index{name, -most, most});
-  const std::string next =
-      g.random.pick({concat(name, " + ", step.text), concat(name, " - ", step.text),
-                     concat('(', name, " + ", step.text, ") % ", size.text), concat(step.text, " - ", name),
-                     concat(name, " // 2"), other.text + ".to(tl.int32)"});
+  const std::string next = g.random.pick(
+      {concat(name, " + ", step.text), concat(name, " - ", step.text), concat(step.text, " + ", name),
+       concat(name, " - ", step.text, " + ", step.text, " * 2"), concat('(', name, " + ", step.text, ") % ", size.text),
+       concat(step.text, " - ", name), concat(name, " // 2"), other.text + ".to(tl.int32)"});
   return [&g, name, next] { g.draft.line(name, " = ", next); };
 }
 
