@@ -316,31 +316,6 @@ void lowerElementwise(Lowering& lowering, const tile::Op& op) {
 
 // An offset x + c with c >= 0 is extended as x, and c joins the instruction's immediate. That differs from extending
 // the sum only if the sum has overflowed, which no address may rely on.
-void lowerAddPointer(Lowering& lowering, const tile::Op& op) {
-  constexpr int64_t kLargestImmediate = 1 << 23;
-  thread::Builder& builder = lowering.builder;
-  const DType offsetType = lowering.element(op.operands[1]);
-  const Bits size = byteWidth(lowering.function.type(op.results[0]).pointee);
-  Regs regs = lowering[op.operands[0]];
-  std::array<Reg, 2> previous = {Reg::None, Reg::None};
-  Reg sum = Reg::None;
-  for (size_t i = 0; i < regs.size(); ++i) {
-    const Reg offset = lowering[op.operands[1]][i];
-    auto [base, step] = builder.splitOffset(offset);
-    if (bitWidth(offsetType) < 64 && (offsetType != DType::I32 || step < 0 || step > kLargestImmediate)) {
-      base = offset;
-      step = 0;
-    }
-    if (previous != std::array{regs[i], base}) {
-      previous = {regs[i], base};
-      sum = builder.binary(ScalarOp::Add, regs[i],
-                           builder.binary(ScalarOp::Mul, convertScalar(lowering, base, offsetType, DType::I64), size));
-    }
-    regs[i] = builder.binary(ScalarOp::Add, sum, step * size);
-  }
-  lowering[op.results[0]] = std::move(regs);
-}
-
 void lowerExtern(Lowering& lowering, const tile::Op& op) {
   Regs regs(lowering.layout(op.results[0]).registerCount());
   Regs arguments(op.operands.size());

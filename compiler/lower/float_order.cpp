@@ -3,10 +3,13 @@
 //
 //   a > b  |  a == b  |  (a != a & b == b)  |  (a != a & b != b)      =>      a >= b  |  a != a
 //
-// Maxima with indices are written like that, and their time is that of these instructions.
+// Maxima with indices are written like that, and their time is that of these instructions. Beside a constant, as in
+// Inductor's clamps, the test for NaN goes too.
 
 #include <algorithm>
+#include <cmath>
 
+#include "compiler/ir/float_format.h"
 #include "compiler/lower/builder.h"
 
 namespace tk::thread {
@@ -78,21 +81,28 @@ Reg Builder::foldFloatOrder(ScalarOp logic, Reg left, Reg right) {
   FloatOrder order;
   const std::optional<uint8_t> first = waysOfPredicate(left, order);
   const std::optional<uint8_t> second = first ? waysOfPredicate(right, order) : std::nullopt;
-  // What this makes has no step within its operands, and so is left alone.
-  if (!first || !second || order.steps == 0 || order.floats[1] == Reg::None) {
+  if (!first || !second || order.floats[1] == Reg::None) {
     return Reg::None;
   }
+  uint8_t possible = kAnyWay;
+  for (size_t side = 0; side < order.floats.size(); ++side) {
+    const std::optional<Bits> constant = constantValue(order.floats[side]);
+    possible &=
+        constant && !std::isnan(decodeFloat(*constant, floatFormat(order.type))) ? kAnyWay ^ nanWays(side) : kAnyWay;
+  }
   const uint8_t wanted = combined(logic, *first, *second);
-  for (const bool isNegated : {false, true}) {
-    const uint8_t ways = isNegated ? wanted ^ kAnyWay : wanted;
-    for (size_t which = 0; which < 2 * kWays.size(); ++which) {
-      const auto comparison = static_cast<ScalarOp>(static_cast<size_t>(ScalarOp::Eq) + (which / 2));
+  // One comparison alone comes first. With a test for NaN it has no step within its operands, and is then left alone.
+  for (const bool testsNan : {false, true}) {
+    for (size_t which = 0; which < 4 * kWays.size() && (!testsNan || order.steps > 0); ++which) {
+      const bool isNegated = which >= 2 * kWays.size();
+      const auto comparison = static_cast<ScalarOp>(static_cast<size_t>(ScalarOp::Eq) + (which / 2 % kWays.size()));
       const size_t side = which % 2;
-      if (waysOf(comparison) != ways && (waysOf(comparison) | nanWays(side)) != ways) {
+      const uint8_t ways = (waysOf(comparison) | (testsNan ? nanWays(side) : 0)) ^ (isNegated ? kAnyWay : 0);
+      if (((ways ^ wanted) & possible) != 0) {
         continue;
       }
       Reg result = binary(comparison, order.type, order.floats[0], order.floats[1]);
-      if (waysOf(comparison) != ways) {
+      if (testsNan) {
         result = binary(ScalarOp::Or, result, binary(ScalarOp::Ne, order.type, order.floats[side], order.floats[side]));
       }
       return isNegated ? negate(result) : result;
