@@ -18,7 +18,7 @@ Sizes anySizes(Generator& g) {
     *g.random.pick({&sizes.m, &sizes.n, &sizes.k}) = g.random.pick({1, 8, 24, 48});
   }
   if (g.specialises) {
-    sizes.m = g.warps == 8 || g.random.oneIn(4) ? 128 : 64;
+    sizes.m = g.warps == 8 || g.sumsPlainly || g.random.oneIn(4) ? 128 : 64;
     sizes.k = std::max(sizes.k, g.random.pick({16, 32, 32}));
   }
   const bool large = g.warps >= 4 && g.random.oneIn(20);
@@ -47,7 +47,7 @@ class DotLoop {
       : g_(g),
         trips_(g.visit.high > 8 ? g.random.between(0, 2) : g.random.pick({0, 1, 1, 2, 2, 3, 4, 5, 7})),
         sizes_(anySizes(g)),
-        chained_(g.random.oneIn(4)),
+        chained_(!g.sumsPlainly && g.random.oneIn(4)),
         depth_(chained_ ? g.random.pick({16, 32, 32, 64}) : sizes_.k),
         product_(anyProduct(g, std::max<int64_t>(trips_, 1) * std::max(depth_, sizes_.k))),
         tidy_(g.specialises || !g.random.oneIn(4)) {
@@ -59,8 +59,9 @@ class DotLoop {
     const auto [m, n, k] = sizes_;
     // Attention keeps its first operand, and runs along the columns of the second.
     if (chained_ || g_.random.oneIn(8)) {
-      resident_ = g_.random.oneIn(2) ? openStream(g_, {{m, k}, 1, 1, product_.input, kInputBound, tidy_}).load("0")
-                                     : operand(g_, {m, k}, product_.input, kInputBound);
+      resident_ = g_.sumsPlainly || g_.random.oneIn(2)
+                      ? openStream(g_, {{m, k}, 1, 1, product_.input, kInputBound, tidy_}).load("0")
+                      : operand(g_, {m, k}, product_.input, kInputBound);
       resident_->text = g_.draft.assign("v", resident_->text);
     } else {
       open({m, k}, 1);
@@ -70,9 +71,12 @@ class DotLoop {
     }
     open({depth_, n}, 0);
     const double bound = static_cast<double>(trips_ + 1) * kCarriedBound + sumBound(trips_ * depth_);
-    const std::string first = g_.random.oneIn(5)
-                                  ? operand(g_, {m, n}, product_.accumulator, kCarriedBound).text
-                                  : concat("tl.zeros(", shapeText({m, n}), ", ", typeText(product_.accumulator), ')');
+    const std::string first =
+        seldom(5) ? operand(g_, {m, n}, product_.accumulator, kCarriedBound).text
+        : g_.sumsPlainly && g_.random.oneIn(3)
+            ? concat("tl.broadcast_to(", operand(g_, {1, n}, product_.accumulator, kCarriedBound).text, ", ",
+                     shapeText({m, n}), ')')
+            : concat("tl.zeros(", shapeText({m, n}), ", ", typeText(product_.accumulator), ')');
     sum_ = result(g_.draft.assign("acc", first), product_.accumulator, {m, n}, bound);
     if (chained_ && g_.random.oneIn(2)) {
       weightSum_.emplace(g_, Shape{m, depth_}, g_.random.oneIn(4) ? 0 : 1, trips_);
@@ -85,8 +89,11 @@ class DotLoop {
   }
 
  private:
+  // Whether to do something that keeps the sums from an MMA warp.
+  bool seldom(int64_t odds) { return g_.random.oneIn(g_.sumsPlainly ? 10 * odds : odds); }
+
   void open(const Shape& block, size_t axis) {
-    const bool converted = g_.random.oneIn(8);
+    const bool converted = seldom(8);
     const DType stored =
         converted ? g_.random.pick({DType::I8, DType::F16, DType::F32, anyFloat8(g_.random)}) : product_.input;
     if (!g_.merges || g_.random.oneIn(3)) {
@@ -109,10 +116,10 @@ class DotLoop {
     if (!g_.specialises && g_.random.oneIn(10)) {
       block = load(g_, block.shape, block.type, kInputBound);
     }
-    if (!isFloat8(block.type) && g_.random.oneIn(12)) {
+    if (!isFloat8(block.type) && seldom(12)) {
       g_.values.push_back(block);
     }
-    if (!isFloat8(block.type) && g_.random.oneIn(12)) {
+    if (!isFloat8(block.type) && seldom(12)) {
       block.text = concat("(-", block.text, ')');
     }
     return convert(g_, block, product_.input);
@@ -136,11 +143,11 @@ class DotLoop {
 
   void accumulate(const Value& a, const Value& b) {
     const std::string& sum = sum_.text;
-    if (g_.random.oneIn(chained_ ? 2 : 10)) {
+    if (seldom(chained_ ? 2 : 10)) {
       const Value signs = operand(g_, {sizes_.m}, product_.accumulator, 1);
       g_.draft.line(sum, " *= tl.where(", signs.text, " > 0, 1, -1).to(", typeText(sum_.type), ")[:, None]");
     }
-    if (g_.random.oneIn(12)) {
+    if (seldom(12)) {
       g_.draft.line("if ", anyCondition(g_), ':');
       g_.draft.line("    ", sum, " += ", product_.text(a, b));
     } else if (g_.random.oneIn(2)) {
@@ -148,7 +155,7 @@ class DotLoop {
     } else {
       g_.draft.line(sum, " = ", product_.text(a, b, sum));
     }
-    if (g_.random.oneIn(12)) {
+    if (seldom(12)) {
       const Value more = partner(g_, sum_.shape, sum_.type, kCarriedBound);
       g_.draft.line(sum, " += ", more.text);
     }
@@ -173,15 +180,17 @@ class DotLoop {
   }
 
   void writeBody(const std::string& iteration) {
-    if (g_.random.oneIn(12)) {
+    if (seldom(12)) {
       g_.draft.line("if ", anyCondition(g_), ':');
       indented(g_, [&] { multiply(iteration); });
     } else {
       multiply(iteration);
     }
     if (g_.random.oneIn(5)) {
-      g_.values.push_back(sum_);
-      g_.values.back().used = true;
+      if (!g_.sumsPlainly) {
+        g_.values.push_back(sum_);
+        g_.values.back().used = true;
+      }
       addStatements(g_, 1);
     }
     for (const Stream& each : streams_) {

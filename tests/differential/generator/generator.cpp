@@ -80,6 +80,7 @@ void chooseLaunch(Generator& g) {
   g.warps = random.pick({1, 1, 2, 2, 4, 4, 4, 4, 4, 8, 8, 16});
   g.specialises = random.oneIn(8);
   g.warps = g.specialises ? random.pick({4, 8}) : g.warps;
+  g.sumsPlainly = g.specialises && random.oneIn(2);
   g.fillsProcessor = g.specialises && g.warps == 8 && random.oneIn(3);
   g.draft.option("num_warps", g.warps);
   g.draft.option("num_stages", random.between(g.specialises ? 2 : 1, 5));
@@ -113,7 +114,7 @@ void chooseLaunch(Generator& g) {
 // The products of one tile, and what becomes of them.
 void addTile(Generator& g) {
   for (int count = g.random.pick({1, 1, 1, 2}); count > 0; --count) {
-    g.random.oneIn(4) ? addDotWeb(g) : addDotLoop(g);
+    !g.sumsPlainly&& g.random.oneIn(4) ? addDotWeb(g) : addDotLoop(g);
   }
   Value sum = g.values.back();
   g.values.back().used = true;

@@ -46,6 +46,7 @@ struct Generator {
   int statementsLeft = 0;
   int32_t warps = 0;
   bool specialises = false;     ///< Its dot loops ask for producer warps, and mostly suit them.
+  bool sumsPlainly = false;     ///< Those mostly just add up products of loads, as an MMA warp can.
   bool merges = false;          ///< Its schedule merges programs, whose dots may then share an operand.
   bool splitsLoops = false;     ///< Its schedule shares out the iterations of loops.
   bool fillsProcessor = false;  ///< Its products are so large that its grid may be persistent.
