@@ -125,8 +125,8 @@ enum class Opcode : uint8_t {
   ClusterReduce,
   ClusterBarrier,  ///< A Barrier for all blocks of the cluster.
   /// A buffer of `stages` in shared memory, each a tile of the result's type. If `dims` names a dimension, it is
-  /// laid out as TMA would, with neighbours along that one. A channel is filled by the producer warps,
-  /// if there are any.
+  /// laid out as TMA would, with neighbours along that one. A channel may pass from one role to another, and
+  /// then lie `inTensorMemory`. There TensorMma, TensorLoad and TensorStore take a SharedView of a stage.
   SharedAlloc,
   SharedWrite,  ///< (buffer, I32 stage, tile)
   SharedRead,   ///< (buffer, I32 stage) -> tile
@@ -142,8 +142,8 @@ enum class Opcode : uint8_t {
   DotWait,  ///< Waits until at most `pending` dots are in flight.
 
   // ---- Made by passes, for channels and boxes
-  /// (channel, I1 threads may have filled it?) -> its next I32 stage, once that is free for the producer, or filled for
-  /// the consumers.
+  /// (channel, I1 threads may have filled it?) -> its next I32 stage, once that is free for the role that fills it, or
+  /// filled for the role that reads it.
   Acquire,
   /// (channel, stage): hands the stage to the other side, when this one's copies or reads have finished.
   Release,
@@ -247,7 +247,7 @@ struct Op {
   bool untilFinished = false;     ///< TmaBoxWait: until the stores have finished, and not only read their buffer.
   bool padsWithNan = false;       ///< TmaLoad: outside the tensor, in place of zeros.
   bool isFp4Padded = false;       ///< TmaLoad: each 8 bytes, of 4-bit elements, take 16 in shared memory.
-  bool inTensorMemory = false;    ///< Allocate, View
+  bool inTensorMemory = false;    ///< Allocate, View, SharedAlloc
   bool inPairs = false;           ///< tcgen05: the first of each two thread blocks acts for both.
   bool multicasts = false;        ///< TmaLoad: of the blocks that hold the same part, the first loads for all.
 

@@ -12,6 +12,7 @@
 #include "compiler/pipeline/named_passes.h"
 #include "compiler/schedule/form_cluster.h"
 #include "compiler/schedule/split_over_blocks.h"
+#include "compiler/schedule/verify_schedule.h"
 #include "compiler/support/limits.h"
 #include "compiler/support/text.h"
 #include "compiler/transforms/guess_signs.h"
@@ -100,12 +101,22 @@ constexpr std::array kExplicitPasses = {
 
 void runPasses(std::span<const Pass> passes, Compilation& compilation, const CompileOptions& options,
                Insight& insight) {
+  bool hasLayouts = false;
+  Releases releases = Releases::OfFillers;
   for (const Pass& pass : passes) {
+    hasLayouts = hasLayouts || pass.run == assignLayouts;
+    releases = pass.run == releaseChannels ? Releases::All : releases;
     for (Compilation* partition : compilation.allPartitions()) {
       pass.run(*partition);
       if (options.verify) {
         tile::verify(partition->function, pass.name);
       }
+      if (options.verify && hasLayouts) {
+        verifyLayouts(*partition, pass.name);
+      }
+    }
+    if (options.verify) {
+      verifyChannels(compilation, pass.name, releases);
     }
     if (options.explain) {
       insight.stages.push_back({std::string(pass.name), tile::printWithOrigins(compilation.function)});
