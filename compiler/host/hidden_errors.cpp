@@ -42,7 +42,7 @@ constexpr auto kSafeCalls = std::to_array<SafeCall>({
     {"torch.cuda.nvtx.range_push", "t"},
 });
 
-constexpr std::string_view kOperationsOnNumbers = " + - * / // % < <= > >= == != abs bool float int max min round ";
+constexpr std::string_view kOperationsOnNumbers = " + - * / // % < <= > >= == != not abs bool float int max min round ";
 constexpr std::string_view kOperationsOnAnything = " is is not repr str isinstance append ";
 
 bool lists(std::string_view words, std::string_view word) { return words.find(concat(' ', word, ' ')) != words.npos; }
@@ -212,7 +212,9 @@ Value Session::readAttribute(py::Evaluator& ev, Value object, std::string_view n
 }
 
 void Session::leftOut(py::Evaluator& ev, std::string_view operation, const py::Values& operands) {
-  if (files == nullptr || ev.frame->module->isLibrary() || lists(kOperationsOnAnything, operation)) {
+  // The library sees to its own unknown values, but `importlib` imports for the script.
+  const bool isLibrarys = ev.frame->module->isLibrary() && operation != "__import__";
+  if (files == nullptr || isLibrarys || lists(kOperationsOnAnything, operation)) {
     return;
   }
   const auto allAre = [&](Sort sort) {

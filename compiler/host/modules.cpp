@@ -294,7 +294,7 @@ Value describeResources(Call& call) {
   return call.ev.tuple({Value::integer(session.resources[0]), Value::integer(session.resources[1])});
 }
 
-enum Saying : uint8_t { Remark, Note, Guess, Unchecked };
+enum Saying : uint8_t { Remark, Note, Guess, Risk, Unchecked };
 
 Value say(Call& call) {
   Session& session = Session::of(call.ev);
@@ -304,6 +304,8 @@ Value say(Call& call) {
     session.doubts.push_back(call[0].text());
   } else if (call.builtin.variant == Guess) {
     session.guesses(call.ev, call[0].text());
+  } else if (call.builtin.variant == Risk) {
+    session.mayFail(call.ev, call[0].text());
   } else {
     session.unchecked(call.ev.loc, call[0].text());
   }
@@ -376,6 +378,7 @@ constexpr auto kPrimitives = std::to_array<py::Builtin>({
     {"remark", "message", say, Remark},
     {"assume", "note", say, Note},
     {"guess", "reason", say, Guess},
+    {"may_fail", "reason", say, Risk},
     {"unchecked", "reason", say, Unchecked},
     {"foreign", "reason", [](Call& call) { return call.ev.unknown(call[0].text()); }},
 });

@@ -95,6 +95,9 @@ PASSING = {
     "packages": "import sound, bare.sizes\nfrom bare import sizes\nequals(sound.SIZE, sizes.SIZE)",
     "annotations": "from typing import Optional\nimport numpy as np\n"
     "def f(a: Optional[torch.Tensor], b: np.ndarray, c: 'Later') -> tuple[int, ...]:\n    pass\nequals(1, 1)",
+    "logs and pauses": "import gc, logging, time\nlogging.basicConfig(level=logging.ERROR, format='%(message)s')\n"
+    "log = logging.getLogger(__name__)\nlog.setLevel('ERROR')\nlog.info('%d', 1)\nsys.stdout.flush()\ngc.collect()\n"
+    "time.sleep(0)\ntorch.cuda.synchronize(x.device)\ntorch.cuda.empty_cache()\nequals(1, 1)",
     "times": "import time\nstart = time.time()\nms = (time.time() - start) * 1e3\n"
     "texts = (f'{ms:.2f}', '%.1f' % ms, '{:.1f}'.format(round(ms)))\nequals(1, 1)",
     "unused indices and divisors": f"x[torch.randint(-8, 8, (50,))]\n{INTEGERS} // torch.arange(1, 3)\nequals(1, 1)",
@@ -221,6 +224,16 @@ FAILING = {
     **{
         f"a time in {use}": f"import time\nt = time.time()\n{use}\nequals(1, 1)"
         for use in ("t + 's'", "t / 0", "len(t)", "f'{t:d}'", "'%f %f' % t", "t.nothing", "t and [][0]")
+    },
+    **{
+        call: f"import gc, importlib, logging, pytest, time, warnings\n{call}\nequals(1, 1)"
+        for call in (
+            *("logging.getLogger().nothing()", "logging.basicConfig(level='x')", "sys.stdout.nothing()"),
+            *("time.sleep(-1)", "gc.collect('a')", "warnings.warn()", "pytest.mark.skip.nothing"),
+            *("importlib.import_module('not_installed')", "__import__('needy')", "with os.sep: pass"),
+            *("torch.set_num_threads(-1)", "torch.cuda.set_device(99)", "torch.device('nothing')"),
+            "-x.cpu().bool().numpy()",
+        )
     },
     "None with a format": "f'{None:>4}'\nequals(1, 1)",
     "a text with a number's format": "format('a', '.2f')\nequals(1, 1)",

@@ -281,7 +281,15 @@ class Globals final : public Object {
 Value importModule(Call& call) {
   const std::string& name = toText(call.ev, call[0], "a module's name");
   const Value module = findModule(call.ev, name);
-  return module.present() ? module : call.ev.unknown(concat("cannot find the module '", name, "'"));
+  if (const auto* source = module.as<SourceModule>(); module.present() && (source == nullptr || source->isLibrary())) {
+    return module;
+  }
+  const Value unknown = call.ev.unknown(module.present() ? concat("the module '", name, "' is not run whole")
+                                                         : concat("cannot find the module '", name, "'"));
+  if (!call.ev.host.isInstalled(name)) {
+    call.ev.host.leftOut(call.ev, "__import__", {unknown});
+  }
+  return module.present() ? module : unknown;
 }
 
 constexpr Builtin kFunctions[] = {

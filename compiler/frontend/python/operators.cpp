@@ -228,6 +228,7 @@ Value comparePlain(Evaluator& ev, CompareOp op, Value left, Value right) {
 
 Value unary(Evaluator& ev, ast::UnaryOp op, Value operand) {
   if (operand.isUnknown()) {
+    ev.host.leftOut(ev, spelling(op), {operand});
     return operand;
   }
   if (op == ast::UnaryOp::Not && !operand.is(Kind::Tile)) {

@@ -236,6 +236,9 @@ Value enter(Evaluator& ev, const ast::WithItem& entry) {
   if (const auto* unknown = manager.as<Unknown>(); unknown != nullptr && !unknown->isTame) {
     ev.host.guesses(ev, concat("a context manager is left out: ", unknown->cause.message));
   }
+  if (manager.isUnknown()) {
+    ev.host.leftOut(ev, "with", {manager});
+  }
   const Value entered = manager.isUnknown() ? manager : call(ev, attribute(ev, manager, "__enter__"), {});
   if (entry.target != nullptr) {
     assign(ev, *entry.target, entered);

@@ -4,17 +4,20 @@ import _host
 import _tilekern
 
 
-def _ignore(*args, **kwargs):
-    return None
+def _expect(holds, what):
+    if holds is not True:
+        _host.may_fail(f"{what} is not known to be valid")
 
 
 class _Inert:
-    """Takes any call, attribute or `with`, and leaves a function that it decorates as it is."""
+    """Takes any call or `with`, and leaves a function that it decorates as it is. Any other attribute is a doubt."""
 
     def __init__(self, *args, **kwargs):
         self.is_inert = True
 
     def __getattr__(self, name):
+        if not name.startswith("__"):
+            _host.may_fail(f"the attribute '{name}' is not followed")
         return self
 
     def __call__(self, *args, **kwargs):
@@ -27,38 +30,86 @@ class _Inert:
         return False
 
 
+class _Stream(_Inert):
+    def write(self, text):
+        _expect(_host.is_unknown(text) or isinstance(text, str), "what is written")
+
+    def flush(self):
+        pass
+
+
+class _Marks:
+    def __getattr__(self, name):
+        return _Inert()
+
+
 def _clock():
     return _host.unknown_number("the time is not known while host code is followed")
+
+
+def _log(message, *args, exc_info=None, stack_info=False, stacklevel=1, extra=None):
+    pass
+
+
+def _set_level(level):
+    _expect(isinstance(level, int) or level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"), "this level")
+
+
+class _Logger(_Inert):
+    """Also a handler."""
+
+    debug = info = warning = error = critical = exception = staticmethod(_log)
+    setLevel = staticmethod(_set_level)
+
+    def addHandler(self, handler):
+        pass
+
+    def setFormatter(self, formatter):
+        pass
 
 
 @_host.module("logging")
 class logging:
     DEBUG, INFO, WARNING, ERROR, CRITICAL = 10, 20, 30, 40, 50
-    getLogger = StreamHandler = Formatter = _Inert
-    basicConfig = debug = info = warning = error = _ignore
+    StreamHandler, Formatter = _Logger, _Inert
+    debug = info = warning = error = _log
+
+    def getLogger(name=None):
+        _expect(name is None or isinstance(name, str), "this logger's name")
+        return _Logger()
+
+    def basicConfig(*, level=0, format="", datefmt=None, stream=None, force=False, **options):
+        _set_level(level)
+        _expect(not options and (not format or "%(" in format), "this configuration")
 
 
 def _filter_warnings(action, *args, **kwargs):
     if action == "error":
         _host.guess("warnings that are made errors are not followed")
+    _expect(action in ("ignore", "always", "default", "module", "once"), "this filter")
 
 
 @_host.module("warnings")
 class warnings:
-    warn = _ignore
     filterwarnings = simplefilter = _filter_warnings
     catch_warnings = _Inert
+
+    def warn(message, category=None, stacklevel=1, source=None):
+        pass
 
 
 @_host.module("gc")
 class gc:
-    collect = _ignore
+    def collect(generation=2):
+        _expect(generation in (0, 1, 2), "this generation")
 
 
 @_host.module("time")
 class time:
     time = perf_counter = monotonic = time_ns = perf_counter_ns = _clock
-    sleep = _ignore
+
+    def sleep(seconds):
+        _expect(seconds >= 0, "this time")
 
 
 class _Environment:
@@ -117,7 +168,7 @@ class sys:
     platform = "linux"
     version_info = (3, 12, 0, "final", 0)
     maxsize = 2**63 - 1
-    stdout = stderr = _Inert()
+    stdout = stderr = _Stream()
 
     def exit(status=None):
         exit(status)
@@ -225,7 +276,7 @@ def _is_plainly_within(pattern, text):
 
 @_host.module("pytest")
 class pytest:
-    mark = fixture = _Inert()
+    mark, fixture = _Marks(), _Inert()
     raises = _Raises
 
     def param(*values, **marks):

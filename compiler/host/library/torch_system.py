@@ -48,7 +48,31 @@ def _decorator(function=None, **options):
     return function if function is not None else lambda decorated: decorated
 
 
-set_printoptions = set_float32_matmul_precision = use_deterministic_algorithms = set_num_threads = _ignore
+def set_printoptions(precision=None, threshold=None, edgeitems=None, linewidth=None, profile=None, sci_mode=None):
+    pass
+
+
+def set_float32_matmul_precision(precision):
+    if precision not in ("highest", "high", "medium"):
+        _host.may_fail(f"{precision!r} is not known as a precision")
+
+
+def use_deterministic_algorithms(mode, *, warn_only=False):
+    if not isinstance(mode, bool):
+        raise TypeError("the mode must be a bool")
+
+
+def set_num_threads(count):
+    if count < 1:
+        raise RuntimeError("the number of threads must be positive")
+
+
+def _on_device(device=None):
+    """There is one GPU."""
+    if device is not None and not _host.is_unknown(device) and torch.device(device).index not in (None, 0):
+        _host.may_fail(f"there may be no device {device}")
+
+
 compile = _decorator
 set_default_device = _host.set_default_device
 
@@ -60,6 +84,8 @@ def set_default_dtype(dtype):
 class device:
     def __init__(self, type, index=None):
         name, _, number = (f"cuda:{type}" if isinstance(type, int) else str(type)).partition(":")
+        if name not in ("cpu", "cuda", "meta", "mps", "xpu"):
+            _host.may_fail(f"'{name}' is not known as a type of device")
         self.type = name
         self.index = int(number) if number else index
 
@@ -171,7 +197,8 @@ class cuda:
     CUDAGraph, graph = _Graph, _Capture
     default_generators = _DefaultGenerators()
     is_available = is_initialized = _yes
-    synchronize = empty_cache = set_device = init = reset_peak_memory_stats = _ignore
+    synchronize = set_device = reset_peak_memory_stats = _on_device
+    empty_cache = init = lambda: None
     device = stream = _DeviceGuard = _Mode
     Stream = Event = current_stream = default_stream = _Stream
 
