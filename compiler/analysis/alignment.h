@@ -1,6 +1,8 @@
 // What is known about the values in integer and pointer tiles: enough to tell which accesses can be vectors.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "compiler/ir/editing.h"
@@ -18,10 +20,32 @@ struct AxisFacts {
   bool operator==(const AxisFacts&) const = default;
 };
 
+/// One for each dimension. Every value of a kernel has such a list, so those up to a matrix's take no allocation.
+class AxisList {
+ public:
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  const AxisFacts* begin() const { return size_ > few_.size() ? many_.data() : few_.data(); }
+  const AxisFacts* end() const { return begin() + size_; }
+  const AxisFacts& operator[](size_t axis) const { return begin()[axis]; }
+  AxisFacts& operator[](size_t axis) { return size_ > few_.size() ? many_[axis] : few_[axis]; }
+  void assign(size_t count, AxisFacts facts) {
+    size_ = count;
+    few_.fill(facts);
+    many_.assign(count > few_.size() ? count : 0, facts);
+  }
+  bool operator==(const AxisList& other) const { return std::ranges::equal(*this, other); }
+
+ private:
+  size_t size_ = 0;
+  std::array<AxisFacts, 2> few_;
+  std::vector<AxisFacts> many_;
+};
+
 struct Facts {
   static constexpr int32_t kAnyParameter = -1;
 
-  std::vector<AxisFacts> axes;        ///< A scalar has one. Empty for a value that has not been reached.
+  AxisList axes;                      ///< A scalar has one. Empty for a value that has not been reached.
   int64_t unit = 1;                   ///< The size of a pointee, or 1.
   int32_t parameter = kAnyParameter;  ///< The parameter that a pointer derives from.
   int32_t memory = kAnyParameter;     ///< The first parameter whose memory that one's may overlap.

@@ -237,7 +237,7 @@ Facts elementwiseFacts(const Function& function, const FactTable& table, const O
 Facts unknownFacts(const Type& type) {
   Facts facts;
   facts.unit = type.element == DType::Ptr ? byteWidth(type.pointee) : 1;
-  facts.axes.resize(std::max(type.rank(), 1));
+  facts.axes.assign(std::max(type.rank(), 1), {});
   return facts;
 }
 

@@ -113,6 +113,9 @@ bool MemoryEffects::mayWrite(ValueId pointer) const {
 
 LoopSlicer::LoopSlicer(const Function& function, const FactTable& facts, const Op& loop)
     : function_(function), body_(function[loop.regions[0]]), effects_(function, facts, loop.regions[0]) {
+  for (size_t position = 0; position < body_.yields.size(); ++position) {
+    carried_.at(body_.arguments[1 + position]) = static_cast<int>(position);
+  }
   for (size_t position = 0; position < body_.ops.size(); ++position) {
     for (const ValueId result : function[body_.ops[position]].results) {
       positions_.at(result) = static_cast<int>(position);
@@ -121,23 +124,21 @@ LoopSlicer::LoopSlicer(const Function& function, const FactTable& facts, const O
 }
 
 bool LoopSlicer::extend(Slice& slice, const Op& load) const {
+  std::vector<std::vector<bool>::reference> added;
   std::vector<ValueId> work = load.operands;
   while (!work.empty()) {
     const ValueId value = work.back();
     work.pop_back();
-    const auto argument = std::find(body_.arguments.begin() + 1, body_.arguments.end(), value);
-    if (argument != body_.arguments.end()) {
-      const auto position = static_cast<size_t>(argument - body_.arguments.begin() - 1);
-      if (!slice.carried[position]) {
-        slice.carried[position] = true;
-        work.push_back(body_.yields[position]);
-      }
+    if (const int carried = carried_[value]; carried >= 0 && !slice.carried[carried]) {
+      added.emplace_back(slice.carried[carried]) = true;
+      work.push_back(body_.yields[carried]);
     } else if (const int position = positions_[value]; position >= 0 && !slice.ops[position]) {
       const Op& op = function_[body_.ops[position]];
       if (op.code == Opcode::Load ? !mayRunEarly(op) : !isPure(op) || op.code == Opcode::Dot) {
+        std::ranges::for_each(added, [](std::vector<bool>::reference entry) { entry = false; });
         return false;
       }
-      slice.ops[position] = true;
+      added.emplace_back(slice.ops[position]) = true;
       work.insert(work.end(), op.operands.begin(), op.operands.end());
     }
   }
@@ -148,12 +149,9 @@ Slice LoopSlicer::allLoads() const {
   Slice all = empty();
   for (size_t position = 0; position < body_.ops.size(); ++position) {
     const Op& op = function_[body_.ops[position]];
-    if (op.code == Opcode::Load && mayRunEarly(op)) {
-      Slice more = all;
-      more.ops[position] = true;
-      if (extend(more, op)) {
-        all = std::move(more);
-      }
+    if (op.code == Opcode::Load && !all.ops[position] && mayRunEarly(op)) {
+      all.ops[position] = true;
+      all.ops[position] = extend(all, op);
     }
   }
   return all;

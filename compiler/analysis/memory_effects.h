@@ -39,11 +39,6 @@ class MemoryEffects {
   bool synchronises_ = false;
 };
 
-/// Whether no store or atomic of the kernel may write where the pointer leads.
-inline bool isUndisturbed(const tile::Function& function, const FactTable& facts, tile::ValueId pointer) {
-  return !MemoryEffects(function, facts, function.body).mayWrite(pointer);
-}
-
 /// The part of a loop's body that computes some addresses.
 struct Slice {
   std::vector<bool> ops;      ///< By position in the body.
@@ -57,7 +52,7 @@ class LoopSlicer {
 
   Slice empty() const { return {std::vector<bool>(body_.ops.size()), std::vector<bool>(body_.yields.size())}; }
   bool mayRunEarly(const tile::Op& load) const { return !effects_.holdsBack(pointerOf(load)); }
-  /// Adds what the operands of `load` depend on. Returns whether all of that can run ahead.
+  /// Adds what the operands of `load` depend on, if all of that can run ahead. Returns whether it can.
   bool extend(Slice& slice, const tile::Op& load) const;
   /// Every load of the body itself that can run ahead, with what those depend on.
   Slice allLoads() const;
@@ -67,6 +62,7 @@ class LoopSlicer {
   const tile::Region& body_;
   MemoryEffects effects_;
   tile::ValueTable<int> positions_{-1};
+  tile::ValueTable<int> carried_{-1};
 };
 
 }  // namespace tk

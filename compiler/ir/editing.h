@@ -1,6 +1,7 @@
 // What passes share for reading and rewriting tile IR.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <optional>
@@ -16,7 +17,8 @@ constexpr size_t slot(Id id) {
   return static_cast<size_t>(id);
 }
 
-/// A table by value that grows on demand.
+/// A table by value that grows on demand. It has pages only where it is written, so that one for a small region of a
+/// long kernel is small too.
 template <typename Entry>
 class ValueTable {
  public:
@@ -24,17 +26,31 @@ class ValueTable {
   explicit ValueTable(Entry absent) : absent_(std::move(absent)) {}
 
   const Entry& operator[](ValueId value) const {
-    return slot(value) < entries_.size() ? entries_[slot(value)] : absent_;
+    const size_t page = slot(value) / kPageLength;
+    return page < ends_.size() && ends_[page] > 0 ? entries_[placeOf(value)] : absent_;
   }
   Entry& at(ValueId value) {
-    if (slot(value) >= entries_.size()) {
-      entries_.resize(slot(value) + 1 + (slot(value) / 2), absent_);
+    const size_t page = slot(value) / kPageLength;
+    if (page >= ends_.size() || ends_[page] == 0) {
+      addPage(page);
     }
-    return entries_[slot(value)];
+    return entries_[placeOf(value)];
   }
 
  private:
+  static constexpr size_t kPageLength = 512;
+
+  size_t placeOf(ValueId value) const {
+    return ends_[slot(value) / kPageLength] - kPageLength + (slot(value) % kPageLength);
+  }
+  void addPage(size_t page) {
+    entries_.resize(entries_.size() + kPageLength, absent_);
+    ends_.resize(std::max(ends_.size(), page + 1));
+    ends_[page] = static_cast<uint32_t>(entries_.size());
+  }
+
   Entry absent_{};
+  std::vector<uint32_t> ends_;  // Of each page among the entries, or 0.
   std::vector<Entry> entries_;
 };
 

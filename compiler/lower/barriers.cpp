@@ -52,7 +52,8 @@ class Placer {
         looping_(program.labelCount) {
     std::vector<const MemoryUse*> writers;
     for (const MemoryUse& use : uses) {
-      if (use.writes && use.space == thread::Space::Global) {
+      const auto isLike = [&](const MemoryUse* other) { return other->begin == use.begin && other->end == use.end; };
+      if (use.writes && use.space == thread::Space::Global && std::ranges::none_of(writers, isLike)) {
         writers.push_back(&use);
       }
     }
@@ -97,6 +98,7 @@ class Placer {
         merge(pending, looping_[instr.index]);
         skipping[instr.index] = Pending();
         abridge(pending);
+        mayHoldWrite_ = true;
       } else if (instr.code == Opcode::Branch) {
         if (passed[instr.index]) {
           Pending earlier = pending;
@@ -113,10 +115,11 @@ class Placer {
     return settled;
   }
 
+  bool writes(int32_t entry) const { return entry < 0 ? entry == kAnyAccess : uses_[entry / 2].writes; }
+
   void abridge(Pending& pending) const {
     if (pending.size() > kMostPending) {
-      const auto writes = [&](int32_t entry) { return entry < 0 ? entry == kAnyAccess : uses_[entry / 2].writes; };
-      pending = {std::ranges::any_of(pending, writes) ? kAnyAccess : kAnyRead};
+      pending = {std::ranges::any_of(pending, [&](int32_t entry) { return writes(entry); }) ? kAnyAccess : kAnyRead};
     }
   }
 
@@ -132,13 +135,16 @@ class Placer {
              (earlier.access == tile::OpId::None || use.access == tile::OpId::None ||
               ++comparisons > kMostComparisons || !order_.isKept(earlier.access, use.access, entry % 2 == 0));
     };
-    if (fenced_[index] || (use.releases && !pending.empty()) || std::any_of(pending.begin(), pending.end(), clashes)) {
+    mayHoldWrite_ = mayHoldWrite_ && std::ranges::any_of(pending, [&](int32_t entry) { return writes(entry); });
+    if (fenced_[index] || (use.releases && !pending.empty()) ||
+        ((use.writes || mayHoldWrite_) && std::ranges::any_of(pending, clashes))) {
       const auto isGlobal = [&](int32_t entry) { return entry < 0 || uses_[entry / 2].space == thread::Space::Global; };
       fenced_[index] = true;
       ordersGlobal_[index] = ordersGlobal_[index] || std::any_of(pending.begin(), pending.end(), isGlobal);
       pending.clear();
     }
     if (!use.isWaitedFor) {
+      mayHoldWrite_ = mayHoldWrite_ || use.writes;
       pending.insert(std::lower_bound(pending.begin(), pending.end(), 2 * index), 2 * index);
     }
   }
@@ -150,6 +156,7 @@ class Placer {
   std::vector<bool> ordersGlobal_;
   std::vector<bool> matters_;     // False for reads of what nothing writes.
   std::vector<Pending> looping_;  // By label: what arrives over back edges.
+  bool mayHoldWrite_ = false;     // Among the pending uses. If not, a read need not look at them.
 };
 
 }  // namespace

@@ -121,21 +121,24 @@ void removeDeadInstructions(Program& program) {
     for (uint32_t entry = instr.firstReg; entry < instr.firstReg + instr.resultCount; ++entry) {
       earlierWriter[entry] = std::exchange(lastWriter[slot(program.regLists[entry])], {position, entry});
     }
-    if (hasEffects(instr)) {
-      live[position] = true;
-      work.push_back(position);
-    }
+    live[position] = hasEffects(instr);
   }
-  while (!work.empty()) {
+  // One sweep backwards, which is kind to the cache. Only writers that it has passed need the list.
+  for (auto sweep = static_cast<int32_t>(live.size()); sweep > 0 || !work.empty();) {
+    if (work.empty()) {
+      --sweep;
+      work.resize(live[sweep] ? 1 : 0, sweep);
+      continue;
+    }
     const Instr& instr = program.code[work.back()];
     work.pop_back();
     forEachRead(program, instr, [&](Reg reg) {
       for (Writer writer = std::exchange(lastWriter[slot(reg)], {}); writer.position != kNowhere;
            writer = earlierWriter[writer.entry]) {
-        if (!live[writer.position]) {
-          live[writer.position] = true;
+        if (!live[writer.position] && writer.position > sweep) {
           work.push_back(writer.position);
         }
+        live[writer.position] = true;
       }
     });
   }

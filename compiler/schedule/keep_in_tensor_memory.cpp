@@ -38,8 +38,9 @@ void markDots(Compilation& compilation, RegionId body) {
   if (columns > compilation.target.tensorMemory.columns || !std::ranges::all_of(dots, isOwn)) {
     return;
   }
+  const ValueTable<int> uses = countUses(function, body);
   for (const OpId id : dots) {
-    if (Op& dot = function[id]; onlyAccumulates(function, body, dot)) {
+    if (Op& dot = function[id]; onlyAccumulates(function, body, uses, dot)) {
       const bool runsOn = !hasScales(dot) && isFedByProducer(compilation, dot.operands[0]) &&
                           isFedByProducer(compilation, dot.operands[1]);
       dot.dotMode = runsOn ? DotMode::TensorInFlight : DotMode::TensorInPlace;

@@ -79,21 +79,25 @@ class Scheduler {
   Transfer chooseLoads(const Transport& transport) const {
     const LoopSlicer slicer(function_, site_.facts, loop());
     Transfer transfer{.slice = slicer.empty()};
+    const auto countOf = [&](Opcode code) {
+      return std::ranges::count(body().ops, code, [&](OpId id) { return function_[id].code; });
+    };
+    // A loop that only chains dots hides a small load behind them, and gains more from TMA, which needs whole matrices.
+    const bool waitsForSmallLoads =
+        countOf(Opcode::Dot) == 1 || (countOf(Opcode::Dot) > 1 && countOf(Opcode::Store) > 0);
     for (const OpId id : body().ops) {
       const Op& load = function_[id];
-      if (load.code != Opcode::Load || !gainsFrom(transport, load)) {
+      if (load.code != Opcode::Load || !gainsFrom(transport, load, waitsForSmallLoads)) {
         continue;
       }
-      Slice slice = transfer.slice;
       std::string_view obstacle = transport.obstacle(load, transfer.bytes);
       if (obstacle.empty() && !slicer.mayRunEarly(load)) {
         obstacle = "the loop writes or synchronises memory that it may read";
       }
-      if (obstacle.empty() && !slicer.extend(slice, load)) {
+      if (obstacle.empty() && !slicer.extend(transfer.slice, load)) {
         obstacle = "its address depends on work of the loop that cannot run ahead";
       }
       if (obstacle.empty()) {
-        transfer.slice = std::move(slice);
         transfer.loads.push_back(id);
         transfer.bytes += bytesOf(function_.type(load.results[0]));
       } else {
@@ -106,7 +110,7 @@ class Scheduler {
 
   // The loads that feed a dot, and the small ones beside them, such as scales. If the loop asks for stages, all that
   // can be copied.
-  bool gainsFrom(const Transport& transport, const Op& load) const {
+  bool gainsFrom(const Transport& transport, const Op& load, bool waitsForSmallLoads) const {
     const DotInput input = site_.inputs[load.results[0]];
     const Type& type = function_.type(load.results[0]);
     if (input == DotInput::Direct || !transport.isAsynchronous()) {
@@ -115,12 +119,6 @@ class Scheduler {
     if (loop().stages > 1 && elementCount(type.shape) >= compilation_.target.warpSize) {
       return true;
     }
-    const auto countOf = [&](Opcode code) {
-      return std::ranges::count(body().ops, code, [&](OpId id) { return function_[id].code; });
-    };
-    // A loop that only chains dots hides a small load behind them, and gains more from TMA, which needs whole matrices.
-    const bool waitsForSmallLoads =
-        countOf(Opcode::Dot) == 1 || (countOf(Opcode::Dot) > 1 && countOf(Opcode::Store) > 0);
     const bool helps =
         bytesOf(type) <= kMostBytesBesideDots ? waitsForSmallLoads && !type.isScalar() : input == DotInput::Indirect;
     return helps && transport.obstacle(load, 0).empty();
@@ -148,7 +146,7 @@ class Scheduler {
       return found != buffered.end() && found->mayBeReadTwice;
     };
     return dot.dotMode == DotMode::Wgmma && isBuffered(dot.operands[0]) && isBuffered(dot.operands[1]) &&
-           onlyAccumulates(function_, loop().regions[0], dot);
+           onlyAccumulates(function_, loop().regions[0], site_.uses, dot);
   }
 
   // Between the tiles that are under way and those that are being read.
@@ -197,10 +195,9 @@ class Scheduler {
 
 }  // namespace
 
-bool onlyAccumulates(const Function& function, RegionId body, const Op& dot) {
+bool onlyAccumulates(const Function& function, RegionId body, const ValueTable<int>& uses, const Op& dot) {
   const std::vector<ValueId>& yields = function[body].yields;
   const auto yielded = std::ranges::find(yields, dot.results[0]);
-  const ValueTable<int> uses = countUses(function, body);
   return yielded != yields.end() && function[body].arguments[1 + (yielded - yields.begin())] == dot.operands[2] &&
          uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
 }

@@ -31,6 +31,7 @@ LoopSchedule scheduleLoop(Compilation& compilation, const LoopSite& site);
 void expandLoop(tile::Function& function, tile::OpId loop, LoopSchedule schedule, std::vector<tile::OpId>& ops);
 
 /// Whether the dot adds to a carried value of the loop, which nothing else in the body sees.
-bool onlyAccumulates(const tile::Function& function, tile::RegionId body, const tile::Op& dot);
+bool onlyAccumulates(const tile::Function& function, tile::RegionId body, const tile::ValueTable<int>& uses,
+                     const tile::Op& dot);
 
 }  // namespace tk

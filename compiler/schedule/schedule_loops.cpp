@@ -53,7 +53,8 @@ void markSummedDimensions(Function& function) {
 }
 
 // Returns whether a loop of the region starts its loads early.
-bool scheduleIn(Compilation& compilation, const FactTable& facts, RegionId region, bool runsOnce) {
+bool scheduleIn(Compilation& compilation, const FactTable& facts, const MemoryEffects& effects, RegionId region,
+                bool runsOnce) {
   Function& function = compilation.function;
   const bool hasRoles = !compilation.channels.empty();
   bool any = false;
@@ -61,14 +62,16 @@ bool scheduleIn(Compilation& compilation, const FactTable& facts, RegionId regio
   for (const OpId id : std::vector<OpId>(function[region].ops)) {
     bool nested = false;
     for (const RegionId inner : std::vector<RegionId>(function[id].regions)) {
-      nested = scheduleIn(compilation, facts, inner, runsOnce && function[id].code == Opcode::If) || nested;
+      nested = scheduleIn(compilation, facts, effects, inner, runsOnce && function[id].code == Opcode::If) || nested;
     }
     any = any || nested;
     if (function[id].code != Opcode::For) {
       ops.push_back(id);
       continue;
     }
-    const LoopSite site = {id, facts, findDotInputs(function, function[id].regions[0]), !nested && !hasRoles, runsOnce};
+    const RegionId body = function[id].regions[0];
+    const LoopSite site = {
+        id, facts, effects, findDotInputs(function, body), countUses(function, body), !nested && !hasRoles, runsOnce};
     LoopSchedule schedule = scheduleLoop(compilation, site);
     if (schedule.transport != nullptr) {
       compilation.stagesUsed = std::max({compilation.stagesUsed, schedule.stages, schedule.lead + 1});
@@ -99,7 +102,8 @@ void scheduleLoops(Compilation& compilation) {
     }
   }
   if (!loops.empty()) {
-    scheduleIn(compilation, loadsEarly ? analyseAlignment(function) : FactTable(), function.body, true);
+    const FactTable facts = loadsEarly ? analyseAlignment(function) : FactTable();
+    scheduleIn(compilation, facts, MemoryEffects(function, facts, function.body), function.body, true);
   }
 }
 

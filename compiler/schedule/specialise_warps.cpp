@@ -202,8 +202,10 @@ std::vector<ValueId> allocateBuffers(Function& function, const ChannelPlan& plan
 // Whether all that the addresses and the control flow depend on is cheap, and safe to read early.
 bool canRunAhead(const Function& role, const Function& whole) {
   std::optional<FactTable> facts;  // Few roles have loads of their own.
+  std::optional<MemoryEffects> effects;
   const auto mayReadEarly = [&](const Op& load) {
-    return isUndisturbed(whole, facts ? *facts : facts.emplace(analyseAlignment(whole)), pointerOf(load));
+    return !(effects ? *effects : effects.emplace(whole, facts.emplace(analyseAlignment(whole)), whole.body))
+                .mayWrite(pointerOf(load));
   };
   bool can = true;
   walk(role, role.body, [&](OpId id) {

@@ -70,7 +70,7 @@ class TmaTransport : public AsyncCopyTransport {
     return std::ranges::any_of(function_[body].ops, [&](OpId id) {
       const Op& dot = function_[id];
       return dot.dotMode == DotMode::Wgmma && isCopied(dot.operands[0]) && isCopied(dot.operands[1]) &&
-             onlyAccumulates(function_, body, dot);
+             onlyAccumulates(function_, body, site_.uses, dot);
     });
   }
 
@@ -78,7 +78,7 @@ class TmaTransport : public AsyncCopyTransport {
     for (const OpId load : transfer.loads) {
       fastest_.push_back(accessPattern(function_, site_.facts, function_[load]).fastest);
       std::optional<Box> box = findBox(function_, site_.facts, load, fastest_.back());
-      if (!box || !isUndisturbed(function_, site_.facts, pointerOf(function_[load]))) {
+      if (!box || site_.kernelEffects.mayWrite(pointerOf(function_[load]))) {
         return false;
       }
       boxes_.push_back(std::move(*box));

@@ -16,9 +16,11 @@ namespace tk {
 struct LoopSite {
   tile::OpId loop;
   const FactTable& facts;
+  const MemoryEffects& kernelEffects;
   tile::ValueTable<DotInput> inputs;
-  bool mayLoadEarly;  ///< Copies are awaited by count, so no pipeline can hold another.
-  bool runsOnce;      ///< Whether no loop surrounds it.
+  tile::ValueTable<int> uses;  ///< Within the loop.
+  bool mayLoadEarly;           ///< Copies are awaited by count, so no pipeline can hold another.
+  bool runsOnce;               ///< Whether no loop surrounds it.
 };
 
 /// The loads of a loop that start early.

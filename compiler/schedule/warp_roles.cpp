@@ -34,7 +34,7 @@ bool canCopyAhead(const Claims& claims, OpId id) {
   const Op& load = function[id];
   const Type& type = function.type(load.results[0]);
   const bool isVector = type.rank() == 1 && type.shape[0] >= claims.compilation.target.warpSize;
-  return copyObstacle(function, claims.facts, load).empty() && isUndisturbed(function, claims.facts, pointerOf(load)) &&
+  return copyObstacle(function, claims.facts, load).empty() && !claims.effects.mayWrite(pointerOf(load)) &&
          ((isVector && claims.outline.streams(id)) ||
           fitsPanels(type, accessPattern(function, claims.facts, load).fastest));
 }
@@ -79,8 +79,9 @@ bool needsNoThreads(const Claims& claims, OpId id) {
   }
   const Op& loop = function[claims.outline[id].loop];
   return loop.code == Opcode::For && bitWidth(function.type(loop.operands[0]).element) >= 32 &&
-         std::ranges::count(function[loop.regions[0]].ops, id) > 0 && onlyAccumulates(function, loop.regions[0], dot) &&
-         canStartFromNothing(claims, loop, dot) && arrivesInChannel(claims, dot, 0) && arrivesInChannel(claims, dot, 1);
+         std::ranges::count(function[loop.regions[0]].ops, id) > 0 &&
+         onlyAccumulates(function, loop.regions[0], claims.uses, dot) && canStartFromNothing(claims, loop, dot) &&
+         arrivesInChannel(claims, dot, 0) && arrivesInChannel(claims, dot, 1);
 }
 
 // All the dots in tensor memory or none, so that one role decides what its columns hold.
@@ -107,6 +108,8 @@ Claims::Claims(const Compilation& kernel, const KernelOutline& places)
       function(kernel.function),
       outline(places),
       facts(analyseAlignment(function)),
+      effects(function, facts, function.body),
+      uses(countUses(function, function.body)),
       dotInputs(findDotInputs(function, function.body)),
       lastDirectReads(places.lastDirectReads()) {}
 

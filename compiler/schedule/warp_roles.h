@@ -7,6 +7,7 @@
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/dot_inputs.h"
+#include "compiler/analysis/memory_effects.h"
 #include "compiler/schedule/kernel_outline.h"
 #include "compiler/targets/features.h"
 
@@ -23,6 +24,8 @@ struct Claims {
   const tile::Function& function;
   const KernelOutline& outline;
   FactTable facts;
+  MemoryEffects effects;
+  tile::ValueTable<int> uses;
   tile::ValueTable<DotInput> dotInputs;
   tile::ValueTable<int> lastDirectReads;  ///< As the outline gives them.
   /// By an operation's result: the number of the role that has claimed it, or 0.

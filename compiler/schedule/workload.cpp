@@ -1,6 +1,8 @@
 #include "compiler/schedule/workload.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "compiler/analysis/memory_effects.h"
 #include "compiler/schedule/choose_wgmma.h"
@@ -251,16 +253,16 @@ class Measurer {
     step.slots *= at.share;
     step.bytes *= step.kind == Kind::Access ? at.share : 1;
     std::vector<Workload::Step>& steps = phaseAt(at).steps;
-    const auto like = std::ranges::find_if(steps, [&](const Workload::Step& other) {
-      return step.kind == Kind::Arithmetic && other.kind == step.kind && other.axes == step.axes &&
-             other.elements == step.elements && other.group == step.group &&
-             (!byLine_ || (other.loc.file == step.loc.file && other.loc.line == step.loc.line));
-    });
-    if (like != steps.end()) {
-      like->slots += step.slots;
-    } else {
-      steps.push_back(step);
+    if (step.kind == Kind::Arithmetic) {
+      const Loc line = byLine_ ? step.loc : Loc{};
+      const auto [like, isNew] =
+          arithmetic_.try_emplace({at.phase, step.axes, step.elements, step.group, line.file, line.line}, steps.size());
+      if (!isNew) {
+        steps[like->second].slots += step.slots;
+        return;
+      }
     }
+    steps.push_back(step);
   }
 
   struct Arrival {
@@ -275,6 +277,7 @@ class Measurer {
   LiveTiles live_;
   ValueTable<uint8_t> axes_;
   ValueTable<Arrival> arrivals_;
+  std::map<std::tuple<size_t, uint8_t, int32_t, int32_t, uint32_t, uint32_t>, size_t> arithmetic_;  // Steps' places.
   Workload workload_;
 };
 

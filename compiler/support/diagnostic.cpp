@@ -8,6 +8,20 @@
 namespace tk {
 namespace {
 
+// A long kernel may have a remark for every line.
+struct IndexedFile : SourceFile {
+  explicit IndexedFile(SourceFile file) : SourceFile(std::move(file)) {
+    const bool hasReturns = text.find('\r') != std::string::npos;
+    for (size_t next = 0; next != std::string::npos;) {
+      lineStarts.push_back(next);
+      next = hasReturns ? text.find_first_of("\r\n", next) : text.find('\n', next);
+      next += next == std::string::npos ? 0 : (text.compare(next, 2, "\r\n") == 0 ? 2 : 1);
+    }
+  }
+
+  std::vector<size_t> lineStarts;
+};
+
 bool startsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 uint32_t countCharacters(std::string_view text) {
@@ -61,7 +75,7 @@ void renderEntry(std::string& out, Loc loc, std::string_view label, std::string_
 }  // namespace
 
 uint32_t Sources::add(SourceFile file) {
-  files_.push_back(std::make_shared<const SourceFile>(std::move(file)));
+  files_.push_back(std::make_shared<const IndexedFile>(std::move(file)));
   return size() - 1;
 }
 
@@ -69,14 +83,11 @@ std::string_view Sources::line(Loc loc) const {
   if (!loc.known() || loc.file >= size()) {
     return {};
   }
-  std::string_view rest = files_[loc.file]->text;
-  for (uint32_t number = 1; number < loc.line; ++number) {
-    const size_t end = rest.find_first_of("\r\n");
-    if (end == std::string_view::npos) {
-      return {};
-    }
-    rest.remove_prefix(end + (rest.substr(end, 2) == "\r\n" ? 2 : 1));
+  const auto& file = static_cast<const IndexedFile&>(*files_[loc.file]);
+  if (loc.line > file.lineStarts.size()) {
+    return {};
   }
+  const std::string_view rest = std::string_view(file.text).substr(file.lineStarts[loc.line - 1]);
   return rest.substr(0, rest.find_first_of("\r\n"));
 }
 

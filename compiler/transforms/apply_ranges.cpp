@@ -8,6 +8,7 @@
 // It also tells each loop about how often it runs, for the cost model.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "compiler/analysis/ranges.h"
@@ -83,7 +84,8 @@ class RangeRewriter {
       return;
     }
     if (always.most == 0) {  // ptxas would drop it too, but with it the first values of a wgmma's accumulators.
-      return skipped_.push_back(id);
+      skipped_.insert(id);
+      return;
     }
     const int64_t size = always.isExact() ? always.most : launch_.sizeClass(middle().likelyTrips(id), kTripClasses);
     function_[id].trips = size >= kTripClasses.back() ? 0
@@ -93,7 +95,7 @@ class RangeRewriter {
       return launch_.sizeClass(ranges_.trips(id), kTripClasses) == 1 && launch_.staysAtLeast(ranges_.trips(id), 1);
     };
     if (size == 1 && (always.isExact() || runsOnce())) {
-      singleTrips_.push_back(id);
+      singleTrips_.insert(id);
     }
   }
 
@@ -157,10 +159,10 @@ class RangeRewriter {
 
   void replaceOperations() {
     rewrite(function_, function_.body, [&](OpId id, std::vector<OpId>& ops) {
-      if (std::ranges::count(singleTrips_, id) > 0) {
+      if (singleTrips_.contains(id)) {
         return inlineIteration(id, ops);
       }
-      if (std::ranges::count(skipped_, id) > 0) {
+      if (skipped_.contains(id)) {
         const Op loop = function_[id];
         for (size_t i = 0; i < loop.results.size(); ++i) {
           Inserter(function_, ops, loop.loc).define(loop.results[i], copyOf(loop.operands[3 + i]));
@@ -190,8 +192,8 @@ class RangeRewriter {
   Ranges ranges_;
   std::optional<Ranges> middle_;
   bool isChecked_;  // Whether a launcher tests the conditions.
-  std::vector<OpId> singleTrips_;
-  std::vector<OpId> skipped_;  // Loops that never run.
+  std::set<OpId> singleTrips_;
+  std::set<OpId> skipped_;  // Loops that never run.
   std::vector<OpId> comparisons_;
   ValueTable<uint8_t> isGathered_;
   std::vector<std::pair<OpId, Bits>> constants_;

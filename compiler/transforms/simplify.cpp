@@ -4,7 +4,6 @@
 //   mul(splat(x), splat(y))                 =>   splat(mul(x, y))
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "compiler/ir/algebra.h"
@@ -19,7 +18,7 @@ using namespace tile;
 
 class Simplifier {
  public:
-  explicit Simplifier(Function& function) : function_(function) {}
+  explicit Simplifier(Function& function) : function_(function), latest_((2 * function.ops.size()) + 1) {}
 
   void run() {
     uses_ = countUses(function_, function_.body);
@@ -28,14 +27,14 @@ class Simplifier {
 
  private:
   void simplifyRegion(RegionId region) {
-    const size_t known = scope_.size();
+    const size_t known = available_.size();
     std::vector<OpId> ops;
     std::vector<OpId>* const outer = std::exchange(ops_, &ops);
     simplifyContents(region);
     function_[region].ops = std::move(ops);
     ops_ = outer;
-    for (; scope_.size() > known; scope_.pop_back()) {
-      available_[scope_.back()].pop_back();
+    for (; available_.size() > known; available_.pop_back()) {
+      latest_[available_.back().hash % latest_.size()] = available_.back().earlier;
     }
   }
 
@@ -101,16 +100,16 @@ class Simplifier {
     for (const ValueId operand : op.operands) {
       hash = (hash * 1000003) + slot(operand);
     }
-    std::vector<OpId>& bucket = available_[hash];
-    for (const OpId candidate : bucket) {
-      const Op& other = function_[candidate];
-      if (other.operands == op.operands && haveSameAttributes(other, op) && op.dotMode <= DotMode::Wgmma &&
-          function_.type(other.results[0]) == type) {
+    uint32_t& latest = latest_[hash % latest_.size()];
+    for (uint32_t place = latest; place > 0; place = available_[place - 1].earlier) {
+      const Op& other = function_[available_[place - 1].op];
+      if (available_[place - 1].hash == hash && other.operands == op.operands && haveSameAttributes(other, op) &&
+          op.dotMode <= DotMode::Wgmma && function_.type(other.results[0]) == type) {
         return other.results[0];
       }
     }
-    bucket.push_back(id);
-    scope_.push_back(hash);
+    available_.push_back({hash, id, latest});
+    latest = static_cast<uint32_t>(available_.size());
     return op.results[0];
   }
 
@@ -300,8 +299,14 @@ class Simplifier {
   std::vector<OpId>* ops_ = nullptr;
   Substitution replacements_;
   ValueTable<int> uses_;
-  std::unordered_map<uint64_t, std::vector<OpId>> available_;
-  std::vector<uint64_t> scope_;  // The keys added to available_, in order.
+  // A hash table of the operations in scope, as a stack. Each entry links to the one before it in its bucket, from 1.
+  struct Available {
+    uint64_t hash;
+    OpId op;
+    uint32_t earlier;
+  };
+  std::vector<Available> available_;
+  std::vector<uint32_t> latest_;
 };
 
 }  // namespace

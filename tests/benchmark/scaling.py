@@ -1,9 +1,13 @@
-"""How the time and memory of a compile grow when a kernel is ten times as long.
+"""How the cost of a compile grows when a kernel is ten times as long.
 
-Usage: python -m tests.benchmark.scaling [SHAPE...]
+Usage: python -m tests.benchmark.scaling [--instructions] [SHAPE...]
 """
 
+import argparse
 import os
+import re
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,8 +15,17 @@ from pathlib import Path
 
 from tests.commands.support import BIN
 
-TARGETS = ["sm_80", "sm_90a", "gfx942"]
+MOST_GROWTH = 15
+SIGNATURE = ["--sig", "*fp16:16,*fp32:16,i32"]
+# The last fits the code to a launch, and so searches for a schedule.
+WAYS = {
+    "sm_80": [*SIGNATURE, "--target", "sm_80", "--emit", "ptx"],
+    "sm_90a": [*SIGNATURE, "--target", "sm_90a", "--emit", "ptx"],
+    "gfx942": [*SIGNATURE, "--target", "gfx942", "--emit", "llvm"],
+    "as run": ["--as-run", "--target", "sm_90a", "--emit", "ptx"],
+}
 HEAD = """\
+import torch
 import triton
 import triton.language as tl
 
@@ -24,7 +37,12 @@ def k(p, q, n):
     x = tl.load(p + i).to(tl.float32)
     acc = tl.zeros((64, 64), tl.float32)
 """
-TAIL = "    tl.store(q + ij, acc + x[:, None])\n"
+TAIL = """\
+    tl.store(q + tl.program_id(0) * 4096 + ij, acc + x[:, None])
+
+
+k[(1024,)](torch.empty(1 << 22, dtype=torch.float16, device="cuda"), torch.empty(1 << 22, device="cuda"), 48)
+"""
 
 ONE_LOOP = "for j in range(n):  # once"
 # The lines that are repeated, with {0} for their number, and how often in the shorter kernel.
@@ -46,12 +64,17 @@ SHAPES = {
     "branches": (["if n > {0}:", "    v{0} = x * {0}", "    x += v{0}"], 500),
     "loops": (["for j{0} in range(n):", "    x += tl.load(p + i + j{0} * {0})"], 30),
     "while loops": (["while n > {0}:", "    n -= 1", "    x *= 2"], 500),
+    "single trips": (["for j in range(0, n, 64):", "    x += tl.load(p + i + j + {0}, i + j < n)"], 30),
+    "pointer loops": (["r = p + i + {0}", "for j in range(n):", "    x += tl.load(r)", "    r += 64"], 30),
+    "remainders": (["x += tl.sum(tl.load(p + (tl.program_id(0) * {0} * 16 + ij) % 4096), 1)"], 50),
+    "assumptions": (["v{0} = n * {0}", "tl.assume(v{0} >= 0)", "x += tl.load(p + (i + v{0}) // 4, i < v{0})"], 300),
     "dots": (["acc += tl.dot(tl.load(p + ij + {0} * 4096), tl.load(p + ij + {0} * 64))"], 50),
     "chained dots": (["acc = tl.dot(acc.to(tl.float16), tl.load(p + ij + {0} * 4096))"], 50),
     "loops of dots": (
         ["for j in range(n):", "    acc += tl.dot(tl.load(p + ij + j * {0} * 64), tl.load(p + ij + j * 4096))"],
         30,
     ),
+    "static range": (["for j in tl.static_range(10):", "    x += tl.load(p + i + (j + {0} * 10) * 64, i < n - j)"], 50),
 }
 
 
@@ -67,30 +90,60 @@ def source(lines: list[str], count: int) -> str:
     return HEAD + body + TAIL
 
 
-def cost(lines: list[str], count: int, target: str) -> tuple[float, int]:
-    """The least CPU seconds and peak KiB of three compiles."""
-    stage = "llvm" if target.startswith("gfx") else "ptx"
-    options = ["--sig", "*fp16:16,*fp32:16,i32", "--target", target, "--emit", stage, "-o", os.devnull]
+def time_and_memory(command: list[str]) -> dict[str, float]:
+    """The least of three compiles."""
     usages = []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "kernel.py"
-        path.write_text(source(lines, count))
-        for _ in range(3):
-            with subprocess.Popen([BIN / "tkc", path, *options], stderr=subprocess.DEVNULL) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            if status != 0:
-                sys.exit(f"tkc failed on {count} times {lines}")
-            usages.append(usage)
-    return min(usage.ru_utime + usage.ru_stime for usage in usages), min(usage.ru_maxrss for usage in usages)
+    for _ in range(3):
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise subprocess.CalledProcessError(status, command)
+        usages.append(usage)
+    return {
+        "s": min(usage.ru_utime + usage.ru_stime for usage in usages),
+        "MiB": min(usage.ru_maxrss for usage in usages) / 1024,
+    }
+
+
+def instructions(command: list[str]) -> dict[str, float]:
+    """Unlike time, these do not depend on the caches or on what else the machine does."""
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={os.devnull}"]
+    done = subprocess.run([*counter, *command], capture_output=True, text=True, check=True)
+    return {"million instructions": int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[-1].replace(",", "")) / 1e6}
 
 
 def main() -> None:
-    for shape in sys.argv[1:] or SHAPES:
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmark.scaling", description=__doc__)
+    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
+    parser.add_argument("--instructions", action="store_true", help="count instructions, with valgrind")
+    options = parser.parse_args()
+    if unknown := set(options.shapes) - SHAPES.keys():
+        parser.error(f"there is no shape {unknown.pop()!r}")
+    if options.instructions and shutil.which("valgrind") is None:
+        parser.exit(3, "--instructions needs valgrind\n")
+    measure = instructions if options.instructions else time_and_memory
+
+    def cost(shape: str, times: int, way: str) -> dict[str, float]:
         lines, count = SHAPES[shape]
-        for target in TARGETS:
-            (short_time, short_memory), (time, memory) = (cost(lines, n, target) for n in (count, 10 * count))
-            growth = f"{time / short_time:5.1f} x to {time:5.2f} s {memory / short_memory:5.1f} x to {memory >> 10} MiB"
-            print(f"{shape:<18}{target:<8}{growth}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "kernel.py"
+            path.write_text(source(lines, times * count))
+            try:
+                return measure([str(BIN / "tkc"), str(path), *WAYS[way], "-o", os.devnull])
+            except subprocess.CalledProcessError:
+                sys.exit(f"tkc failed on {times * count} times {lines}")
+
+    growths: dict[str, list[float]] = {}
+    for shape in options.shapes or SHAPES:
+        for way in WAYS:
+            short, long = cost(shape, 1, way), cost(shape, 10, way)
+            for unit in long:
+                growths.setdefault(unit, []).append(long[unit] / short[unit])
+            cells = (f"{growths[unit][-1]:5.1f} x to {long[unit]:7.2f} {unit}" for unit in long)
+            print(f"{shape:<18}{way:<8}", *cells, flush=True)
+    for unit, ratios in growths.items():
+        over = f"{sum(ratio > MOST_GROWTH for ratio in ratios)} of {len(ratios)} over {MOST_GROWTH} x"
+        print(f"{unit}: median {statistics.median(ratios):.1f} x, most {max(ratios):.1f} x, {over}")
 
 
 if __name__ == "__main__":
