@@ -89,7 +89,8 @@ def test_grouped_offsets_stay_vectors(tmp_path: Path) -> None:
     ptx = kernel_ptx(
         tmp_path, "*fp32:16,*fp32:16,i32:16", block, "tl.store(y + i, tl.load(x + (block * 4096 + i) % n))"
     )
-    assert forms(ptx, "ld.global") == {"ld.global.v4.b32"} and "__assertfail" in ptx
+    # Where no launcher tests the offsets' sign, negative ones take a narrow path.
+    assert forms(ptx, "ld.global") == {"ld.global.v4.b32", "ld.global.b32"} and "__assertfail" not in ptx
     call = "import torch; k[(64, 2)](torch.zeros(4), torch.zeros(4), 4096)"
     ptx = compile_script(tmp_path / "k.py", "--call", call, "--exact-launch")["compiled"]["output"]["ptx"]
     assert forms(ptx, "ld.global") == {"ld.global.v4.b32"} and "__assertfail" not in ptx
