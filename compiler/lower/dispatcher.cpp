@@ -103,15 +103,19 @@ void Dispatcher::lowerMembers(const WarpTeam& team, int32_t label, int32_t done,
 void Dispatcher::run(Order order, const std::function<void(Lowering&)>& lower, const std::function<void()>& idle) {
   std::vector<int32_t> ends(teams_.size());
   std::ranges::generate(ends, [&] { return builder_.newLabel(); });
-  const Reg group = partitions_[0].numberOfWarps(kGroupWarps);
+  // Each way to count takes a shuffle. The roles beside wgmma need their group's number anyway, and others their
+  // warp's.
+  const int32_t unit =
+      program_.isExplicit || teams_.back().members.size() > 1 || teams_.back().taken < kGroupWarps ? 1 : kGroupWarps;
+  const Reg number = partitions_[0].numberOfWarps(unit);
   const bool rises = order == Order::OwnFirst;
   for (size_t i = 0; i < teams_.size(); ++i) {
     const WarpTeam& team = teams_[rises ? i : teams_.size() - 1 - i];
     const bool isLast = i + 1 == teams_.size();
     builder_.setLoc(loc_);
     if (!isLast) {
-      const auto bound = static_cast<Bits>((firstWarpOf(team) + (rises ? team.warps : 0)) / kGroupWarps);
-      builder_.branch(ends[i], builder_.binary(rises ? ScalarOp::Ge : ScalarOp::Lt, group, bound));
+      const auto bound = static_cast<Bits>((firstWarpOf(team) + (rises ? team.warps : 0)) / unit);
+      builder_.branch(ends[i], builder_.binary(rises ? ScalarOp::Ge : ScalarOp::Lt, number, bound));
     }
     builder_.openBlock(false);
     if (team.registers != 0 && team.registers != program_.entryRegisters) {
