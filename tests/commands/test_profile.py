@@ -70,6 +70,14 @@ def test_producer_warps_load_and_consumers_multiply(shell: Shell) -> None:
     assert spent(producer, "tl.load") > 0 == spent(producer, "tl.store")
 
 
+def test_a_third_role_has_its_own_lines(shell: Shell) -> None:
+    script = (ROOT / "examples/matmul.py").read_text()
+    roles = profile(shell, script, "sim:sm_100a", "--config", "2", "--schedule", "warps=8 producer=1 split=1")
+    assert [(role["name"], role["warps"]) for role in roles] == [("consumer", 8), ("producer", 4), ("mma", 1)]
+    assert [any("tl.store" in line["source"] for line in role["lines"]) for role in roles] == [True, False, False]
+    assert any("tl.dot" in line["source"] for line in roles[2]["lines"])
+
+
 def test_ptxas_takes_the_stamped_kernel_and_a_plain_run_has_none(shell: Shell, gpu: FakeGpu) -> None:
     outcome = shell.tkrun("script.py", "--profile").expect(0)
     assert "with timestamps, 8 ms" in outcome.stdout and "(ptxas" in outcome.stdout

@@ -96,6 +96,11 @@ def test_each_format_of_block_scales(launch: int, target: str, tmp_path: Path) -
     assemble(ROOT / "runtime-native/selftest/kernels/scaled.py", target, tmp_path, launch)
 
 
+@pytest.mark.parametrize(("launch", "target"), enumerate(["sm_100a", "sm_103a", "sm_110a"]))
+def test_an_mma_warp(launch: int, target: str, tmp_path: Path) -> None:
+    assemble(ROOT / "runtime-native/selftest/kernels/mma_warp.py", target, tmp_path, launch)
+
+
 @pytest.mark.parametrize("warps", [4, 8])
 @pytest.mark.parametrize("block", [(128, 16, 16), (64, 256, 32), (128, 128, 32), (128, 256, 32)], ids=str)
 def test_each_wgmma_fits_the_registers_that_a_thread_starts_with(

@@ -32,7 +32,7 @@ for m, n, warps in ((128, 128, 4), (128, 256, 8), (256, 64, 8)):
     a = torch.randint(-2, 3, (TILES, m, K), device="cuda").float()
     b = torch.randint(-2, 3, (K, n), device="cuda").float()
     c = torch.empty(TILES, m, n, device="cuda")
-    product[(2,)](a.half(), b.half(), c, TILES, K, m, n, num_warps=warps, num_stages=3)
+    product[(2,)](a.half(), b.half(), c, TILES, K, m, n, num_warps=warps, num_stages=3, binding_hints=True)
     for tile in range(TILES):
         used = (torch.arange(K, device="cuda") < tile % 5 * 32).float()
         torch.testing.assert_close(c[tile], (a[tile] * used) @ b + 3, rtol=0, atol=0)
