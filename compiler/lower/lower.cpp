@@ -8,6 +8,7 @@
 #include "compiler/lower/program_order.h"
 #include "compiler/lower/tidy.h"
 #include "compiler/schedule/choose_layouts.h"
+#include "compiler/schedule/register_budget.h"
 
 namespace tk {
 namespace lower {
@@ -137,6 +138,13 @@ void lowerCopyWait(Lowering& lowering, const Op& op) {
   }
 }
 
+// Whether its sums take half of a thread's registers, on a target whose dots need their operands there too.
+bool leavesNoRegisters(const Lowering& lowering, const Op& loop) {
+  const Target& target = lowering.target;
+  return multipliesFromRegisters(target) &&
+         accumulatorBytes(lowering.function, loop) / 4 / lowering.threads > target.registersPerThread / 2;
+}
+
 void lowerOp(Lowering& lowering, OpId id) {
   const Op& op = lowering.function[id];
   thread::Builder& builder = lowering.builder;
@@ -190,6 +198,9 @@ void lowerOp(Lowering& lowering, OpId id) {
     case Opcode::For:
       writeSumsBefore(lowering, op);
       lowerFor(lowering, op);
+      if (leavesNoRegisters(lowering, op)) {
+        builder.markRare();  // What follows is not moved up out of an outer loop, to be held through this one.
+      }
       return readSumsAfter(lowering, op);
     case Opcode::While:
       return lowerWhile(lowering, op);
@@ -338,6 +349,23 @@ void lowerRegion(Lowering& lowering, tile::RegionId region) {
 
 }  // namespace lower
 
+namespace {
+
+// The assembler cannot see dynamic shared memory, and would spill a little to fit more blocks than that allows. It is
+// told their number only where that leaves each thread all its registers.
+int32_t residentBySharedMemory(const Compilation& compilation, const thread::Program& program) {
+  const Target& target = compilation.target;
+  if (!multipliesFromRegisters(target) || compilation.isExplicit || program.sharedBytes == 0 ||
+      findOps(compilation.function, tile::Opcode::Dot).empty()) {
+    return 0;
+  }
+  const int32_t blocks =
+      (target.maxSharedBytes + target.reservedSharedBytes) / (program.sharedBytes + target.reservedSharedBytes);
+  return blocks * program.threads * target.registersPerThread <= target.registersPerProgram ? blocks : 0;
+}
+
+}  // namespace
+
 thread::Program lowerToThreads(const Compilation& compilation, Insight* insight) {
   const tile::Function& function = compilation.function;
   thread::Program program;
@@ -373,6 +401,9 @@ thread::Program lowerToThreads(const Compilation& compilation, Insight* insight)
   }
   builder.finish();
   program.sharedBytes = std::max(program.sharedBytes, lowering.shared.peak());
+  if (program.residentPrograms == 0) {
+    program.residentPrograms = residentBySharedMemory(compilation, program);
+  }
   if (insight != nullptr) {
     insight->steps = std::move(lowering.shared.steps);
     insight->sharedBlocks = std::move(lowering.shared.blocks);

@@ -8,6 +8,7 @@
 #include "compiler/analysis/inline_assembly.h"
 #include "compiler/analysis/memory_effects.h"
 #include "compiler/schedule/add_warps.h"
+#include "compiler/schedule/register_budget.h"
 #include "compiler/schedule/restructure.h"
 #include "compiler/support/text.h"
 #include "compiler/transforms/balance_programs.h"
@@ -240,6 +241,11 @@ class Chooser {
       if ((workload_.axes >> axis & 1) != 0 && (fixed_.axis == Schedule::kOpen || fixed_.axis == axis)) {
         listStacks(axis, most, candidates);
       }
+    }
+    // Sharing an operand is not worth spills. The estimate is too high where tensor cores read operands in place.
+    if (const Target& target = compilation_.target; multipliesFromRegisters(target)) {
+      const double limit = kSpillsToSplit * speedsOf(target).registersPerThread;
+      std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.cost.registers > limit; });
     }
     if (candidates.empty()) {
       return chosen;

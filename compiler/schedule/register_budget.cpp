@@ -41,6 +41,19 @@ int64_t unpackedBytes(const Function& function, const Op& loop) {
   return isLoaded ? 0 : bytesOf(function.type(operand)) * 3 / 2;
 }
 
+// Where a loop has several dots that each warp runs on its own, their first operands lie in registers as a whole.
+int64_t fragmentBytes(const Function& function, const Op& loop) {
+  int64_t bytes = 0;
+  int32_t dots = 0;
+  for (const OpId id : function[loop.regions[0]].ops) {
+    if (const Op& op = function[id]; op.code == Opcode::Dot && op.dotMode == DotMode::Warp) {
+      bytes += bytesOf(function.type(op.operands[0]));
+      ++dots;
+    }
+  }
+  return dots > 1 ? bytes : 0;
+}
+
 DotRegisters dotRegisters(const Compilation& compilation) {
   const Function& function = compilation.function;
   const int64_t bytesAcrossThreads = 4 * compilation.counts.threads();
@@ -48,8 +61,9 @@ DotRegisters dotRegisters(const Compilation& compilation) {
   walk(function, function.body, [&](OpId id) {
     const Op& op = function[id];
     if (op.code == Opcode::For) {
-      most.inLoop =
-          std::max(most.inLoop, (accumulatorBytes(function, op) + unpackedBytes(function, op)) / bytesAcrossThreads);
+      most.inLoop = std::max(
+          most.inLoop, (accumulatorBytes(function, op) + unpackedBytes(function, op) + fragmentBytes(function, op)) /
+                           bytesAcrossThreads);
     } else if (op.code == Opcode::Load && op.staysInRegisters) {
       most.held = std::max(most.held, static_cast<int32_t>(bytesOf(function.type(op.results[0])) / bytesAcrossThreads));
     } else if (op.code == Opcode::Dot) {

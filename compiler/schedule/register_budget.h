@@ -14,6 +14,11 @@ struct RegisterBudget {
   int32_t programs = 0;             ///< That share a multiprocessor.
 };
 
+/// Whether every dot reads its operands into registers with ldmatrix, so that registers run out first.
+inline bool multipliesFromRegisters(const Target& target) {
+  return target.hasMatrixLoad && target.wgmma.warps == 0 && target.tensorMemory.columns == 0;
+}
+
 /// The results of the dots that a loop carries, and the largest of its other dots.
 int64_t accumulatorBytes(const tile::Function& function, const tile::Op& loop);
 

@@ -137,6 +137,19 @@ def test_three_roles_share_the_registers_without_spills(example: str, call: str,
     assert "STL" not in tkc(ROOT / f"examples/{example}.py", *options, "--target", "sm_100a", "--emit", "sass")
 
 
+@pytest.mark.parametrize(
+    ("example", "call", "config"),
+    [
+        ("addmm", "addmm(*[torch.empty(4096, 4096).half()] * 3)", "1"),
+        ("attention", "attention(*[torch.empty(4, 32, 4096, 64).half()] * 3, False)", "0"),
+        ("attention", "attention(*[torch.empty(4, 32, 4096, 64).half()] * 3, True)", "0"),
+    ],
+)
+def test_dots_from_registers_do_not_spill(example: str, call: str, config: str) -> None:
+    options = "--call", call, "--config", config, "--as-run", "--target", "sm_120a", "--emit", "sass"
+    assert "STL" not in tkc(ROOT / f"examples/{example}.py", *options)
+
+
 def test_sums_stay_in_tensor_memory_and_the_loop_waits_only_for_its_operands() -> None:
     code = tkc(ROOT / "examples/matmul.py", "--config", "2", "--target", "sm_100a", "--emit", "thread")
     first = code.index("tensor_matrix")
