@@ -76,7 +76,7 @@ struct KernelRequest {
   /// Constants for names outside the kernel that the file alone does not settle, such as an enclosing function's.
   std::vector<NamedArgument> captures = {};
   int32_t numWarps = 4;
-  int32_t numCtas = 1;  ///< Only Gluon heeds it.
+  int32_t numCtas = 1;  ///< For Gluon's layouts.
   bool debug = false;   ///< Keep `assert` and `tl.device_assert`.
   bool strict = false;  ///< What Triton refuses is an error, not a remark.
   FileLoader loadFile = {};

@@ -54,6 +54,7 @@ constexpr std::array kEarlyPasses = {
     Pass{"choose schedule", chooseSchedule},
     Pass{"restructure", restructure},
     Pass{"expand scaled dots", expandScaledDots},  // Those that the schedule has made too small.
+    Pass{"skip idle programs", skipIdlePrograms},  // After a split, whose parts may be idle too.
     Pass{"version edges", versionEdges},           // After a merge, which would turn its condition into a mask.
     Pass{"split addresses", splitAddresses},       // Once the warps are known, and a loop's step is a term of them.
     Pass{"remove dead code", removeDeadCode},
@@ -305,6 +306,11 @@ Compilation beginCompilation(tile::Function function, const Target& target, cons
   compilation.mayChangeGrid = options.mayChangeGrid;
   compilation.launch = &launch;
   compilation.schedule = Schedule::parse(options.schedule);
+  if (Schedule& asked = compilation.schedule;
+      options.numCtas > 1 && options.mayChangeGrid && asked.merge <= 1 && asked.splitK <= 1) {
+    asked = asked.orElse(
+        {.split = static_cast<int32_t>(std::bit_floor<uint32_t>(std::min(options.numCtas, Schedule::kMostParts)))});
+  }
   compilation.hintsBind = options.bindingHints || options.maxRegisters > 0 || options.attributes.cooperative;
   for (size_t i = 0; i < options.facts.overlaps.size(); ++i) {
     compilation.function.parameters[i].overlapGroup = options.facts.overlaps[i];

@@ -28,7 +28,7 @@ constexpr double kGainToMerge = 0.15;
 constexpr double kGainPerHalving = 0.06;         // Of the warps.
 constexpr double kGainPerDoubling = 0.015;       // Of anything. Twice that for warps and stages.
 constexpr double kGainPerClusterDoubling = 0.1;  // Its blocks must all start together, on neighbouring multiprocessors.
-constexpr double kShareOfStartsToMerge = 0.36;
+constexpr double kShareOfStartsToMerge = 0.31;
 constexpr int32_t kFewRegisters = 40;
 // A short kernel waits mostly for its instructions, which no model counts.
 constexpr double kLeastMicrosecondsGained = 0.5;
@@ -58,6 +58,28 @@ std::vector<int32_t> doublings(int32_t fixed, int32_t least, int32_t most) {
     values.push_back(value);
   }
   return fixed == Schedule::kOpen ? values : std::vector{fixed};
+}
+
+// One part of a program that the launch asks to split. An open axis becomes the one with the most room.
+std::optional<Compilation> splitAsAsked(Compilation& compilation) {
+  Schedule& asked = compilation.schedule;
+  std::optional<SplitPlan> best;
+  const int32_t fixedAxis = asked.axis;
+  for (int32_t axis = 0; axis < 3 && asked.split > 1 && compilation.mayChangeGrid; ++axis) {
+    std::optional<SplitPlan> plan = fixedAxis == Schedule::kOpen || fixedAxis == axis
+                                        ? planSplit(compilation.function, *compilation.launch, axis)
+                                        : std::nullopt;
+    if (plan && (!best || plan->mostUsefulParts > best->mostUsefulParts)) {
+      best = std::move(plan);
+      asked.axis = axis;
+    }
+  }
+  if (!best) {
+    return std::nullopt;
+  }
+  Compilation part = compilation;
+  splitPrograms(part.function, *best, std::min(asked.split, best->mostParts));
+  return part;
 }
 
 class Chooser {
@@ -411,31 +433,45 @@ double doubt(const Schedule& schedule, const Schedule& written) {
 }
 
 size_t bestCandidate(const CostModel& model, std::span<const Candidate> candidates, double programs) {
-  size_t best = 0;
-  double least = INFINITY;
+  const auto find = [&](const auto& relief) {
+    size_t best = 0;
+    double least = INFINITY;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const double doubted = doubt(candidates[i].schedule, candidates[0].schedule) - relief(candidates[i]);
+      const double time = (model.predict(candidates[i].cost, programs).microseconds * doubted) +
+                          (doubted > 1 ? kLeastMicrosecondsGained : 0);
+      best = time < least ? i : best;
+      least = std::min(least, time);
+    }
+    return best;
+  };
+  const size_t best = find([](const Candidate&) { return 0.0; });
+  if (best != 0 || model.predict(candidates[0].cost, programs).startShare < kShareOfStartsToMerge) {
+    return best;
+  }
   // Masks and caches spare some of the bytes that are counted, which leaves the start of blocks a larger share. Merging
   // then risks nothing while threads stay light.
-  const bool startsOften = model.predict(candidates[0].cost, programs).startShare >= kShareOfStartsToMerge;
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    const bool isSafe = startsOften && candidates[i].schedule.merge > 1 &&
-                        candidates[i].schedule.warps <= candidates[0].schedule.warps &&
-                        candidates[i].cost.registers <= kFewRegisters;
-    const double doubted = doubt(candidates[i].schedule, candidates[0].schedule) - (isSafe ? kGainToMerge : 0);
-    const double time = (model.predict(candidates[i].cost, programs).microseconds * doubted) +
-                        (doubted > 1 ? kLeastMicrosecondsGained : 0);
-    best = time < least ? i : best;
-    least = std::min(least, time);
-  }
-  return best;
+  return find([&](const Candidate& candidate) {
+    const bool isLight =
+        candidate.schedule.warps <= candidates[0].schedule.warps && candidate.cost.registers <= kFewRegisters;
+    return candidate.schedule.merge > 1 && isLight ? kGainToMerge : 0;
+  });
 }
 
 void chooseSchedule(Compilation& compilation) {
   compilation.hintsBind =
       compilation.hintsBind || observesThreads(compilation.function) || mayWaitForOthers(compilation.function);
+  std::optional<Compilation> part = splitAsAsked(compilation);
+  Compilation& weighed = part ? *part : compilation;
   if (!compilation.hintsBind) {
-    addWarps(compilation);
+    addWarps(weighed);
   }
-  compilation.schedule = Chooser(compilation).run();
+  compilation.schedule = Chooser(weighed).run();
+  if (part) {
+    compilation.counts = part->counts;
+    compilation.weighed = std::move(part->weighed);
+    compilation.remarks = std::move(part->remarks);
+  }
 }
 
 }  // namespace tk

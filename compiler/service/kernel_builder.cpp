@@ -60,6 +60,7 @@ Specialization KernelBuilder::specialize(const repro::Launch& launch) {
   host::Specialized specialized = host::specialize(state_->files, launch);
   CompileOptions options;
   options.numWarps = specialized.request.numWarps;
+  options.numCtas = host::integerOption(launch, "num_ctas", options.numCtas);
   options.numStages = host::integerOption(launch, "num_stages", options.numStages);
   options.maxRegisters = host::integerOption(launch, "maxnreg", options.maxRegisters);
   options.wavesPerUnit = host::integerOption(launch, "waves_per_eu", 0);

@@ -12,6 +12,7 @@ namespace tk {
 
 struct CompileOptions {
   int32_t numWarps = 4;
+  int32_t numCtas = 1;  ///< How many thread blocks should share out a program.
   int32_t numStages = 3;
   int32_t maxRegisters = 0;  ///< For each thread; 0 leaves it to the assembler.
   int32_t wavesPerUnit = 0;  ///< Triton's `waves_per_eu`: how many warps should fit one SIMD; 0 leaves it to us.

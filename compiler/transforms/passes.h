@@ -118,6 +118,7 @@ void compactLoads(Compilation& compilation);
 void forwardLoads(Compilation& compilation);
 void chooseSchedule(Compilation& compilation);
 void restructure(Compilation& compilation);
+void skipIdlePrograms(Compilation& compilation);
 void versionEdges(Compilation& compilation);
 void chooseWgmma(Compilation& compilation);
 void holdDotOperands(Compilation& compilation);

@@ -2,6 +2,7 @@
 
 import builtins
 import json
+import functools
 import math
 import subprocess
 import sys
@@ -60,6 +61,18 @@ def _attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) 
         return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
 
 
+@functools.lru_cache(maxsize=1)
+def _traced_attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    leaves = [each[None].detach().requires_grad_() for each in (q, k, v)]
+    return _attention(leaves[0], leaves[1], leaves[2], True), leaves
+
+
+def _attention_backward(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, do: torch.Tensor, *_: object) -> object:
+    """cuDNN works `drift` out for itself, which the example is given."""
+    out, leaves = _traced_attention(q, k, v)
+    return torch.autograd.grad(out, leaves, do[None], retain_graph=True)
+
+
 def _gradients(
     q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, do: torch.Tensor, log_sum: torch.Tensor, drift: torch.Tensor
 ) -> torch.Tensor:
@@ -116,7 +129,7 @@ WORKLOADS = (
     *(_forward(head_dim, causal) for head_dim in (128, 64) for causal in (False, True)),
     Workload("attention_backward", "attention_backward",
              ", ".join([*[_half(128, 4096, 128)] * 4, "torch.rand(128, 4096) + 12", "torch.randn(128, 4096)"]),
-             _gradients, (4e-3, 4e-3), 5 * 128 * 4096**2 * 128 / 1e12, TFLOPS),
+             _gradients, (4e-3, 4e-3), 5 * 128 * 4096**2 * 128 / 1e12, TFLOPS, _attention_backward),
 )
 # fmt: on
 

@@ -25,6 +25,7 @@ CompileOptions readOptions(nb::handle chosen) {
   CompileOptions options;
   options.mayChangeGrid = true;
   options.numWarps = count("num_warps");
+  options.numCtas = count("num_ctas");
   options.numStages = count("num_stages");
   options.maxRegisters = count("maxnreg");
   options.wavesPerUnit = count("waves_per_eu");
@@ -107,7 +108,7 @@ Kernel::Kernel(Session& session, nb::handle jitFunction, const std::string& name
   options.attributes = {.cooperative = flag("launch_cooperative_grid"), .dependent = flag("launch_pdl")};
   isForAnotherGpu_ = flag("arch");
   frontend::KernelRequest request = {.name = name, .arguments = arguments, .numWarps = options.numWarps};
-  request.numCtas = nb::cast<int32_t>(chosen.attr("num_ctas"));
+  request.numCtas = options.numCtas;
   request.debug = flag("debug");
   request.strict = flag("strict");
   request.checksOverflow = flag("sanitize_overflow");

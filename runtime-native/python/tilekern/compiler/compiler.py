@@ -172,8 +172,7 @@ class CompiledKernel:
             return
         for remark in self._kernel.remarks:
             warnings.warn_explicit(remark.message, Remark, remark.file, remark.line, registry=_warned)
-        unused = [name for name in self.options.unused if name != "num_ctas" or not self.src.fn.is_gluon()]
-        messages = [f"the option {name} is accepted, and has no effect" for name in unused]
+        messages = [f"the option {name} is accepted, and has no effect" for name in self.options.unused]
         for message in messages:
             warnings.warn_explicit(message, Remark, self.src.fn.file, self.src.fn.line, registry=_warned)
 

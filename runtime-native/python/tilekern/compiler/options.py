@@ -17,7 +17,7 @@ from tilekern.runtime.errors import OutOfResources
 _COUNTS = {"num_warps": 4, "num_ctas": 1, "num_stages": 3, "maxnreg": 0}
 _AMD_COUNTS = {"waves_per_eu": 0, "matrix_instr_nonkdim": 0, "kpack": 0}
 # Hints at these values ask for what happens anyway.
-_IDLE_HINTS = {"num_ctas": 1, "cluster_dims": (1, 1, 1), "schedule_hint": "none"}
+_IDLE_HINTS = {"cluster_dims": (1, 1, 1), "schedule_hint": "none"}
 # What Triton's own options hold besides, which callers of `compile` hand back.
 _DESCRIPTIONS = ("allowed_dot_input_precisions", "backend_name", "extern_libs", "supported_fp8_dtypes", "warp_size")
 _VARIABLES = """TILEKERN_BINDING_HINTS TILEKERN_STRICT TRITON_DEFAULT_FP_FUSION TRITON_FORCE_DISABLE_FP_FUSION
