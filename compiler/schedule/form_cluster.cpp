@@ -4,8 +4,10 @@
 #include "compiler/schedule/form_cluster.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
+#include "compiler/analysis/alignment.h"
 #include "compiler/schedule/split_over_blocks.h"
 #include "compiler/support/text.h"
 
@@ -15,7 +17,7 @@ namespace {
 using namespace tile;
 
 // What the blocks have done since they last met.
-using Doings = uint32_t;
+using Doings = uint64_t;
 constexpr Doings kSetUp = 1;     // Made memory or an mbarrier ready.
 constexpr Doings kAccessed = 2;  // Written an operand of the tensor cores, or read their sums.
 
@@ -49,8 +51,13 @@ Doings awaitedBy(const Op& op) {
   }
 }
 
+struct Rules {
+  std::function<Doings(const Op&)> doneBy;
+  std::function<Doings(const Op&)> awaitedBy;
+};
+
 // Barriers go as far out as they can, so that a loop has one only for what it does itself. Partitions have none.
-Doings placeMeetings(Function& function, RegionId region, Doings pending) {
+Doings placeMeetings(Function& function, RegionId region, const Rules& rules, Doings pending) {
   std::vector<OpId> ops;
   bool isForked = false;
   for (const OpId id : std::vector(function[region].ops)) {
@@ -62,26 +69,45 @@ Doings placeMeetings(Function& function, RegionId region, Doings pending) {
       continue;
     }
     isForked = op.code == Opcode::Fork;
-    Doings awaited = isForked ? kSetUp | kAccessed : awaitedBy(op);
+    Doings awaited = isForked ? kSetUp | kAccessed : rules.awaitedBy(op);
     for (const RegionId inner : op.regions) {
-      walk(function, inner, [&](OpId within) { awaited |= awaitedBy(function[within]); });
+      walk(function, inner, [&](OpId within) { awaited |= rules.awaitedBy(function[within]); });
     }
     if ((awaited & pending) != 0) {
       Inserter(function, ops, op.loc).add({.code = Opcode::ClusterBarrier}, {});
       pending = 0;
     }
     ops.push_back(id);
-    pending = meets(op) ? 0 : pending | doneBy(op);
+    pending = meets(op) ? 0 : pending | rules.doneBy(op);
     for (bool repeats = true; repeats;) {
       const Doings before = pending;
       for (const RegionId inner : op.regions) {
-        pending |= placeMeetings(function, inner, before);
+        pending |= placeMeetings(function, inner, rules, before);
       }
       repeats = op.code != Opcode::If && pending != before;
     }
   }
   function[region].ops = std::move(ops);
   return pending;
+}
+
+// A program's accesses to global memory keep their order, whichever of its blocks make them. Here the Doings are the
+// loads, the stores and the atomics, each with a bit for each part of memory. Far-apart parameters share one.
+void orderGlobalAccesses(Function& function) {
+  constexpr int kParts = 21;
+  const FactTable facts = analyseAlignment(function);
+  const auto partsOf = [&](const Op& op) -> Doings {
+    const int32_t memory = accessesGlobalMemory(op) ? facts[pointerOf(op)].memory : 0;
+    return !accessesGlobalMemory(op) ? 0 : memory < 0 ? (Doings{1} << kParts) - 1 : Doings{1} << (memory % kParts);
+  };
+  const auto done = [&](const Op& op) {
+    return partsOf(op) << (op.code == Opcode::Store ? kParts : op.code == Opcode::Atomic ? 2 * kParts : 0);
+  };
+  const auto awaited = [&](const Op& op) {
+    const Doings any = partsOf(op) | (partsOf(op) << kParts) | (partsOf(op) << (2 * kParts));
+    return op.code == Opcode::Store ? any : any & ~done(op);
+  };
+  placeMeetings(function, function.body, {done, awaited}, 0);
 }
 
 // The hardware takes one size of group for all the tcgen05 instructions of a kernel.
@@ -118,7 +144,7 @@ void checkPartitions(const Compilation& side, bool isForked, bool reaches) {
 }
 
 void addMeetings(Function& function, Loc loc) {
-  placeMeetings(function, function.body, 0);
+  placeMeetings(function, function.body, {doneBy, awaitedBy}, 0);
   std::vector<OpId> ops = function[function.body].ops;
   // A pair meets anyway as it frees its tensor memory, which comes last.
   if (!function[ops.back()].inPairs || function[ops.back()].code != Opcode::TensorFree) {
@@ -131,6 +157,10 @@ void addMeetings(Function& function, Loc loc) {
 
 void formCluster(Compilation& compilation) {
   pairTensorCores(compilation);
+  if (compilation.schedule.split > 1 && compilation.partitions.empty()) {
+    orderGlobalAccesses(compilation.function);
+    compilation.placement.accesses.resize(compilation.function.ops.size());
+  }
   std::optional<Loc> first;
   bool reaches = false;
   forEachOpOfPartitions(compilation, [&](const Op& op) {

@@ -130,6 +130,11 @@ def test_a_cluster_barrier_orders_global_memory(shell, device):
     assert "ld.global.nc" not in shell.tkc(MOVES, "--call", "mirror()", "--target", "sm_90a").expect(0).stdout
 
 
+@pytest.mark.parametrize("device", ["cpu", "sim:sm_90a"])
+def test_global_accesses_keep_their_order_across_blocks(shell, device):
+    assert shell.tkrun(MOVES, "--call", "in_order()", "--device", device).expect(0).verdict == MATCHES
+
+
 def test_a_scan_across_blocks_is_an_error_at_its_line(shell):
     source = gluon("gl.store(p + gl.arange(0, 256, HALVES), gl.cumsum(gl.load(p + gl.arange(0, 256, HALVES)), 0))")
     outcome = shell.tkc(shell.write("k.py", source), "--sig", "*fp32:16,i32", "--target", "sm_90a")

@@ -223,3 +223,21 @@ def mirror():
     x, out = torch.zeros(256, dtype=torch.int32, device=DEVICE), torch.zeros(256, dtype=torch.int32, device=DEVICE)
     mirror_kernel[(1,)](x, x, out, num_ctas=2)
     torch.testing.assert_close(out, 255 - torch.arange(256, dtype=torch.int32, device=DEVICE))
+
+
+@gluon.jit
+def in_order_kernel(counter, x, out, layout: gl.constexpr):
+    index = gl.arange(0, 256, layout)
+    count = gl.load(counter)
+    gl.store(counter, count + 1)
+    gl.store(x + index, index + count)
+    for _ in range(3):
+        gl.store(x + index, gl.load(x + 255 - index) + 1)
+    gl.atomic_add(x + 255 - index, 1)
+    gl.store(out + index, gl.load(x + index))
+
+
+def in_order():
+    counter, x, out = (torch.zeros(length, dtype=torch.int32, device=DEVICE) for length in (1, 256, 256))
+    in_order_kernel[(1,)](counter, x, out, gl.BlockedLayout([1], [32], [4], [0], [[1]]), num_ctas=2)
+    torch.testing.assert_close(out, 259 - torch.arange(256, dtype=torch.int32, device=DEVICE))
