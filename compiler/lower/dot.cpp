@@ -29,8 +29,7 @@ Regs multiplyFragments(Lowering& lowering, const tile::Op& op, DotShape shape, c
   const DotShape ofScales = {shape.batch, shape.m, shape.n, blocks};
   std::array<Regs, 2> scales;
   for (size_t side = 0; blocks > 0 && side < scales.size(); ++side) {
-    scales[side] =
-        scaleWords(lowering, lowering[op.operands[3 + side]], size_t{1} << instruction.scales.a.elements.size());
+    scales[side] = scaleWords(lowering, op.operands[3 + side], size_t{1} << instruction.scales.a.elements.size());
   }
   const auto scale = [&](size_t side, Index index) {
     return scales[side]
@@ -90,12 +89,21 @@ std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Frag
   return words;
 }
 
-Regs scaleWords(Lowering& lowering, const Regs& scales, size_t count) {
+Regs scaleWords(Lowering& lowering, tile::ValueId scales, size_t count) {
   Regs words;
-  for (auto first = scales.begin(); first != scales.end(); first += static_cast<ptrdiff_t>(count)) {
+  for (auto first = lowering[scales].begin(); first != lowering[scales].end(); first += static_cast<ptrdiff_t>(count)) {
     const Reg packed = packWords(lowering.builder, Regs(first, first + static_cast<ptrdiff_t>(count)))[0];
-    words.push_back(
-        lowering.builder.convert(packed, thread::unsignedOfWidth(lowering.builder.width(packed)), DType::U32));
+    thread::Builder& builder = lowering.builder;
+    Reg word = builder.convert(packed, thread::unsignedOfWidth(builder.width(packed)), DType::U32);
+    if (lowering.element(scales) == DType::F8E4) {
+      // The tensor cores would drop a sign, so such a scale becomes NaN. -0 stays.
+      constexpr Bits kMagnitudes = 0x7F7F7F7F;
+      const Reg nonZero = builder.binary(ScalarOp::Add, builder.binary(ScalarOp::And, word, kMagnitudes), kMagnitudes);
+      const Reg signs = builder.binary(ScalarOp::And, builder.binary(ScalarOp::And, word, nonZero), ~kMagnitudes);
+      word = builder.binary(ScalarOp::Or, word,
+                            builder.binary(ScalarOp::Mul, builder.binary(ScalarOp::Shr, signs, Bits{7}), Bits{0x7F}));
+    }
+    words.push_back(word);
   }
   return words;
 }

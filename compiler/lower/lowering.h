@@ -216,7 +216,7 @@ Reg makeMatrixDescriptor(thread::Builder& builder, Reg start, Bits fields);
 /// The words of each fragment of a dot's operand.
 std::vector<Regs> fragmentWords(Lowering& lowering, const Regs& regs, const Fragment& fragment);
 /// Each `count` scales as the low bytes of a word.
-Regs scaleWords(Lowering& lowering, const Regs& scales, size_t count);
+Regs scaleWords(Lowering& lowering, tile::ValueId scales, size_t count);
 void lowerFor(Lowering& lowering, const tile::Op& op);
 void lowerWhile(Lowering& lowering, const tile::Op& op);
 void lowerIf(Lowering& lowering, const tile::Op& op);

@@ -148,8 +148,8 @@ class TensorDot {
     const size_t inWord = std::min(blocks_, kScalesPerColumn);
     inFirstWarps(lowering_, kTensorWarps, [&] {
       const Reg address = ownAddress(lowering_, 0);
-      writeColumns(lowering_, address, aScales_, scaleWords(lowering_, lowering_[op_.operands[3]], inWord));
-      writeColumns(lowering_, address, bScales_, scaleWords(lowering_, lowering_[op_.operands[4]], inWord));
+      writeColumns(lowering_, address, aScales_, scaleWords(lowering_, op_.operands[3], inWord));
+      writeColumns(lowering_, address, bScales_, scaleWords(lowering_, op_.operands[4], inWord));
     });
   }
 

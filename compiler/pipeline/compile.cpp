@@ -41,6 +41,7 @@ constexpr std::array kEarlyPasses = {
     Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
     Pass{"apply ranges", applyRanges},    // Before anything asks about alignment, which needs signs.
     Pass{"narrow integers", narrowIntegers},
+    Pass{"widen offsets", widenOffsets},
     Pass{"refine divisibility", refineDivisibility},  // Once the masks that are always true have gone.
     Pass{"orient accesses", orientAccesses},          // Once signs show which addresses are neighbours.
     Pass{"compact loads", compactLoads},              // Once signs show which quotients repeat.
@@ -89,6 +90,7 @@ constexpr std::array kExplicitPasses = {
     Pass{"simplify", simplify},
     Pass{"carry offsets", carryOffsets},
     Pass{"apply ranges", applyRanges},
+    Pass{"widen offsets", widenOffsets},
     Pass{"guess signs", guessSigns},
     Pass{"widen float8 dots", widenFloat8Dots},
     Pass{"simplify", simplify},

@@ -46,6 +46,11 @@ class Iterations {
       const bool isPlain = isPure(op) && op.results.size() == 1 && function_.type(op.results[0]).isScalar();
       const Course course = isPlain ? courseOf(op) : Course::Unknown;
       std::ranges::for_each(op.results, [&](ValueId value) { courses_.at(value) = course; });
+      if (course == Course::Linear && op.code == Opcode::Elementwise && op.scalarOp == ScalarOp::Convert &&
+          function_.type(op.operands[0]).element == DType::I32 &&
+          std::ranges::count(function[function[loop].regions[0]].ops, id) == 0) {
+        widened_.push_back(op.results[0]);
+      }
     }
   }
 
@@ -53,15 +58,25 @@ class Iterations {
     return courses_[condition] == Course::Fixed || courses_[condition] == Course::Interval;
   }
 
-  // `number` is an unsigned scalar.
-  ValueId holdAt(ValueId number, std::span<const ValueId> conditions) {
-    Substitution values;
-    for (const auto& [argument, induction] : inductions_) {
-      values.set(argument, forms_.after(induction, number));
-    }
+  // In the first, the second and the last iteration, whose numbers are unsigned scalars. An I32 that the conditions
+  // widen has not wrapped between those if it has moved as far as its first step says.
+  ValueId holdAt(const std::array<ValueId, 3>& numbers, std::span<const ValueId> conditions) {
+    std::array<Substitution, 3> values;
     ValueId all = ValueId::None;
-    for (const ValueId condition : conditions) {
-      all = at_.narrowMask(all, forms_.recompute(condition, values));
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      for (const auto& [argument, induction] : inductions_) {
+        values[i].set(argument, forms_.after(induction, numbers[i]));
+      }
+      for (const ValueId condition : conditions) {
+        all = at_.narrowMask(all, forms_.recompute(condition, values[i]));
+      }
+    }
+    for (const ValueId wide : widened_) {
+      const ValueId first = forms_.recompute(wide, values[0]);
+      const ValueId step = at_.binary(ScalarOp::Sub, forms_.recompute(wide, values[1]), first);
+      const ValueId moved = at_.binary(ScalarOp::Sub, forms_.recompute(wide, values[2]), first);
+      const ValueId expected = at_.binary(ScalarOp::Mul, step, at_.convert(numbers[2], DType::I64));
+      all = at_.narrowMask(all, at_.binary(ScalarOp::Eq, moved, expected));
     }
     return all;
   }
@@ -115,6 +130,7 @@ class Iterations {
   Inserter at_;
   ClosedForms forms_;
   std::vector<std::pair<ValueId, Induction>> inductions_;
+  std::vector<ValueId> widened_;
   ValueTable<Course> courses_{Course::Fixed};
 };
 
@@ -137,12 +153,7 @@ ValueId holdsInEveryIteration(Function& function, OpId loop, std::span<const OpI
   const ValueId length = before.convert(before.binary(ScalarOp::Sub, range[1], range[0]), distance);
   const ValueId last =
       before.binary(ScalarOp::Div, before.binary(ScalarOp::Sub, length, one), before.convert(range[2], distance));
-  ValueId all = ValueId::None;
-  const std::array numbers = {before.constant({distance}, 0), before.binary(ScalarOp::Min, one, last), last};
-  for (const ValueId number : numbers) {
-    all = before.narrowMask(all, iterations.holdAt(number, conditions));
-  }
-  return all;
+  return iterations.holdAt({before.constant({distance}, 0), before.binary(ScalarOp::Min, one, last), last}, conditions);
 }
 
 }  // namespace tk

@@ -131,9 +131,7 @@ class BoxFinder {
   // wrapped if its corners lie as far apart as its steps say. For an I64 the steps must be short.
   void requireStraight(const Affine& tile) {
     const auto number = [&](Bits value) { return at_.constant({DType::U64}, value); };
-    const auto wide = [&](size_t corner) {
-      return at_.convert(at_.convert(tile.corners[corner], DType::I64), DType::U64);
-    };
+    const auto wide = [&](size_t corner) { return at_.convert(tile.corners[corner], DType::I64); };
     if (std::ranges::all_of(tile.steps, isUnit)) {
       return;
     }
@@ -144,7 +142,10 @@ class BoxFinder {
         require(at_.constant({DType::I1}, 0));
       } else if (!isZero(step) && function_.type(tile.corners[0]).element == DType::I32) {
         const ValueId span = at_.binary(ScalarOp::Mul, evaluate(at_, *step), number(shape_[axis] - 1));
-        require(ScalarOp::Eq, at_.binary(ScalarOp::Add, wide(corner - (size_t{1} << axis)), span), wide(corner));
+        const ValueId expected =
+            at_.binary(ScalarOp::Add, wide(corner - (size_t{1} << axis)), at_.convert(span, DType::I64));
+        require(ScalarOp::Le, expected, wide(corner));  // Unlike equality, these can be told before a loop.
+        require(ScalarOp::Ge, expected, wide(corner));
       } else if (!isZero(step)) {
         const ValueId raised = at_.binary(ScalarOp::Add, evaluate(at_, *step), number(kTensorMapReach));
         require(ScalarOp::Lt, raised, number(2 * kTensorMapReach));

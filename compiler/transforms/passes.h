@@ -112,6 +112,7 @@ void countLoops(Compilation& compilation);
 void carryOffsets(Compilation& compilation);
 void applyRanges(Compilation& compilation);
 void narrowIntegers(Compilation& compilation);
+void widenOffsets(Compilation& compilation);
 void refineDivisibility(Compilation& compilation);
 void orientAccesses(Compilation& compilation);
 void compactLoads(Compilation& compilation);

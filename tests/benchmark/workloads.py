@@ -1,8 +1,8 @@
 """What is measured: calls of the host functions in examples/, which both compilers get as the same text."""
 
 import builtins
-import json
 import functools
+import json
 import math
 import subprocess
 import sys

@@ -277,3 +277,24 @@ def test_a_float16_operand_beside_scales_keeps_its_bits_and_its_infinities(devic
     product[(1,)](*(x.to(device) for x in inputs), out)
     expected = (a.double()[:, :, None] * b.double() * 2**40).sum(1)
     torch.testing.assert_close(out.cpu().double(), expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("device", ["sim:sm_100a", "sim:sm_120a"])
+def test_a_scale_never_loses_its_sign_unseen(device):
+    @triton.jit
+    def scaled(a, a_scales, b_scales, out):
+        i = tl.arange(0, 128)[:, None]
+        pairs, blocks = tl.load(a + i * 64 + tl.arange(0, 64)), i * 8 + tl.arange(0, 8)
+        product = tl.dot_scaled(pairs, tl.load(a_scales + blocks), "e2m1", pairs.T, tl.load(b_scales + blocks), "e2m1")
+        tl.store(out + i * 128 + tl.arange(0, 128), product)
+
+    ones, scales, out = torch.full((128, 64), 0x22, dtype=torch.uint8), torch.ones(2, 128, 8), torch.zeros(128, 128)
+    scales[0, 0, 5], scales[0, 1, 2] = -1, -0.0
+    before = driver.active
+    driver.select(device)
+    try:
+        scaled[(1,)](ones, *scales.to(torch.float8_e4m3fn), out, num_warps=8)
+    finally:
+        driver.set_active(before)
+    assert out[0].isnan().all()
+    assert out[1:, 0].tolist() == [112] + [128] * 126

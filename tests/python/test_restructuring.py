@@ -222,3 +222,46 @@ def test_a_barrier_keeps_programs_apart_only_before_an_atomic(signals, merged):
     expected, flags = x.flip(1) + 1, torch.zeros(64) if signals else None
     assert choices(reversed_in_place[(6,)](x, flags, 64, schedule="merge=4"))["merge"] == merged
     assert torch.equal(x, expected)
+
+
+@pytest.mark.parametrize(("tile", "axis"), [((256, 64, 32), 0), ((32, 256, 32), 1)])
+def test_num_ctas_splits_a_program_along_its_longest_side(tile, axis):
+    chosen = choices(multiply(300, 300, 64, tile, num_ctas=4))
+    assert (chosen["split"], chosen["axis"], chosen["warps"] <= 4) == (4, axis, True)
+
+
+@triton.jit
+def ragged_sums(x, lengths, out, counts, first, COUNTS: tl.constexpr):
+    rows = first + tl.program_id(0) * 16 + tl.arange(0, 16)
+    is_inside = rows < tl.load(lengths + tl.program_id(1))
+    total = tl.zeros((16,), tl.int32)
+    for step in range(4):
+        total += tl.load(x + tl.program_id(0) * 4 + step)
+    place = (tl.program_id(1) * 4 + tl.program_id(0)) * 16 + tl.arange(0, 16)
+    tl.store(out + place, total, is_inside)
+    if COUNTS:
+        tl.atomic_add(counts, 1)
+
+
+@pytest.mark.parametrize("first", [0, 2**31 - 24])
+@pytest.mark.parametrize("counts_all", [False, True])
+def test_only_programs_that_write_nothing_are_skipped(first, counts_all):
+    x, lengths = torch.arange(16, dtype=torch.int32), torch.tensor([0, 1, 17, 64], dtype=torch.int32)
+    out, counts = torch.full((4, 64), -1, dtype=torch.int32), torch.zeros(1, dtype=torch.int32)
+    ragged_sums[4, 4](x, lengths, out, counts, first, counts_all)
+    is_inside = (first + torch.arange(64)).int() < lengths[:, None]
+    assert torch.equal(out, torch.where(is_inside, x.reshape(4, 4).sum(1).repeat_interleave(16), -1).int())
+    assert counts.item() == 16 * counts_all
+
+
+@triton.jit
+def wrapping(x, out, far, first):
+    i = tl.arange(0, 256)
+    offsets = first + i
+    tl.store(out + i, tl.load(x + far + offsets, offsets < 0, -1))
+
+
+def test_an_offset_that_wraps_may_lead_back_into_its_tensor():
+    x, out = torch.arange(256.0), torch.zeros(256)
+    wrapping[(1,)](x, out, 2**31, 2**31 - 125)
+    assert torch.equal(out, torch.cat([torch.full((125,), -1.0), x[:131]]))
