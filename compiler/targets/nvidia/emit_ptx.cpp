@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "compiler/targets/nvidia/held_operands.h"
 #include "compiler/targets/nvidia/library_calls.h"
 #include "compiler/targets/nvidia/messages.h"
 #include "compiler/targets/nvidia/ptx_writer.h"
+#include "compiler/targets/nvidia/ptxas_faults.h"
 
 namespace tk::nvidia {
 namespace {
@@ -43,10 +43,15 @@ class ModuleEmitter {
   std::string run() {
     out_.body.reserve(program_.code.size() * 64);
     const std::map<size_t, std::vector<thread::Reg>> held = findHeldOperands(program_);
+    const std::vector<size_t> skips = findSkipsOfWgmma(program_);
     enterPartitionAt(-1);
     for (size_t position = 0; position < program_.code.size(); ++position) {
       emitLocation(program_.code[position].loc);
-      emit(program_.code[position]);
+      if (std::ranges::count(skips, position) > 0) {
+        emitOpaqueBranch(out_, program_.code[position]);
+      } else {
+        emit(program_.code[position]);
+      }
       if (const auto words = held.find(position); words != held.end()) {
         mentionHeldOperands(out_, words->second);
       }

@@ -1,4 +1,4 @@
-#include "compiler/targets/nvidia/held_operands.h"
+#include "compiler/targets/nvidia/ptxas_faults.h"
 
 #include <algorithm>
 
@@ -68,6 +68,39 @@ std::map<size_t, std::vector<Reg>> findHeldOperands(const thread::Program& progr
     }
   }
   return held;
+}
+
+std::vector<size_t> findSkipsOfWgmma(const thread::Program& program) {
+  const std::span<const Instr> code = program.code;
+  std::vector<size_t> skips;
+  const bool hasWgmma = std::ranges::count(code, Opcode::Wgmma, &Instr::code) > 0;
+  for (const Loop& loop : hasWgmma ? findLoops(program) : std::vector<Loop>()) {
+    const size_t first = loop.first;
+    const size_t last = loop.last;
+    // A For is skipped from just before its top. A While is left from within, for the label behind it.
+    const auto skipsRest = [&](size_t position) {
+      return code[position].code == Opcode::Branch &&
+             (code[last].guard != Reg::None ? position + 1 == first : code[position].index == code[last + 1].index) &&
+             std::ranges::count(code.subspan(position, last - position), Opcode::Wgmma, &Instr::code) > 0;
+    };
+    for (size_t position = std::max<size_t>(first, 1) - 1; position < last; ++position) {
+      skips.resize(skips.size() + (skipsRest(position) ? 1 : 0), position);
+    }
+  }
+  return skips;
+}
+
+// A kernel with wgmma has shared memory.
+void emitOpaqueBranch(PtxWriter& out, const Instr& branch) {
+  const Operand bytes = out.temporary(32);
+  const Operand taken = out.temporary(1);
+  out.line("mov.u32 ", bytes, ", %dynamic_smem_size");
+  out.line("setp.ne.u32 ", taken, ", ", bytes, ", 0");
+  if (branch.guard != Reg::None) {
+    const Operand guard = out.inRegister(branch.guard);
+    out.line("and.pred ", taken, ", ", taken, ", ", guard);
+  }
+  out.line('@', taken, " bra $L", branch.index);
 }
 
 // No assembler can tell that the clock will not reach its last value.
