@@ -39,6 +39,7 @@ constexpr std::array kEarlyPasses = {
     Pass{"simplify", simplify},
     Pass{"count loops", countLoops},
     Pass{"carry offsets", carryOffsets},  // After simplify, which makes uniform steps plain to see.
+    Pass{"trim tiles", trimTiles},        // Before the next, which can then drop a mask that the part fills.
     Pass{"apply ranges", applyRanges},    // Before anything asks about alignment, which needs signs.
     Pass{"narrow integers", narrowIntegers},
     Pass{"widen offsets", widenOffsets},

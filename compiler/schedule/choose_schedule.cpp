@@ -25,9 +25,10 @@ namespace {
 constexpr double kGainToUnroll = 0.03;
 constexpr double kGainToChange = 0.06;
 constexpr double kGainToMerge = 0.15;
-constexpr double kGainPerHalving = 0.06;         // Of the warps.
-constexpr double kGainPerDoubling = 0.015;       // Of anything. Twice that for warps and stages.
-constexpr double kGainPerClusterDoubling = 0.1;  // Its blocks must all start together, on neighbouring multiprocessors.
+constexpr double kGainPerHalving = 0.06;    // Of the warps.
+constexpr double kGainPerDoubling = 0.015;  // Of anything. Twice that for warps and stages.
+// Its blocks must all start together, on neighbouring multiprocessors. A pair starts as soon as two lone blocks.
+constexpr double kGainPerClusterDoubling = 0.1;
 constexpr double kShareOfStartsToMerge = 0.31;
 constexpr int32_t kFewRegisters = 40;
 // A short kernel waits mostly for its instructions, which no model counts.
@@ -429,7 +430,7 @@ double doubt(const Schedule& schedule, const Schedule& written) {
   const double gain = schedule.merge > 1 || parts > 0 ? kGainToMerge : onlyUnrolls ? kGainToUnroll : kGainToChange;
   return schedule == written ? 1
                              : 1 + gain + (kGainPerDoubling * doublings) + (kGainPerHalving * std::max(-moreWarps, 0)) +
-                                   (schedule.cluster > 0 ? kGainPerClusterDoubling * parts : 0);
+                                   (schedule.cluster > 0 && parts > 1 ? kGainPerClusterDoubling * parts : 0);
 }
 
 size_t bestCandidate(const CostModel& model, std::span<const Candidate> candidates, double programs) {

@@ -113,6 +113,7 @@ void carryOffsets(Compilation& compilation);
 void applyRanges(Compilation& compilation);
 void narrowIntegers(Compilation& compilation);
 void widenOffsets(Compilation& compilation);
+void trimTiles(Compilation& compilation);
 void refineDivisibility(Compilation& compilation);
 void orientAccesses(Compilation& compilation);
 void compactLoads(Compilation& compilation);

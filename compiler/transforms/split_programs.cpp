@@ -233,9 +233,9 @@ class Splitter {
   Splitter(Function& function, const SplitPlan& plan, int32_t parts)
       : function_(function), plan_(plan), parts_(parts) {}
 
-  void run() {
+  void run(bool onlyFirst) {
     std::vector<OpId> ops;
-    part_ = numberParts(function_, parts_, ops);
+    part_ = onlyFirst ? Inserter(function_, ops, function_.loc).int32(0) : numberParts(function_, parts_, ops);
     splitRegion(function_.body, std::move(ops));
     for (const auto& [value, axis] : inPlace_) {
       function_[value].type = narrowed(function_.type(value), axis);
@@ -329,6 +329,17 @@ std::optional<SplitPlan> planSplit(const Function& function, LaunchKnowledge& la
   return mayRunInParts(function) ? Planner(function).run(axis, launch) : std::nullopt;
 }
 
-void splitPrograms(Function& function, const SplitPlan& plan, int32_t parts) { Splitter(function, plan, parts).run(); }
+void splitPrograms(Function& function, const SplitPlan& plan, int32_t parts) {
+  Splitter(function, plan, parts).run(false);
+}
+
+void keepFirstPart(Function& function, const SplitPlan& plan, int32_t parts) {
+  Splitter(function, plan, parts).run(true);
+}
+
+std::optional<int> SplitPlan::cutOf(OpId write) const {
+  const int axis = axisOf(ops[slot(write)]);
+  return axis != kWhole ? std::optional(axis) : std::nullopt;
+}
 
 }  // namespace tk

@@ -23,6 +23,9 @@ struct SplitPlan {
   tile::ValueTable<Cuts> carried;  ///< By result of control flow.
   int32_t mostParts = 0;           ///< That the tiles have room for.
   int32_t mostUsefulParts = 0;     ///< That leave whole sectors and matrix fragments.
+
+  /// The dimension along which a store or an atomic is cut. Nothing if it is left whole, to the first part.
+  std::optional<int> cutOf(tile::OpId write) const;
 };
 
 /// Cuts dimension `axis` of the largest tile that the kernel stores. Nothing if the parts would depend on each other.
@@ -30,5 +33,8 @@ std::optional<SplitPlan> planSplit(const tile::Function& function, LaunchKnowled
 
 /// The grid becomes `parts` times as long along its first axis. `parts` is a power of two.
 void splitPrograms(tile::Function& function, const SplitPlan& plan, int32_t parts);
+
+/// The grid stays, and each program does only what the first of those parts would.
+void keepFirstPart(tile::Function& function, const SplitPlan& plan, int32_t parts);
 
 }  // namespace tk

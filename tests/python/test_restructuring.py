@@ -265,3 +265,12 @@ def test_an_offset_that_wraps_may_lead_back_into_its_tensor():
     x, out = torch.arange(256.0), torch.zeros(256)
     wrapping[(1,)](x, out, 2**31, 2**31 - 125)
     assert torch.equal(out, torch.cat([torch.full((125,), -1.0), x[:131]]))
+
+
+def test_a_tile_is_trimmed_to_the_rows_that_a_launch_has():
+    """One kernel, whose variants must each serve only the sizes that they fit."""
+    lengths = {
+        m: multiply(m, n, 64, (128, 64, 32), schedule="warps=4 split=1 split_k=1").asm["ptx"].count("\n")
+        for m, n in ((16, 64), (17, 64), (3, 5), (32, 33), (33, 64), (65, 17), (130, 64))
+    }
+    assert lengths[16] < lengths[33] < lengths[130]
