@@ -430,7 +430,7 @@ double doubt(const Schedule& schedule, const Schedule& written) {
   const double gain = schedule.merge > 1 || parts > 0 ? kGainToMerge : onlyUnrolls ? kGainToUnroll : kGainToChange;
   return schedule == written ? 1
                              : 1 + gain + (kGainPerDoubling * doublings) + (kGainPerHalving * std::max(-moreWarps, 0)) +
-                                   (schedule.cluster > 0 && parts > 1 ? kGainPerClusterDoubling * parts : 0);
+                                   (schedule.cluster > 0 ? kGainPerClusterDoubling * std::max(parts - 1, 0) : 0);
 }
 
 size_t bestCandidate(const CostModel& model, std::span<const Candidate> candidates, double programs) {

@@ -41,7 +41,7 @@ class Trimmer {
     }
     const Op& op = function_[function_[mask].definition];
     if (rearranges(op)) {
-      const std::optional<int> source = sourceAxis(function_, op, axis);
+      const std::optional<int> source = op.code != Opcode::Splat ? sourceAxis(function_, op, axis) : std::nullopt;
       const bool isWhole = source && function_.type(op.operands[0]).shape[*source] == length;
       return isWhole ? partsBeyond(op.operands[0], *source, depth + 1) : 1;
     }
