@@ -15,6 +15,9 @@ using namespace tile;
 constexpr int kRounds = 3;
 constexpr size_t kMostDots = 6;  // With more, no registers are left to overlap them.
 constexpr double kLeastGain = 0.03;
+// A late dot costs a stage and a second copy of the body. Among three or more dots, which can overlap within their
+// iteration, it comes second and must gain more.
+constexpr double kLeastGainAmongMany = 0.18;
 constexpr double kRegisterBytes = 4;
 // Beside the live matrices. Consumers hold no addresses.
 constexpr int kRegistersOfConsumers = 24;
@@ -31,7 +34,8 @@ struct Node {
   double issue = 0;   // Cycles.
   double matrix = 0;  // Of an asynchronous dot.
   double registers = 0;
-  int sums = kNone;  // The input whose registers a dot takes over.
+  int holder = kNone;  // The node whose registers a view shares, or else itself.
+  int sums = kNone;    // The input whose registers a dot takes over.
   bool isData = false;
   bool isYielded = false;
   bool drains = false;               // Whether it takes a barrier or a branch, and so waits for every dot.
@@ -69,7 +73,14 @@ class Orderer {
   std::vector<Slot> run() const {
     Order best{.nodes = std::vector<int>(nodes_.size()), .isLate = std::vector<bool>(nodes_.size())};
     std::ranges::generate(best.nodes, [next = 0]() mutable { return next++; });
-    for (int round = 0; round < kRounds && improve(best); ++round) {
+    const bool hasMany = dots_.size() > 2;
+    for (int round = 0; round < kRounds; ++round) {
+      const bool improves =
+          hasMany ? improve(best, &Orderer::hoist, kLeastGain) || improve(best, &Orderer::delay, kLeastGainAmongMany)
+                  : improve(best, &Orderer::delay, kLeastGain) || improve(best, &Orderer::hoist, kLeastGain);
+      if (!improves) {
+        break;
+      }
     }
     std::vector<Slot> slots;
     std::ranges::for_each(best.nodes, [&](int node) { slots.push_back({nodes_[node].op, best.isLate[node]}); });
@@ -85,7 +96,7 @@ class Orderer {
   void addNode(OpId id, std::span<const Buffered> buffered) {
     const Op& op = function_[id];
     const int self = static_cast<int>(nodes_.size());
-    Node node{.op = id, .isPinned = op.code != Opcode::Acquire && hasEffects(op)};
+    Node node{.op = id, .holder = self, .isPinned = op.code != Opcode::Acquire && hasEffects(op)};
     node.isPinned = node.isPinned || (!op.regions.empty() && op.code != Opcode::Reduce);
     node.drains = node.isPinned && (!op.regions.empty() || op.code == Opcode::Barrier);
     std::ranges::for_each(op.results, [&](ValueId result) { definers_.at(result) = self; });
@@ -140,7 +151,7 @@ class Orderer {
       return false;
     }
     return !isElementwise(op) || !node.carried.empty() ||
-           std::ranges::any_of(node.inputs, [&](int input) { return nodes_[input].registers > 0; });
+           std::ranges::any_of(node.inputs, [&](int input) { return nodes_[nodes_[input].holder].registers > 0; });
   }
 
   // Such an operand reaches its dot through shared memory, unless it is the first and each warp has whole rows of it.
@@ -150,13 +161,18 @@ class Orderer {
     return definers_[tile] != kNone ? nodes_[definers_[tile]].buffer == nullptr
                                     : std::ranges::count(body_.arguments, tile) > 0;
   }
-  bool splitsColumns(const Type& type) const { return type.shape[0] < kRowsOfWarp * compilation_.counts.warps(); }
+  bool splitsColumns(const Type& type) const {
+    return elementCount(type.shape) / type.shape.back() < kRowsOfWarp * compilation_.counts.warps();
+  }
 
   void price(Node& node, const Op& op) {
     const auto threads = static_cast<double>(compilation_.counts.threads());
     const auto elements = static_cast<double>(elementCount(function_.type(op.results[0]).shape));
-    const double warpsOnScheduler = std::max(1.0, 1.0 * compilation_.counts.warps() / speeds_.schedulers);
-    node.registers = isHeld(node, op) ? registersOf(op.results[0]) : 0;
+    const double cyclesPerSlot =
+        speeds_.slotsPerOperation * std::max(1.0, 1.0 * compilation_.counts.warps() / speeds_.schedulers);
+    const bool isView = (op.code == Opcode::Reshape || op.code == Opcode::Permute) && !node.inputs.empty();
+    node.holder = isView ? nodes_[node.inputs[0]].holder : node.holder;
+    node.registers = !isView && isHeld(node, op) ? registersOf(op.results[0]) : 0;
     if (op.code == Opcode::Dot) {
       const Type& a = function_.type(op.operands[0]);
       const double cycles = elements * a.shape.back() * byteWidth(a.element) / 2 / speeds_.matrixProducts;
@@ -168,10 +184,10 @@ class Orderer {
       dots_.resize(dots_.size() + (node.matrix > 0 ? 1 : 0), static_cast<int>(&node - nodes_.data()));
     } else if (op.code == Opcode::Reduce) {
       const Type& rows = function_.type(op.operands[0]);
-      node.drains = op.axis == 0 || splitsColumns(rows);
-      node.issue = static_cast<double>(elementCount(rows.shape)) / threads * warpsOnScheduler;
+      node.drains = op.axis + 1 < rows.rank() || splitsColumns(rows);
+      node.issue = static_cast<double>(elementCount(rows.shape)) / threads * cyclesPerSlot;
     } else if (isElementwise(op) && op.code != Opcode::Hint) {
-      node.issue = slotsOf(function_, op) * std::max(1.0, elements / threads) * warpsOnScheduler;
+      node.issue = slotsOf(function_, op) * std::max(1.0, elements / threads) * cyclesPerSlot;
     }
   }
 
@@ -231,13 +247,15 @@ class Orderer {
     std::vector<int> until = place;
     std::vector<int> again(end, 0);
     for (int node = 0; node < end; ++node) {
-      for (const int input : nodes_[node].inputs) {
+      for (const int read : nodes_[node].inputs) {
+        const int input = nodes_[read].holder;
         const bool crosses = order.isLate[input] != order.isLate[node];
         int& last = crosses ? again[input] : until[input];
-        last = std::max(last, input == nodes_[node].sums ? place[node] : finish[node]);
+        last = std::max(last, read == nodes_[node].sums ? place[node] : finish[node]);
         until[input] = crosses ? end : until[input];
       }
-      for (const int input : nodes_[node].carried) {
+      for (const int read : nodes_[node].carried) {
+        const int input = nodes_[read].holder;
         const bool crosses = order.isLate[node] || !order.isLate[input];
         int& last = crosses ? again[input] : until[input];
         last = std::max(last, place[node]);
@@ -272,7 +290,7 @@ class Orderer {
     return (budget > 0 ? budget - kRegistersOfConsumers : alone - kRegistersWithAddresses) - held;
   }
 
-  // Moves the marked nodes right behind `anchor`, in their order. Without one they go behind the waits at the top.
+  // Moves the marked nodes right behind `anchor`, in their order.
   void moveBehind(Order& order, const std::vector<bool>& moves, int anchor) const {
     std::vector<int> moved;
     std::ranges::copy_if(order.nodes, std::back_inserter(moved), [&](int node) { return moves[node]; });
@@ -348,21 +366,19 @@ class Orderer {
     return order;
   }
 
-  bool improve(Order& best) const {
+  using Move = std::optional<Order> (Orderer::*)(Order, int, int) const;
+
+  bool improve(Order& best, Move move, double leastGain) const {
     const double room = std::max(registersAvailable(), registersOf(best));
-    double least = cyclesOf(best).value_or(0) * (1 - kLeastGain);
+    double least = cyclesOf(best).value_or(0) * (1 - leastGain);
     std::optional<Order> found;
     for (const int dot : dots_.size() <= kMostDots ? dots_ : std::vector<int>()) {
       for (const int anchor : dots_) {
-        if (anchor == dot) {
-          continue;
-        }
-        for (std::optional<Order> order : {hoist(best, dot, anchor), delay(best, dot, anchor)}) {
-          const std::optional<double> cycles = order ? cyclesOf(*order) : std::nullopt;
-          if (order && cycles && *cycles < least && registersOf(*order) <= room) {
-            least = *cycles;
-            found = std::move(order);
-          }
+        std::optional<Order> order = anchor != dot ? (this->*move)(best, dot, anchor) : std::nullopt;
+        const std::optional<double> cycles = order ? cyclesOf(*order) : std::nullopt;
+        if (order && cycles && *cycles < least && registersOf(*order) <= room) {
+          least = *cycles;
+          found = std::move(order);
         }
       }
     }

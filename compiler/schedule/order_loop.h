@@ -1,9 +1,9 @@
 // Gives each operation of a loop a stage and a place, so that its asynchronous dots run beside its arithmetic.
 //
-// This is modulo scheduling in its decomposed form. A candidate moves one dot: up behind an earlier one, or with all
-// that depends on it into the next iteration. Its cost is the time of one iteration, for warps that issue in order and
-// tensor cores that run one dot at a time. The best candidate that the registers hold is kept, for a fixed number of
-// rounds. Attention comes out as:
+// This is modulo scheduling in its decomposed form. A candidate moves one dot: up behind an earlier one, or into the
+// next iteration if its own does not use the result. Its cost is the time of one iteration, for warps that issue in
+// order and tensor cores that run one dot at a time. The best candidate that the registers hold is kept, for a fixed
+// number of rounds. Attention comes out as:
 //
 //   for i:                          for i:
 //     s = dot(q, k[i])                s = dot(q, k[i])

@@ -4,6 +4,8 @@
 //   rows = pid * 128 + arange(0, 128); ...; store(c + ..., acc, rows < m)    with m <= 16    =>    arange(0, 16)
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "compiler/analysis/alignment.h"
 #include "compiler/analysis/ranges.h"

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.usefixtures("simulator")
 
 
 @triton.jit
-def query_gradient(q, do, k, v, out, n, M: tl.constexpr, D: tl.constexpr, FIXED: tl.constexpr):
-    """Three dots, of which the first and the last read the same tile."""
+def query_gradient(q, do, k, v, out, n, M: tl.constexpr, D: tl.constexpr, DOTS: tl.constexpr, FIXED: tl.constexpr):
+    """The first dot and the last read the same tile."""
     rows = tl.arange(0, M)[:, None] * D + tl.arange(0, D)
     queries, pulls = tl.load(q + rows), tl.load(do + rows)
     total = tl.zeros((M, D), tl.float32)
@@ -20,33 +20,36 @@ def query_gradient(q, do, k, v, out, n, M: tl.constexpr, D: tl.constexpr, FIXED:
         offsets = (i * 64 + tl.arange(0, 64)[:, None]) * D + tl.arange(0, D)
         keys = tl.load(k + offsets)
         weights = tl.exp2(tl.minimum(tl.maximum(tl.dot(queries, keys.T), 0.0), 2.0))
-        total = tl.dot((weights * tl.dot(pulls, tl.load(v + offsets).T)).to(tl.float16), keys, total)
+        if DOTS == 3:
+            weights *= tl.dot(pulls, tl.load(v + offsets).T)
+        total = tl.dot(weights.to(tl.float16), keys, total)
     tl.store(out + rows, total)
 
 
-def pull_queries(trips, rows, is_fixed=False, **options):
+def count_dots(trips, rows, dots, schedule, is_fixed=False):
+    """In the code, once its result is right."""
     torch.manual_seed(trips)
     q, do, k, v = (torch.randint(-1, 2, (count, rows // 2)).float() for count in (rows, rows, 64 * trips, 64 * trips))
-    out = torch.full((rows, rows // 2), torch.nan)
-    kernel = query_gradient[(1,)](
-        q.half(), do.half(), k.half(), v.half(), out, trips, rows, rows // 2, trips * is_fixed, **options
-    )
-    torch.testing.assert_close(out, (torch.exp2((q @ k.T).clamp(0, 2)) * (do @ v.T)) @ k, rtol=0, atol=0.01)
+    out, halves = torch.full_like(q, torch.nan), [each.half() for each in (q, do, k, v)]
+    schedule += " stages=3 split=1 split_k=1"
+    kernel = query_gradient[(1,)](*halves, out, trips, *q.shape, dots, trips * is_fixed, schedule=schedule)
+    weights = torch.exp2((q @ k.T).clamp(0, 2)) * (do @ v.T if dots == 3 else 1)
+    torch.testing.assert_close(out, weights @ k, rtol=0, atol=0.01)
     return kernel.asm["ptx"].count("wgmma.commit_group")
 
 
-@pytest.mark.parametrize(("producer", "rows"), [(0, 64), (1, 128)])
-def test_the_last_of_three_dots_moves_into_the_next_iteration(producer, rows):
-    schedule = f"warps={rows // 16} stages=3 split=1 split_k=1 producer={producer}"
+@pytest.mark.parametrize(("producer", "rows", "dots"), [(0, 64, 3), (0, 64, 2), (1, 128, 2)])
+def test_the_last_dot_moves_into_the_next_iteration(producer, rows, dots):
+    schedule = f"warps={rows // 16} producer={producer}"
     for trips in (0, 2, 3):
-        pull_queries(trips, rows, schedule=schedule)
+        count_dots(trips, rows, dots, schedule)
     # The peeled iteration and the last late dot are a second copy of the body.
-    assert pull_queries(7, rows, schedule=schedule) == 6
-    assert pull_queries(7, rows, schedule=f"{schedule} overlap=0") == 3
+    assert count_dots(7, rows, dots, schedule) == 2 * dots
+    assert count_dots(7, rows, dots, f"{schedule} overlap=0") == dots
 
 
 def test_the_last_late_dot_takes_no_memory_that_copies_still_fill():
-    assert pull_queries(4, 64, True, schedule="warps=8 stages=3 split=1 split_k=1 producer=0") == 6
+    assert count_dots(4, 64, 2, "warps=8 producer=0", is_fixed=True) == 4
 
 
 @triton.jit
