@@ -234,6 +234,7 @@ struct Op {
   bool isReversed = false;        ///< Scan: from the far end.
   bool wantsProducer = false;     ///< For: Triton's `warp_specialize`.
   bool isNonNegative = false;     ///< Elementwise integer Div or Rem: the dividend is not negative.
+  bool isSignGuessed = false;     ///< The same: that is a guess, which the kernel has yet to test.
   bool staysInRegisters = false;  ///< Load: a dot's operand that never goes to shared memory.
   bool isVector = false;          ///< Atomic: the target can update a whole vector.
   bool keepsShares = false;       ///< Reduce: each thread combines only its own elements, into a share.

@@ -48,6 +48,7 @@ constexpr void forEachAttribute(Visit&& visit, Ops&... ops) {
   visit("reverse", ops.isReversed...);
   visit("specialised", ops.wantsProducer...);
   visit("non_negative", ops.isNonNegative...);
+  visit("guessed", ops.isSignGuessed...);
   visit("in_registers", ops.staysInRegisters...);
   visit("vector", ops.isVector...);
   visit("share", ops.keepsShares...);

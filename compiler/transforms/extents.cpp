@@ -67,7 +67,7 @@ std::optional<Extents::Extent> Extents::deriveArithmetic(Op op, const Type& scal
     return std::nullopt;
   }
   op.results.clear();
-  op.isNonNegative = op.isNonNegative && !std::exchange(op.elseIsRare, false);  // A test cannot rest on a guess.
+  op.isNonNegative = op.isNonNegative && !std::exchange(op.isSignGuessed, false);  // A test cannot rest on a guess.
   result.first = at_.make(std::move(op), scalar);
   return result.span <= INT32_MAX ? std::optional(result) : std::nullopt;
 }

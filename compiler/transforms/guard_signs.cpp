@@ -18,11 +18,11 @@ using namespace tile;
 constexpr int kMostNestedTests = 2;
 constexpr int kMostStepsFromGuess = 32;
 
-bool isGuess(const Op& op) { return op.code == Opcode::Elementwise && op.elseIsRare; }
+bool isGuess(const Op& op) { return op.code == Opcode::Elementwise && op.isSignGuessed; }
 
 void withdraw(Op& op) {
   if (isGuess(op)) {
-    op.isNonNegative = op.elseIsRare = false;
+    op.isNonNegative = op.isSignGuessed = false;
   }
 }
 
@@ -156,7 +156,7 @@ class Guard {
     std::ranges::for_each(tested, [&](OpId id) { all = at.narrowMask(all, signOf(id)); });
     Substitution after;
     const OpId choice = branch(at, all, inside, after);
-    std::ranges::for_each(tested, [&](OpId id) { function_[id].elseIsRare = false; });
+    std::ranges::for_each(tested, [&](OpId id) { function_[id].isSignGuessed = false; });
     for (const OpId id : std::span(rest).subspan(inside.size())) {
       substitute(id, after);
       ops.push_back(id);

@@ -46,7 +46,7 @@ void guessSigns(Compilation& compilation) {
     return !isSignedDivision(function, op) || op.isNonNegative || function.type(op.results[0]).isScalar() ||
            extents.areNotNegative(op.operands[0]) == ValueId::None;
   });
-  std::ranges::for_each(guesses, [&](OpId id) { function[id].isNonNegative = function[id].elseIsRare = true; });
+  std::ranges::for_each(guesses, [&](OpId id) { function[id].isNonNegative = function[id].isSignGuessed = true; });
   if (guesses.empty()) {
     return;
   }
@@ -59,7 +59,7 @@ void guessSigns(Compilation& compilation) {
     Op& op = function[id];
     if (addresses[op.results[0]] == 0 ||
         std::ranges::equal(facts[op.operands[0]].axes, facts[op.results[0]].axes, gainsNothing)) {
-      op.isNonNegative = op.elseIsRare = false;
+      op.isNonNegative = op.isSignGuessed = false;
     }
   }
 }

@@ -20,7 +20,7 @@ inline std::span<const tile::RegionId> usualRegions(const tile::Op& op) {
   return std::span(op.regions).first(op.code == tile::Opcode::If && op.elseIsRare ? 1 : op.regions.size());
 }
 
-/// Marks divisions as `isNonNegative` and `elseIsRare`, where the kernel could test that and addresses gain by it.
+/// Marks divisions as `isNonNegative` and `isSignGuessed`, where the kernel could test that and addresses gain by it.
 /// Until `guardSigns`, passes may choose by such a guess, but only the placement of accesses may rest on it.
 void guessSigns(Compilation& compilation);
 

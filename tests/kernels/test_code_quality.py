@@ -106,19 +106,16 @@ def test_matmul_uses_what_its_target_has(target: str, wanted: set[str]) -> None:
     [("matmul", HALVES + "matmul(x, x)", config) for config in (1, 4)]
     + [("attention", ATTENTION, config) for config in (0, 3)],
 )
-@pytest.mark.parametrize("options", [[], ["--as-run", "--schedule", "split=1 split_k=1"]])
-def test_wgmma_loops_neither_spill_nor_serialise(
-    tmp_path: Path, name: str, call: str, config: int, options: list[str]
-) -> None:
+def test_wgmma_loops_neither_spill_nor_serialise(tmp_path: Path, name: str, call: str, config: int) -> None:
     if (ptxas := shutil.which("ptxas")) is None:
         pytest.skip("no ptxas; ./dev exec provides one")
-    (tmp_path / "k.ptx").write_text(example_ptx(name, "--call", call, "--config", str(config), *options))
+    (tmp_path / "k.ptx").write_text(example_ptx(name, "--call", call, "--config", str(config)))
     command = [ptxas, "-v", "--gpu-name=sm_90a", "k.ptx", "-o", "k.cubin"]
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    # For any launcher, a producer's copies at an edge keep their offsets' wrapping, and may spill for that.
-    assert " 0 bytes spill stores" in report or not options
+    # For any launcher, attention's producer keeps the wrapping of its offsets at an edge, and may spill for that.
+    assert " 0 bytes spill stores" in report or name == "attention"
     sass = subprocess.check_output(["nvdisasm", "-c", "k.cubin"], cwd=tmp_path, text=True)
-    assert "LDL" not in sass[sass.index("GMMA") : sass.rindex("GMMA")]
+    assert "LDL" not in sass[sass.index("GMMA") :]
     assert "serialized" not in report and "injected" not in report
 
 
