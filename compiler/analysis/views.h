@@ -17,6 +17,12 @@ inline bool rearranges(const tile::Op& op) {
   return isShapeChange(op) || op.code == tile::Opcode::Hint || op.code == tile::Opcode::ConvertLayout;
 }
 
+/// The tile that a dot's operand is, or is the transpose of.
+inline tile::ValueId beneathTranspose(const tile::Function& function, tile::ValueId operand) {
+  const tile::Op* permute = function.definedBy(operand, tile::Opcode::Permute);
+  return permute != nullptr ? permute->operands[0] : operand;
+}
+
 /// The dimension of `from` that starts where dimension `axis` of `to` does.
 std::optional<int> axisBeforeReshape(const tile::Shape& from, const tile::Shape& to, int axis);
 

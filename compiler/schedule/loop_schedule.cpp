@@ -32,8 +32,12 @@ class Scheduler {
     const std::vector<Buffered> buffered = findBuffered();
     schedule_.slots = orderLoop(compilation_, loop(), buffered);
     if (!isShifted()) {
+      const auto lasts = [&](OpId read) {
+        const auto found = std::ranges::find(buffered, read, &Buffered::read);
+        return found != buffered.end() && found->mayBeReadTwice;
+      };
       std::ranges::copy_if(body().ops, std::back_inserter(schedule_.dotsInFlight),
-                           [&](OpId id) { return canStayInFlight(function_[id], buffered); });
+                           [&](OpId id) { return canStayInFlight(function_, site_, function_[id], lasts); });
     }
     if (schedule_.transport != nullptr) {
       shareOutStages();
@@ -140,15 +144,6 @@ class Scheduler {
     return buffered;
   }
 
-  bool canStayInFlight(const Op& dot, const std::vector<Buffered>& buffered) const {
-    const auto isBuffered = [&](ValueId operand) {
-      const auto found = std::ranges::find(buffered, sourceOfOperand(function_, operand), &Buffered::read);
-      return found != buffered.end() && found->mayBeReadTwice;
-    };
-    return dot.dotMode == DotMode::Wgmma && isBuffered(dot.operands[0]) && isBuffered(dot.operands[1]) &&
-           onlyAccumulates(function_, loop().regions[0], site_.uses, dot);
-  }
-
   // Between the tiles that are under way and those that are being read.
   void shareOutStages() {
     LoopSchedule& s = schedule_;
@@ -200,6 +195,13 @@ bool onlyAccumulates(const Function& function, RegionId body, const ValueTable<i
   const auto yielded = std::ranges::find(yields, dot.results[0]);
   return yielded != yields.end() && function[body].arguments[1 + (yielded - yields.begin())] == dot.operands[2] &&
          uses[dot.results[0]] == 1 && uses[dot.operands[2]] == 1;
+}
+
+bool canStayInFlight(const Function& function, const LoopSite& site, const Op& dot,
+                     const std::function<bool(OpId)>& isBuffered) {
+  return dot.dotMode == DotMode::Wgmma && isBuffered(sourceOfOperand(function, dot.operands[0])) &&
+         isBuffered(sourceOfOperand(function, dot.operands[1])) &&
+         onlyAccumulates(function, function[site.loop].regions[0], site.uses, dot);
 }
 
 LoopSchedule scheduleLoop(Compilation& compilation, const LoopSite& site) { return Scheduler(compilation, site).run(); }

@@ -24,6 +24,10 @@ struct LoopSchedule {
   bool waitsBeforeStart = false;  ///< Whether the early loads take the last iteration's stage once its dots finish.
 };
 
+/// Whether it is a wgmma dot that only accumulates, with operands from loads or reads that `isBuffered` accepts.
+bool canStayInFlight(const tile::Function& function, const LoopSite& site, const tile::Op& dot,
+                     const std::function<bool(tile::OpId)>& isBuffered);
+
 /// Leaves a remark for each load or stage that it gives up.
 LoopSchedule scheduleLoop(Compilation& compilation, const LoopSite& site);
 

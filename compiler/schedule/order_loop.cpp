@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "compiler/analysis/views.h"
 #include "compiler/schedule/run_ahead.h"
 #include "compiler/schedule/workload.h"
 #include "compiler/targets/speeds.h"
@@ -156,8 +157,7 @@ class Orderer {
 
   // Such an operand reaches its dot through shared memory, unless it is the first and each warp has whole rows of it.
   bool isComputed(ValueId operand) const {
-    const Op* permute = function_.definedBy(operand, Opcode::Permute);
-    const ValueId tile = permute != nullptr ? permute->operands[0] : operand;
+    const ValueId tile = beneathTranspose(function_, operand);
     return definers_[tile] != kNone ? nodes_[definers_[tile]].buffer == nullptr
                                     : std::ranges::count(body_.arguments, tile) > 0;
   }
@@ -399,8 +399,7 @@ class Orderer {
 }  // namespace
 
 OpId sourceOfOperand(const Function& function, ValueId operand) {
-  const Op* permute = function.definedBy(operand, Opcode::Permute);
-  return function[permute != nullptr ? permute->operands[0] : operand].definition;
+  return function[beneathTranspose(function, operand)].definition;
 }
 
 std::vector<Slot> orderLoop(const Compilation& compilation, const Op& loop, std::span<const Buffered> buffered) {

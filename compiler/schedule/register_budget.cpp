@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/analysis/views.h"
 #include "compiler/schedule/warp_teams.h"
 
 namespace tk {
@@ -36,8 +37,7 @@ int64_t unpackedBytes(const Function& function, const Op& loop) {
     return 0;
   }
   const ValueId operand = function[*std::ranges::find_if(ops, isDot)].operands[0];
-  const Op* turn = function.definedBy(operand, Opcode::Permute);
-  const bool isLoaded = function.definedBy(turn != nullptr ? turn->operands[0] : operand, Opcode::Load) != nullptr;
+  const bool isLoaded = function.definedBy(beneathTranspose(function, operand), Opcode::Load) != nullptr;
   return isLoaded ? 0 : bytesOf(function.type(operand)) * 3 / 2;
 }
 

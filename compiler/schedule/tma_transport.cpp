@@ -63,15 +63,9 @@ class TmaTransport : public AsyncCopyTransport {
  private:
   // That is worth more, and a branch would prevent it.
   bool couldStayInFlight(const Transfer& transfer) const {
-    const RegionId body = function_[site_.loop].regions[0];
-    const auto isCopied = [&](ValueId operand) {
-      return std::ranges::count(transfer.loads, sourceOfOperand(function_, operand)) > 0;
-    };
-    return std::ranges::any_of(function_[body].ops, [&](OpId id) {
-      const Op& dot = function_[id];
-      return dot.dotMode == DotMode::Wgmma && isCopied(dot.operands[0]) && isCopied(dot.operands[1]) &&
-             onlyAccumulates(function_, body, site_.uses, dot);
-    });
+    const auto isCopied = [&](OpId load) { return std::ranges::count(transfer.loads, load) > 0; };
+    return std::ranges::any_of(function_[function_[site_.loop].regions[0]].ops,
+                               [&](OpId id) { return canStayInFlight(function_, site_, function_[id], isCopied); });
   }
 
   bool findBoxes(const Transfer& transfer) {
